@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -34,7 +34,7 @@ func Optional[T any](name string, src Source[T], opts ...Option) fx.Option {
 // Unmanaged exempts the clients of type T, and what is built from them, from
 // the check for undeclared clients. The reason must not be empty, and is logged.
 func Unmanaged[T any](reason string) fx.Option {
-	exemption := watch.Unmanaged{Type: reflect.TypeFor[T](), Reason: reason, Declared: callsite.OfUser()}
+	exemption := watch.Unmanaged{Type: reflect.TypeFor[T](), Reason: reason, Declared: caller.OfUser()}
 	if reason == "" {
 		return fx.Error(fmt.Errorf("deps.Unmanaged[%v] (%s) has no reason: say why this client needs no declaration", exemption.Type, exemption.Declared))
 	}
@@ -42,7 +42,7 @@ func Unmanaged[T any](reason string) fx.Option {
 }
 
 func newSpec[T any](name string, critical bool, timeout time.Duration, opts []Option) *watch.Spec {
-	spec := &watch.Spec{Name: name, Declared: callsite.OfUser(), Critical: critical, Timeout: timeout, Type: reflect.TypeFor[T]()}
+	spec := &watch.Spec{Name: name, Declared: caller.OfUser(), Critical: critical, Timeout: timeout, Type: reflect.TypeFor[T]()}
 	for _, opt := range opts {
 		if opt != nil {
 			opt.apply(&spec.Policy)

@@ -11,11 +11,12 @@ import (
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 func wantRefusal(t *testing.T, err error, retryAfter time.Duration) {
 	t.Helper()
-	refusal, ok := errors.AsType[*deps.UnavailableError](err)
+	refusal, ok := errs.As[*deps.UnavailableError](err)
 	if !ok || !errors.Is(err, deps.ErrUnavailable) {
 		t.Fatalf("got %v, want a refusal", err)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -17,6 +17,6 @@ import (
 // that is not declared fails the start. The graph still builds a [Provided]
 // client, and runs its hooks. The option may serve several applications.
 func Only(names ...string) fx.Option {
-	only := watch.Only{Names: slices.Clone(names), Declared: callsite.OfUser()}
+	only := watch.Only{Names: slices.Clone(names), Declared: caller.OfUser()}
 	return fx.Provide(fx.Annotated{Group: "readyfx.only", Target: func() watch.Only { return only }})
 }

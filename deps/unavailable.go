@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -47,7 +48,7 @@ func (e *UnavailableError) Unwrap() error { return e.breaker }
 // refusedByBreaker counts a call that the breaker did not admit. It leaves alone
 // the error of a context that had already ended.
 func refusedByBreaker(dep *watch.Dependency, err error) error {
-	refusal, ok := errors.AsType[breakerRefusal](err)
+	refusal, ok := errs.As[breakerRefusal](err)
 	if !ok {
 		dep.Calls.Cancelled()
 		return err

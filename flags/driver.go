@@ -106,7 +106,8 @@ func (c *connector) health(ctx context.Context, inst *instance) error {
 		return inst.startErr
 	}
 	if inst.hasInit && !inst.ready.Swap(true) {
-		inst.lastProbe.Store(new(time.Now())) // Init stands for the first probe
+		now := time.Now()
+		inst.lastProbe.Store(&now) // Init stands for the first probe
 	}
 	for _, reported := range []*failure{inst.fatal.Load(), inst.ailing.Load()} {
 		if reported != nil {

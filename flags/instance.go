@@ -11,6 +11,7 @@ import (
 
 	"github.com/open-feature/go-sdk/openfeature"
 
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 )
 
@@ -160,7 +161,7 @@ func (inst *instance) initialize(ctx context.Context, evalCtx *openfeature.Evalu
 }
 
 func isFatal(err error) bool {
-	initErr, ok := errors.AsType[*openfeature.ProviderInitError](err)
+	initErr, ok := errs.As[*openfeature.ProviderInitError](err)
 	return ok && initErr.ErrorCode == openfeature.ProviderFatalCode
 }
 

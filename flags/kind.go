@@ -5,7 +5,7 @@ import (
 
 	"github.com/open-feature/go-sdk/openfeature"
 
-	"github.com/readyfx/readyfx/internal/pinfile"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
 const kindCount = int(openfeature.Object) + 1

@@ -12,8 +12,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/pinfile"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -94,10 +94,10 @@ type moduleInputs struct {
 	Connector *connector
 	Handle    *deps.Handle[*connection]
 	Lifecycle fx.Lifecycle
-	Board     *vitals.Board   `optional:"true"` // the handle explains a missing lifecycle.Module
-	Logger    *slog.Logger    `optional:"true"`
-	Registry  *watch.Registry `optional:"true"`
-	Rig       watch.Rig       `optional:"true"`
+	Recorder  *status.Recorder `optional:"true"` // the handle explains a missing lifecycle.Module
+	Logger    *slog.Logger     `optional:"true"`
+	Registry  *watch.Registry  `optional:"true"`
+	Rig       watch.Rig        `optional:"true"`
 }
 
 func module(config fx.Option, register registrar) fx.Option {
@@ -122,7 +122,7 @@ func module(config fx.Option, register registrar) fx.Option {
 		if err != nil {
 			return nil, nil, fmt.Errorf("flags: registering with OpenFeature: %w", err)
 		}
-		in.Board.Report(p.report)
+		in.Recorder.Report(p.report)
 		in.Lifecycle.Append(fx.StopHook(in.Connector.changes.close))
 		return p, client, nil
 	}

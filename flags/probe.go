@@ -21,7 +21,8 @@ func (c *connector) observe(inst *instance, key string, failed *failure) {
 	switch {
 	case failed == nil:
 		if witness := c.witness.Load(); witness == nil || inst.suspect.Load() && *witness != key {
-			c.witness.Store(new(key))
+			answered := key
+			c.witness.Store(&answered)
 		}
 	case failed.code == openfeature.ProviderFatalCode:
 		inst.fatal.Store(&failure{message: "the flag provider reports FATAL: " + failed.message})
@@ -38,7 +39,8 @@ func (c *connector) probeIfDue(ctx context.Context, inst *instance) error {
 	if !inst.suspect.Swap(false) && !inst.probeOwed.Load() && !routine {
 		return nil
 	}
-	inst.lastProbe.Store(new(time.Now()))
+	now := time.Now()
+	inst.lastProbe.Store(&now)
 	inst.probeOwed.Store(true) // first, since this probe may never return
 
 	ctx, cancel := context.WithTimeout(ctx, longestWait)

@@ -45,7 +45,8 @@ func TestProviderHooks(t *testing.T) {
 	}
 	bubble(t, "enrich the context", func(t *testing.T) {
 		s, live, stages := withHook(t, func(c openfeature.HookContext) (*openfeature.EvaluationContext, error) {
-			return new(openfeature.NewTargetlessEvaluationContext(map[string]any{"saw": c.EvaluationContext().TargetingKey()})), nil
+			seen := openfeature.NewTargetlessEvaluationContext(map[string]any{"saw": c.EvaluationContext().TargetingKey()})
+			return &seen, nil
 		})
 		var got openfeature.FlattenedContext
 		live.follow(func(_ context.Context, _ string, _ any, attributes openfeature.FlattenedContext) reply {
@@ -78,7 +79,8 @@ func TestChangesReachHandlers(t *testing.T) {
 		live := &fleet{stateless: newStateless(liveFalse), onInit: func(*stateful) error { time.Sleep(time.Second); return nil }}
 		s := start(t, Config{Provider: live.build})
 		changes := make(chan openfeature.EventDetails, 1)
-		s.client.AddHandler(openfeature.ProviderConfigChange, new(func(e openfeature.EventDetails) { changes <- e }))
+		onChange := func(e openfeature.EventDetails) { changes <- e }
+		s.client.AddHandler(openfeature.ProviderConfigChange, &onChange)
 		s.wantBool("use-grpc", false, true, "pin")
 		pass(2 * time.Second)
 		if len(changes) != 1 {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/open-feature/go-sdk/openfeature"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 
 	"github.com/readyfx/readyfx/deps"
 )
@@ -174,7 +174,7 @@ func TestDriftAndCounts(t *testing.T) {
 		for range 3 {
 			s.wantBool("use-grpc", true, false, "")
 		}
-		if got := pinOf(s.provider, "use-grpc"); got != (vitals.Pin{Key: "use-grpc", Value: "true", Source: "provider", Drifts: true, Live: "false"}) || s.log.count("flag=use-grpc live=false pin=true") != 1 {
+		if got := pinOf(s.provider, "use-grpc"); got != (status.Pin{Key: "use-grpc", Value: "true", Source: "provider", Drifts: true, Live: "false"}) || s.log.count("flag=use-grpc live=false pin=true") != 1 {
 			t.Errorf("drift is %+v, logged %d times", got, s.log.count("drifted"))
 		}
 		live.always(answering(true, openfeature.StaticReason))
@@ -185,19 +185,19 @@ func TestDriftAndCounts(t *testing.T) {
 		}
 		s.client.String(ctx, "banner", "", anyone)
 		s.client.Int(ctx, "batch-size", 0, anyone)
-		var got vitals.Snapshot
+		var got status.Snapshot
 		s.provider.report(&got)
 		want := map[string]uint64{"static": 1, "provider": 6, "last": 1, "pin": 1, "default": 1}
-		if !maps.Equal(got.Flags.Answers, want) || pinOf(s.provider, "use-grpc") != (vitals.Pin{Key: "use-grpc", Value: "true", Source: "last"}) {
+		if !maps.Equal(got.Flags.Answers, want) || pinOf(s.provider, "use-grpc") != (status.Pin{Key: "use-grpc", Value: "true", Source: "last"}) {
 			t.Errorf("got %+v", got.Flags)
 		}
 	})
 }
 
-func pinOf(p *Provider, key string) vitals.Pin {
-	var s vitals.Snapshot
+func pinOf(p *Provider, key string) status.Pin {
+	var s status.Snapshot
 	p.report(&s)
-	return s.Flags.Pins[slices.IndexFunc(s.Flags.Pins, func(pin vitals.Pin) bool { return pin.Key == key })]
+	return s.Flags.Pins[slices.IndexFunc(s.Flags.Pins, func(pin status.Pin) bool { return pin.Key == key })]
 }
 
 func TestLastAnswersAreBounded(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/open-feature/go-sdk/openfeature"
 
-	"github.com/readyfx/readyfx/internal/pinfile"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
 // maxUnpinned bounds the last answers kept for keys without a pin, which a

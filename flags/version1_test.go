@@ -20,7 +20,7 @@ func served[T any](details openfeature.GenericEvaluationDetails[T], err error) (
 }
 
 func TestEveryPinOfTheFrozenVersion1FileIsServed(t *testing.T) {
-	file, err := os.ReadFile("../internal/pinfile/testdata/v1.json")
+	file, err := os.ReadFile("internal/pinfile/testdata/v1.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/fxgraph"
 	"github.com/readyfx/readyfx/internal/watch"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // fx has no type for a missing value, so these read its text. If that changes,
@@ -50,7 +50,7 @@ func adviseTooEarly(spec *watch.Spec) string {
 }
 
 func adviseMissing(typ, name string, declared []*watch.Dependency) (advice []string) {
-	if slices.Contains(flagValues, fxgraph.Key(typ)) && name == "" {
+	if slices.Contains(flagValues, fxcompat.Key(typ)) && name == "" {
 		return []string{typ + " comes from flags.Module: add that to fx.New"}
 	}
 	var offers []string

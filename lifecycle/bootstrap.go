@@ -1,17 +1,13 @@
 package lifecycle
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"slices"
 
 	"go.uber.org/fx"
 	"go.uber.org/fx/fxevent"
 
-	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/fxgraph"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -45,11 +41,6 @@ func bootstrap(p bootstrapParams) (fxevent.Logger, error) {
 		return fxevent.NopLogger, nil
 	}
 	p.Conductor.setLogger(p.Logger)
-	// Whoever has the registry may still add a name that is unknown now.
-	err := errors.Join(p.Conductor.registry.CheckOrder(), p.Conductor.registry.CheckStubs())
-	if err != nil && !fxgraph.MayTake(p.Conductor.shutdowner, reflect.TypeFor[*deps.Registry]()) {
-		p.Conductor.registry.Refuse(err)
-	}
 	return nestingProbe{p.Conductor}, nil
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/fxgraph"
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // conductor orders one application's start and stop. It stands in for
@@ -24,7 +24,7 @@ type conductor struct {
 	inner       fx.Lifecycle
 	shutdowner  fx.Shutdowner
 	service     *Service
-	graph       *fxgraph.Graph
+	graph       *fxcompat.Graph
 	observers   observers
 	openedEarly bool
 	provided    map[*watch.Dependency]int // how many hooks there were when each was built
@@ -126,7 +126,7 @@ type vetParams struct {
 	Service   *Service
 	Graph     fx.DotGraph
 	Unmanaged []watch.Unmanaged `group:"readyfx.unmanaged"`
-	Observers []vitals.Observer `group:"readyfx.observers"`
+	Observers []status.Observer `group:"readyfx.observers"`
 }
 
 // vet fails fx.New for what is wrong with the declarations.
@@ -134,6 +134,6 @@ func (c *conductor) vet(p vetParams) error {
 	if err := c.registry.Refusal(); err != nil {
 		return err
 	}
-	c.graph, c.observers.waiting = fxgraph.Parse(p.Graph), p.Observers
+	c.graph, c.observers.waiting = fxcompat.Parse(p.Graph), p.Observers
 	return c.checkUndeclared(p.Unmanaged)
 }

@@ -3,8 +3,8 @@ package lifecycle
 import (
 	"slices"
 
-	"github.com/readyfx/readyfx/internal/fxgraph"
 	"github.com/readyfx/readyfx/internal/watch"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // gates places the dependencies among the OnStart hooks. Most come before them
@@ -18,7 +18,7 @@ type gates struct {
 type providedGate struct {
 	dep     *watch.Dependency
 	after   int // how many hooks must have run
-	lineage fxgraph.Lineage
+	lineage fxcompat.Lineage
 }
 
 type criticalGate struct {
@@ -36,7 +36,7 @@ func (c *conductor) planGates() gates {
 	for dep, n := range c.provided {
 		// The client was built by the time there were n hooks. Those of them
 		// that are known to be somebody else's can wait for it.
-		lineage := c.graph.Lineage(fxgraph.KeyOf(dep.Type, dep.GraphName()))
+		lineage := c.graph.Lineage(fxcompat.KeyOf(dep.Type, dep.GraphName()))
 		for ; n > 0; n-- {
 			from := c.hooks[n-1].origin
 			if !from.invoked && (!constructors[from.inGraph()] || lineage.Functions[from.inGraph()]) {
@@ -61,7 +61,7 @@ func (c *conductor) planGates() gates {
 // open releases the clients whose hooks come before next, and returns the
 // dependencies that must be Up before hook next runs.
 func (g *gates) open(next int) []*watch.Dependency {
-	var starts []fxgraph.Lineage // the critical clients that hook next helps to start
+	var starts []fxcompat.Lineage // the critical clients that hook next helps to start
 	for _, p := range g.provided {
 		if p.after <= next {
 			p.dep.Release()
@@ -72,8 +72,8 @@ func (g *gates) open(next int) []*watch.Dependency {
 	// Critical dependencies start side by side, so such a hook waits only for
 	// those that its client is built from.
 	needs := func(dep *watch.Dependency) bool {
-		return len(starts) == 0 || slices.ContainsFunc(starts, func(l fxgraph.Lineage) bool {
-			return slices.ContainsFunc(keysOf(dep), func(key fxgraph.Key) bool { return l.Keys[key] })
+		return len(starts) == 0 || slices.ContainsFunc(starts, func(l fxcompat.Lineage) bool {
+			return slices.ContainsFunc(keysOf(dep), func(key fxcompat.Key) bool { return l.Keys[key] })
 		})
 	}
 	var due []*watch.Dependency
@@ -88,13 +88,13 @@ func (g *gates) open(next int) []*watch.Dependency {
 }
 
 // keysOf returns the values through which a constructor can reach a dependency.
-func keysOf(dep *watch.Dependency) []fxgraph.Key {
+func keysOf(dep *watch.Dependency) []fxcompat.Key {
 	if dep.Handle == nil {
-		return []fxgraph.Key{"*deps.Registry"}
+		return []fxcompat.Key{"*deps.Registry"}
 	}
-	keys := []fxgraph.Key{fxgraph.KeyOf(dep.Handle, dep.GraphName())}
+	keys := []fxcompat.Key{fxcompat.KeyOf(dep.Handle, dep.GraphName())}
 	if dep.Critical || dep.Provided {
-		keys = append(keys, fxgraph.KeyOf(dep.Type, dep.GraphName()))
+		keys = append(keys, fxcompat.KeyOf(dep.Type, dep.GraphName()))
 	}
 	return keys
 }

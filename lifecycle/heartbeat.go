@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Heartbeat ties liveness to a loop that may get stuck. It comes from
@@ -58,7 +58,7 @@ func (h *Heartbeat) Beat() {
 	}
 	h.mu.Unlock()
 	if recovered {
-		h.service.note(vitals.OfHeartbeat, h.name, "beating", nil)
+		h.service.note(status.OfHeartbeat, h.name, "beating", nil)
 		h.service.log().Info("heartbeat is back", "heartbeat", h.name, "silent", time.Since(previous), "live", h.service.Live())
 	}
 }
@@ -71,7 +71,7 @@ func (h *Heartbeat) Stop() {
 	s.heartbeats = slices.DeleteFunc(s.heartbeats, func(other *Heartbeat) bool { return other == h })
 	s.mu.Unlock()
 	if wasStalled := h.stopClock(); wasStalled {
-		s.note(vitals.OfHeartbeat, h.name, "stopped", nil)
+		s.note(status.OfHeartbeat, h.name, "stopped", nil)
 		s.log().Info("stalled heartbeat is stopped", "heartbeat", h.name, "live", s.Live())
 	}
 }
@@ -106,7 +106,7 @@ func (h *Heartbeat) check() {
 	}
 	h.mu.Unlock()
 	if stalled {
-		h.service.note(vitals.OfHeartbeat, h.name, "stalled", nil)
+		h.service.note(status.OfHeartbeat, h.name, "stalled", nil)
 		h.service.log().Error("heartbeat is stalled, and liveness fails", "heartbeat", h.name, "within", h.within)
 	}
 }
@@ -126,13 +126,13 @@ func (h *Heartbeat) setStalled(stalled bool) (changed bool) {
 }
 
 // heartbeatStatuses lists the heartbeats that are not stopped, oldest first.
-func (s *Service) heartbeatStatuses() []vitals.Heartbeat {
+func (s *Service) heartbeatStatuses() []status.Heartbeat {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	all := make([]vitals.Heartbeat, len(s.heartbeats))
+	all := make([]status.Heartbeat, len(s.heartbeats))
 	for i, h := range s.heartbeats {
 		h.mu.Lock()
-		all[i] = vitals.Heartbeat{Name: h.name, Within: vitals.In(h.within), LastBeat: h.lastBeat, Stalled: h.stalled}
+		all[i] = status.Heartbeat{Name: h.name, Within: status.In(h.within), LastBeat: h.lastBeat, Stalled: h.stalled}
 		h.mu.Unlock()
 	}
 	return all

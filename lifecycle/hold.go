@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 type readinessHold struct {
@@ -22,9 +22,9 @@ func (s *Service) Hold(reason string) (release func()) {
 	h := &readinessHold{reason: reason, since: time.Now()}
 	endStep := func(error) {}
 	if !s.wasReady() {
-		endStep = s.timeline.begin(vitals.Hold, reason)
+		endStep = s.timeline.begin(status.Hold, reason)
 	}
-	s.note(vitals.OfHold, reason, "held", nil)
+	s.note(status.OfHold, reason, "held", nil)
 	s.mu.Lock()
 	s.holds = append(s.holds, h)
 	holds := s.held.Add(1)
@@ -33,7 +33,7 @@ func (s *Service) Hold(reason string) (release func()) {
 
 	return sync.OnceFunc(func() {
 		endStep(nil)
-		s.note(vitals.OfHold, reason, "released", nil)
+		s.note(status.OfHold, reason, "released", nil)
 		s.mu.Lock()
 		s.holds = slices.DeleteFunc(s.holds, func(other *readinessHold) bool { return other == h })
 		holds := s.held.Add(-1)

@@ -10,8 +10,8 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
-	"github.com/readyfx/readyfx/internal/fxgraph"
+	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // hook is an fx.Hook of the service's.
@@ -24,7 +24,7 @@ type hook struct {
 
 // Append implements fx.Lifecycle.
 func (c *conductor) Append(given fx.Hook) {
-	line := callsite.OfUser()
+	line := caller.OfUser()
 	startName, startNamed := hookName(given, "onStartName", given.OnStart)
 	stopName, stopNamed := hookName(given, "onStopName", given.OnStop)
 	h := &hook{
@@ -90,14 +90,14 @@ type origin struct {
 // inGraph returns the name that the graph has for the function.
 func (o origin) inGraph() string {
 	if o.annotated {
-		return fxgraph.Annotated
+		return fxcompat.Annotated
 	}
 	return o.function
 }
 
 func originOfCaller() origin {
 	var o origin
-	for frame := range callsite.Frames() {
+	for frame := range caller.Frames() {
 		switch name := frame.Function; {
 		case name == "go.uber.org/dig.(*constructorNode).Call", name == "go.uber.org/dig.(*decoratorNode).Call":
 			return o

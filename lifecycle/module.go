@@ -8,8 +8,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/callsite"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -38,7 +38,7 @@ func ModuleFrom[In any](build func(In) Config) fx.Option {
 // serves the probes alone. It needs [Module] and an Addr, and an application may
 // use it once.
 func Serve[H http.Handler]() fx.Option {
-	line := callsite.OfUser()
+	line := caller.OfUser()
 	return fx.Invoke(
 		func(p serveParams) error {
 			if p.Conductor == nil {
@@ -55,14 +55,14 @@ type serveParams struct {
 }
 
 func module(provideConfig fx.Option) fx.Option {
-	line := moduleLine(callsite.OfUser())
+	line := moduleLine(caller.OfUser())
 	failures := new(newFailures)
 	return fx.Options(
 		fx.Provide(
 			fx.Annotated{Group: "readyfx.modules", Target: func() moduleLine { return line }},
-			func(in declarations) (*conductor, *watch.Registry, *deps.Registry, *vitals.Board) {
+			func(in declarations) (*conductor, *watch.Registry, *deps.Registry, *status.Recorder) {
 				c := newConductor(in, line, failures)
-				return c, c.registry, (*deps.Registry)(c.registry), c.registry.Board()
+				return c, c.registry, (*deps.Registry)(c.registry), c.registry.Recorder()
 			},
 			(*conductor).provideService,
 		),

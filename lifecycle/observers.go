@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // observerGrace is how long a request to an observer may hold up the end of the stop.
@@ -13,7 +13,7 @@ const observerGrace = 250 * time.Millisecond
 // observers are opened and closed by whoever builds, starts or stops the
 // application, and so by one goroutine at a time.
 type observers struct {
-	waiting, open []vitals.Observer
+	waiting, open []status.Observer
 }
 
 // openAll opens those that are not open yet.

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 func TestHooksErrorsAreMasked(t *testing.T) {
@@ -35,13 +35,13 @@ func TestHooksErrorsAreMasked(t *testing.T) {
 func TestHoldsAndHeartbeatsAreMasked(t *testing.T) {
 	withRig(t, func(r *rig) {
 		const leak = "store://app:hunter2@db"
-		var board *vitals.Board
-		r.build(fx.Populate(&board))
+		var recorder *status.Recorder
+		r.build(fx.Populate(&recorder))
 		r.must(r.start())
 		release := r.service.Hold("warming up from " + leak)
 		r.service.Heartbeat("reading "+leak, time.Second)
 		time.Sleep(2 * time.Second)
-		shown := fmt.Sprint(board.Snapshot())
+		shown := fmt.Sprint(recorder.Snapshot())
 		release()
 		r.must(r.stop())
 		for _, text := range []string{shown, r.log.String()} {

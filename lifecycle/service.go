@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -58,7 +58,7 @@ func newService(cfg Config, registry *watch.Registry, fail func(error)) (*Servic
 		return nil, err
 	}
 	s := &Service{cfg: cfg, registry: registry, fail: fail, revision: []string{cfg.Revision}, draining: make(chan struct{})}
-	registry.Board().Report(s.report)
+	registry.Recorder().Report(s.report)
 	return s, nil
 }
 
@@ -77,7 +77,8 @@ func (s *Service) Addr() net.Addr {
 func (s *Service) Ready() bool {
 	ready := s.phase.Load() == phaseServing && s.held.Load() == 0 && !s.registry.Unready() && !s.unreadyAsFull()
 	if ready && s.firstReady.Load() == nil {
-		s.firstReady.CompareAndSwap(nil, new(time.Now()))
+		now := time.Now()
+		s.firstReady.CompareAndSwap(nil, &now)
 	}
 	return ready
 }
@@ -110,7 +111,7 @@ func (s *Service) serve() {
 		a.start(s)
 	}
 	s.phase.Store(phaseServing)
-	s.note(vitals.OfService, "", string(vitals.Serving), nil)
+	s.note(status.OfService, "", string(status.Serving), nil)
 	s.noteReadiness()
 }
 
@@ -125,7 +126,7 @@ func (s *Service) beginDrain() {
 	for _, h := range s.heartbeats {
 		h.stopClock()
 	}
-	s.note(vitals.OfService, "", string(vitals.Draining), nil)
+	s.note(status.OfService, "", string(status.Draining), nil)
 	close(s.draining)
 }
 

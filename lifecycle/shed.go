@@ -22,7 +22,8 @@ func (c *shedCount) add() (reportIsDue bool) {
 	if last != nil && time.Since(*last) < shedReportEvery {
 		return false
 	}
-	return c.reportedAt.CompareAndSwap(last, new(time.Now()))
+	now := time.Now()
+	return c.reportedAt.CompareAndSwap(last, &now)
 }
 
 func (s *Service) reportShed() {

@@ -9,8 +9,9 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -80,7 +81,7 @@ func (c *conductor) awaitDependencies(context.Context) error {
 func (c *conductor) startHook(i int) error {
 	c.step.Lock()
 	defer c.step.Unlock()
-	endStep := c.service.timeline.begin(vitals.Hook, c.hooks[i].startName)
+	endStep := c.service.timeline.begin(status.Hook, c.hooks[i].startName)
 	err := c.runOnStart(c.hooks[i])
 	endStep(err)
 	if err != nil {
@@ -177,7 +178,7 @@ func (c *conductor) failStart(cause error) error {
 		return cause
 	}
 	c.starting.release()
-	c.service.note(vitals.OfService, "", "failed", cause)
+	c.service.note(status.OfService, "", "failed", cause)
 	c.log().Error("start failed", "error", redact.Error(cause), "after", time.Since(c.began).Round(time.Millisecond))
 	return errors.Join(cause, c.unwind(c.starting.given, everything))
 }
@@ -185,7 +186,7 @@ func (c *conductor) failStart(cause error) error {
 // withStack masks a hook's error, and adds the stack of a panic.
 func withStack(err error) error {
 	err = redact.Error(err)
-	if panicked, ok := errors.AsType[*bounded.PanicError](err); ok {
+	if panicked, ok := errs.As[*bounded.PanicError](err); ok {
 		return fmt.Errorf("%w\n%s", err, panicked.Stack)
 	}
 	return err

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // maxHoldSteps bounds the timeline of a service that holds again and again
@@ -20,7 +20,7 @@ type timeline struct {
 
 	mu      sync.Mutex
 	started time.Time
-	steps   []vitals.Step
+	steps   []status.Step
 	holds   int
 }
 
@@ -30,16 +30,16 @@ func (t *timeline) start() {
 	t.started = time.Now()
 }
 
-func (t *timeline) begin(kind vitals.StepKind, name string) (end func(error)) {
+func (t *timeline) begin(kind status.StepKind, name string) (end func(error)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if kind == vitals.Hold {
+	if kind == status.Hold {
 		if t.holds++; t.holds > maxHoldSteps {
 			return func(error) {}
 		}
 	}
 	i := len(t.steps)
-	t.steps = append(t.steps, vitals.Step{Kind: kind, Name: name, Began: time.Now()})
+	t.steps = append(t.steps, status.Step{Kind: kind, Name: name, Began: time.Now()})
 	return func(err error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -50,7 +50,7 @@ func (t *timeline) begin(kind vitals.StepKind, name string) (end func(error)) {
 	}
 }
 
-func (t *timeline) report(v *vitals.Snapshot) {
+func (t *timeline) report(v *status.Snapshot) {
 	if name := t.stopHook.Load(); name != nil {
 		v.NotReady = append(v.NotReady, "OnStop hook "+*name+" is still running")
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // WriteUnavailable answers 503 and returns true if err matches
@@ -19,7 +20,7 @@ func WriteUnavailable(w http.ResponseWriter, err error) bool {
 		return false
 	}
 	seconds := int64(1)
-	if refusal, ok := errors.AsType[*deps.UnavailableError](err); ok {
+	if refusal, ok := errs.As[*deps.UnavailableError](err); ok {
 		seconds = max(seconds, int64(math.Ceil(refusal.RetryAfter.Seconds())))
 	}
 	// The handler may have set a length for the answer that it meant to give.

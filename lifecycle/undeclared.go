@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/fxgraph"
 	"github.com/readyfx/readyfx/internal/watch"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // clientTypes are the clients that fail fx.New unless they are declared. The
@@ -25,7 +25,7 @@ var clientTypes = []string{
 
 // flagValues come from a declaration, but a client that reads a flag is not
 // built from a declared one for that.
-var flagValues = []fxgraph.Key{"*openfeature.Client", "*flags.Provider"}
+var flagValues = []fxcompat.Key{"*openfeature.Client", "*flags.Provider"}
 
 // checkUndeclared finds the clients that are neither declared nor built from a
 // declared one: their outage would show nowhere.
@@ -34,7 +34,7 @@ func (c *conductor) checkUndeclared(unmanaged []watch.Unmanaged) error {
 		c.log().Warn("fx's graph is in a format that readyfx does not know, so undeclared clients go unnoticed: upgrade readyfx, or use the fx and dig that it requires",
 			"fx", fx.Version)
 	}
-	declared := map[fxgraph.Key]bool{"*deps.Registry": true}
+	declared := map[fxcompat.Key]bool{"*deps.Registry": true}
 	settings := slices.Clone(flagValues)
 	for _, dep := range c.registry.All() {
 		if dep.Refreshed { // like a flag, it only configures a client
@@ -50,7 +50,7 @@ func (c *conductor) checkUndeclared(unmanaged []watch.Unmanaged) error {
 		exempt[u.Type.String()] = true
 		c.log().Info("a client is unmanaged", "type", u.Type.String(), "reason", u.Reason, "declared", u.Declared)
 	}
-	accountedFor := func(client fxgraph.Key) bool {
+	accountedFor := func(client fxcompat.Key) bool {
 		for key := range c.graph.Lineage(client, settings...).Keys {
 			if declared[key] || exempt[key.Type()] {
 				return true

@@ -16,8 +16,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // pingAfter is above the 5 minutes that servers demand between pings by default. The pings find
@@ -31,7 +32,7 @@ var errTarget = errors.New("the target is not valid: write host:port, dns:///hos
 // newChannel builds a channel whose sockets are tracked in open.
 func newChannel(target string, opts []grpc.DialOption, open *openSockets) (*grpc.ClientConn, error) {
 	if target == "" {
-		return nil, driverkit.ErrNoAddress
+		return nil, serveraddr.ErrEmpty
 	}
 	defaults := []grpc.DialOption{grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter})}
 	secure := grpc.WithTransportCredentials(trackingCredentials{credentials.NewTLS(&tls.Config{}), open})
@@ -43,7 +44,7 @@ func newChannel(target string, opts []grpc.DialOption, open *openSockets) (*grpc
 				return bundled, nil
 			}
 		}
-		if _, quotesTarget := errors.AsType[*url.Error](err); quotesTarget {
+		if _, quotesTarget := errs.As[*url.Error](err); quotesTarget {
 			return nil, errTarget
 		}
 		return conn, redact.Error(err)
@@ -101,7 +102,7 @@ func validHostPort(endpoint string) bool {
 	if err != nil {
 		host, port, err = net.SplitHostPort(endpoint + ":443")
 	}
-	return err == nil && driverkit.ValidPort(port) && host != "" && !strings.ContainsAny(host, "/@, \t\"'")
+	return err == nil && serveraddr.ValidPort(port) && host != "" && !strings.ContainsAny(host, "/@, \t\"'")
 }
 
 // proxied reports whether gRPC would use the environment's proxy.

@@ -15,7 +15,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // Option adjusts the check. It is also a [grpc.DialOption], so it goes to [Driver] among the
@@ -40,7 +41,7 @@ func HealthService(name string) Option { return Option{service: name} }
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn] {
-	target = driverkit.Trim(target)
+	target = serveraddr.Trim(target)
 	opts = slices.DeleteFunc(slices.Clone(opts), func(opt grpc.DialOption) bool { return opt == nil })
 	var service string
 	for _, opt := range opts {

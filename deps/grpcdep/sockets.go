@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
 
-	"github.com/readyfx/readyfx/internal/sockets"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
 // openSockets holds a channel's sockets. Each has a set of its own, so that one mute backend

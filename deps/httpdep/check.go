@@ -7,11 +7,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"reflect"
 	"net/url"
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 const (
@@ -59,7 +60,13 @@ func (e endpoint) check(ctx context.Context, client *http.Client, own *pool) err
 }
 
 func canQueue(t *http.Transport) bool {
-	return t.MaxConnsPerHost > 0 || t.HTTP2 != nil && t.HTTP2.StrictMaxConcurrentRequests
+	if t.HTTP2 != nil {
+		// The field is read by name because Go 1.25, which this module supports, lacks it.
+		if strict := reflect.ValueOf(*t.HTTP2).FieldByName("StrictMaxConcurrentRequests"); strict.IsValid() && strict.Bool() {
+			return true
+		}
+	}
+	return t.MaxConnsPerHost > 0
 }
 
 func (e endpoint) getApart(ctx context.Context, client http.Client, like *http.Transport) error {

@@ -2,13 +2,13 @@ package httpdep
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 )
 
@@ -37,7 +37,7 @@ func (e *StatusError) Error() string {
 // URL's path or query. Close the body if the error is nil. It is safe for concurrent use.
 func Do(ctx context.Context, client *http.Client, req *http.Request) (*http.Response, error) {
 	resp, err := client.Do(markUpload(req.WithContext(ctx)))
-	if quoting, ok := errors.AsType[*url.Error](err); ok && req.URL != nil {
+	if quoting, ok := errs.As[*url.Error](err); ok && req.URL != nil {
 		return nil, &url.Error{Op: quoting.Op, URL: serverOf(req.URL), Err: redact.Error(quoting.Err, secretsOf(req.URL)...)}
 	}
 	if err != nil || resp.StatusCode < http.StatusBadRequest {

@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // minSecret keeps a value such as the 1 of ?full=1 from being masked in every address.
@@ -19,7 +20,7 @@ func sick(code int) bool { return code >= 500 || code == http.StatusTooManyReque
 
 // statusOf returns the status in err, or 0.
 func statusOf(err error) int {
-	if answer, ok := errors.AsType[*StatusError](err); ok {
+	if answer, ok := errs.As[*StatusError](err); ok {
 		return answer.StatusCode
 	}
 	return 0
@@ -53,7 +54,7 @@ func remedy(err error) string {
 
 // describe words a check's error.
 func (e endpoint) describe(err error) error {
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
+	if quoting, ok := errs.As[*url.Error](err); ok {
 		err = quoting.Err
 	}
 	if healthyAnswer(err) && !rejected(err) {

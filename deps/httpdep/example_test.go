@@ -79,7 +79,8 @@ func ExampleDo() {
 		return
 	}
 	resp, err := httpdep.Do(context.Background(), server.Client(), req)
-	if answer, ok := errors.AsType[*httpdep.StatusError](err); ok {
+	var answer *httpdep.StatusError
+	if errors.As(err, &answer) {
 		fmt.Printf("%v: %s", answer, answer.Body)
 	} else if err == nil {
 		resp.Body.Close()

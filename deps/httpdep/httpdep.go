@@ -15,7 +15,8 @@ import (
 	"net/http"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // Driver returns a driver whose check is a GET of checkURL, which must answer 2xx with a whole body
@@ -74,7 +75,7 @@ func Provided(checkURL string) deps.Source[*http.Client] {
 }
 
 func parseCheckURL(address string) (endpoint, error) {
-	parsed, err := driverkit.ParseURL(driverkit.Trim(address), "http", "https")
+	parsed, err := serveraddr.ParseURL(serveraddr.Trim(address), "http", "https")
 	if err != nil {
 		return endpoint{}, deps.Misconfigured(fmt.Errorf("http: %w", err))
 	}

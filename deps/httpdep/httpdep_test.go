@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps/httpdep"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -71,7 +72,7 @@ func TestDoKeepsTheAnswerOutOfItsErrorsText(t *testing.T) {
 	req, _ := http.NewRequest(http.MethodGet, server.URL+"/hunter2?k=hunter2", nil)
 
 	_, err := httpdep.Do(t.Context(), server.Client(), req) //nolint:bodyclose // an error has no body
-	answer, ok := errors.AsType[*httpdep.StatusError](err)
+	answer, ok := errs.As[*httpdep.StatusError](err)
 	if !ok || err.Error() != server.URL+": status 429 Too Many Requests" {
 		t.Fatalf("got %v", err)
 	}

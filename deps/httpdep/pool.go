@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/sockets"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
 // A pool is the transport that Driver gave a client, which the options may have hidden or replaced.

@@ -1,16 +1,17 @@
 package httpdep
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // sendersFault reports whether a request failed for what it holds, whatever the server's state.
 // Headers and uploads often come from the service's own users, who must not open its circuit.
 func sendersFault(err error) bool {
-	if _, ok := errors.AsType[*uploadError](err); ok {
+	if _, ok := errs.As[*uploadError](err); ok {
 		return true
 	}
 	// net/http has no type for these.

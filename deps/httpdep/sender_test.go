@@ -1,7 +1,6 @@
 package httpdep_test
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps/httpdep"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -46,7 +46,7 @@ func TestAUsersInputCannotOpenTheCircuit(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), says) || b.State() != breaker.Closed {
 				t.Errorf("HTTP/2 %v: RoundTrip gave %v and left the circuit %v, want %q", http2, err, b.State(), says)
 			}
-			if _, ok := errors.AsType[*http.MaxBytesError](err); ok != (says == "too large") {
+			if _, ok := errs.As[*http.MaxBytesError](err); ok != (says == "too large") {
 				t.Errorf("HTTP/2 %v: the type of %v is lost", http2, err)
 			}
 		}

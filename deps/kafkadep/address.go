@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 const defaultPort = "9092"
@@ -22,7 +22,7 @@ var (
 func parseSeeds(seeds []string) ([]string, error) {
 	var addrs []string
 	for i, seed := range strings.Split(strings.Join(seeds, ","), ",") {
-		if seed = driverkit.Trim(seed); seed == "" {
+		if seed = serveraddr.Trim(seed); seed == "" {
 			continue
 		}
 		addr, err := parseSeed(seed)
@@ -32,7 +32,7 @@ func parseSeeds(seeds []string) ([]string, error) {
 		addrs = append(addrs, addr)
 	}
 	if len(addrs) == 0 {
-		return nil, driverkit.ErrNoAddress
+		return nil, serveraddr.ErrEmpty
 	}
 	return addrs, nil
 }
@@ -51,7 +51,7 @@ func parseSeed(seed string) (string, error) {
 	if _, err := netip.ParseAddr(host); err != nil && !hostName.MatchString(host) {
 		return "", errors.New("is not host:port: correct it, and separate seeds with commas")
 	}
-	if !driverkit.ValidPort(port) {
+	if !serveraddr.ValidPort(port) {
 		return "", errors.New("has a port outside 1 to 65535")
 	}
 	return net.JoinHostPort(host, strings.TrimLeft(port, "0")), nil

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 // checker checks one topic for any number of clients.

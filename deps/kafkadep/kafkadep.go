@@ -15,8 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // Driver returns a driver for one topic, which is the client's default produce topic. Each seed is
@@ -35,7 +36,7 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Client] {
-	seeds, topic = slices.Clone(seeds), driverkit.Trim(topic)
+	seeds, topic = slices.Clone(seeds), serveraddr.Trim(topic)
 	opts = slices.DeleteFunc(slices.Clone(opts), func(opt kgo.Opt) bool { return opt == nil })
 	checks := &checker{topic: topic}
 	var clients driverkit.Clients[*kgo.Client, owned]
@@ -75,7 +76,7 @@ func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Clie
 // [kgo.AllowIdempotentProduceCancellation], writes outlast their deadlines, and Close without Flush
 // loses records. It is safe for concurrent use.
 func Provided(topic string) deps.Source[*kgo.Client] {
-	checks := &checker{topic: driverkit.Trim(topic)}
+	checks := &checker{topic: serveraddr.Trim(topic)}
 	return deps.Provided(deps.Driver[*kgo.Client]{
 		Check:  func(ctx context.Context, client *kgo.Client) error { return checks.check(ctx, client, nil) },
 		Benign: benign,

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // Before this version, a metadata request cannot decline to create its topic.
@@ -59,7 +61,7 @@ func newLink(service *kgo.Client, dial dialFunc, addr string) (*link, error) {
 func explainReset(dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, addr)
-		if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "read" && !op.Timeout() {
+		if op, ok := errs.As[*net.OpError](err); ok && op.Op == "read" && !op.Timeout() {
 			err = fmt.Errorf("%w (the broker hung up in the handshake: does its listener use TLS?)", err)
 		}
 		return conn, err

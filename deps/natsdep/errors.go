@@ -10,16 +10,17 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // benign reports whether err is about the call, not about the server's health.
 func benign(err error) bool {
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api != nil {
+	if api, ok := errs.As[*jetstream.APIError](err); ok && api != nil {
 		return isCallersFault(api.Code)
 	}
-	if api, ok := errors.AsType[*nats.APIError](err); ok && api != nil {
+	if api, ok := errs.As[*nats.APIError](err); ok && api != nil {
 		return isCallersFault(api.Code)
 	}
 	return diagnose.IsAny(err,
@@ -89,7 +90,7 @@ func parseServer(server string) (*url.URL, error) {
 	if !strings.Contains(server, "://") {
 		server = "nats://" + server
 	}
-	return driverkit.ParseURL(server, "nats", "tls", "ws", "wss")
+	return serveraddr.ParseURL(server, "nats", "tls", "ws", "wss")
 }
 
 func secrets(options *nats.Options) []string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 // link is a connection that the driver built. nats.go holds one lock through every dial, handshake

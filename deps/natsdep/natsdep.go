@@ -16,9 +16,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 const (
@@ -87,7 +88,7 @@ func configure(url string, opts []nats.Option) (nats.Options, error) {
 	options.PingInterval = pingInterval
 	options.FlusherTimeout = flusherTimeout
 	for server := range strings.SplitSeq(url, ",") {
-		if server = driverkit.Trim(server); server != "" {
+		if server = serveraddr.Trim(server); server != "" {
 			options.Servers = append(options.Servers, server)
 		}
 	}
@@ -101,7 +102,7 @@ func configure(url string, opts []nats.Option) (nats.Options, error) {
 	}
 	list := servers(&options)
 	if len(list) == 0 && options.InProcessServer == nil {
-		return options, driverkit.ErrNoAddress
+		return options, serveraddr.ErrEmpty
 	}
 	for _, server := range list {
 		if _, err := parseServer(server); err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/readyfx/readyfx/internal/sockets"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
 var errNotStarted = errors.New("not dialled before its first check")

@@ -2,15 +2,15 @@ package pgxdep
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 func check(ctx context.Context, pool *pgxpool.Pool) error {
@@ -113,7 +113,7 @@ func (p probe) ping(ctx context.Context, conn *pgconn.PgConn) error {
 	if validate := p.config.ConnConfig.ValidateConnect; validate != nil && err == nil {
 		err = validate(ctx, conn)
 	}
-	if _, secondBest := errors.AsType[*pgconn.NotPreferredError](err); secondBest {
+	if _, secondBest := errs.As[*pgconn.NotPreferredError](err); secondBest {
 		return nil
 	}
 	return err

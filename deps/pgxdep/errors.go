@@ -1,7 +1,6 @@
 package pgxdep
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -9,15 +8,16 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // benign reports whether err is the caller's own, or a healthy server's answer to one statement.
 func benign(err error) bool {
-	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting || err == nil {
+	if _, connecting := errs.As[*pgconn.ConnectError](err); connecting || err == nil {
 		return false
 	}
-	_, scanning := errors.AsType[pgx.ScanArgError](err)
+	_, scanning := errs.As[pgx.ScanArgError](err)
 	return scanning || diagnose.IsAny(err, pgx.ErrNoRows, pgx.ErrTooManyRows, pgx.ErrTxCommitRollback) ||
 		diagnose.HealthySQLState(diagnose.SQLState(err)) || diagnose.IsPgxArgumentError(err)
 }
@@ -30,7 +30,7 @@ func isWrongRole(err error) bool {
 
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
-	if _, connecting := errors.AsType[*pgconn.ConnectError](err); !connecting {
+	if _, connecting := errs.As[*pgconn.ConnectError](err); !connecting {
 		return "" // a failed AfterConnect may have the same codes, and be waiting for a migration
 	}
 	return diagnose.SQLRemedy(err)

@@ -17,9 +17,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 const (
@@ -41,7 +42,7 @@ func Driver(dsn string, opts ...func(*pgxpool.Config)) deps.Driver[*pgxpool.Pool
 	var clients driverkit.Clients[*pgxpool.Pool, tracker]
 	return deps.Driver[*pgxpool.Pool]{
 		New: func() (*pgxpool.Pool, error) {
-			config, err := configure(driverkit.Trim(dsn), opts)
+			config, err := configure(serveraddr.Trim(dsn), opts)
 			if err != nil {
 				return nil, deps.Misconfigured(fmt.Errorf("postgres: %w", err))
 			}

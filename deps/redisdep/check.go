@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 // A question is one cheap round trip to a server.

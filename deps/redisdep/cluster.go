@@ -11,9 +11,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
 	"github.com/readyfx/readyfx/internal/bounded"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/sockets"
 )
 
 // ClusterDriver returns a driver for the cluster at url, as [redis.ParseClusterURL] reads it.

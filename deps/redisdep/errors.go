@@ -8,7 +8,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // sickReplies begin the replies that are about the server's state, whatever the command.
@@ -24,7 +25,7 @@ func benign(err error) bool {
 }
 
 func isReply(err error) bool {
-	_, ok := errors.AsType[redis.Error](err)
+	_, ok := errs.As[redis.Error](err)
 	return ok && !isLookupFailure(err)
 }
 
@@ -45,7 +46,7 @@ func unlessForbidden(err error, command string) error {
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
 	tlsFix := diagnose.TLSRemedy(err)
-	_, unreachable := errors.AsType[net.Error](err)
+	_, unreachable := errs.As[net.Error](err)
 	switch {
 	case isLookupFailure(err) && unreachable && tlsFix == "":
 		return "" // the sentinel that is away may know better

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // sendOnce keeps a cluster client from repeating a command whose reply was lost. No option does:
@@ -29,7 +31,7 @@ func (l *losses) of(cmd redis.Cmder) error {
 }
 
 func (l *losses) note(cmd redis.Cmder, err error) {
-	op, ok := errors.AsType[*net.OpError](err)
+	op, ok := errs.As[*net.OpError](err)
 	if ok && op.Op != "dial" || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		l.Store(cmd, err)
 	}

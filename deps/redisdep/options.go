@@ -7,14 +7,14 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // parse reads address with one of go-redis's parsers, once it is known to name a host.
 func parse[O any](address string, parser func(string) (*O, error), schemes ...string) (*O, url.Values, error) {
-	address = driverkit.Trim(address)
-	parsed, err := driverkit.ParseURL(address, schemes...)
+	address = serveraddr.Trim(address)
+	parsed, err := serveraddr.ParseURL(address, schemes...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +47,7 @@ func setDefaults(query url.Values, contextTimeouts *bool, maxRetries, dialerRetr
 // requireHosts refuses a list that go-redis would complete with localhost.
 func requireHosts(addrs []string) error {
 	if len(addrs) == 0 {
-		return driverkit.ErrNoAddress
+		return serveraddr.ErrEmpty
 	}
 	for i, addr := range addrs {
 		if host, _, err := net.SplitHostPort(addr); err != nil || host == "" || strings.Contains(host, "@") {

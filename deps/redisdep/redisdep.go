@@ -14,8 +14,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/sockets"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // Driver returns a driver for the server at url: redis://, rediss:// or unix://, as
@@ -36,7 +37,7 @@ func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client]
 		setDefaults(query, &options.ContextTimeoutEnabled, &options.MaxRetries, &options.DialerRetries)
 		driverkit.Apply(options, opts)
 		if options.Addr == "" {
-			return nil, nil, driverkit.ErrNoAddress
+			return nil, nil, serveraddr.ErrEmpty
 		}
 		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
 		client := redis.NewClient(options)

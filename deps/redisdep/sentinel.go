@@ -11,8 +11,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/sockets"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
 // failoverAddr is what go-redis gives a failover client for an address.

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 var errPoolFull = errors.New("every connection is in use")

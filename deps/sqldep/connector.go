@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/bounded"
-	"github.com/readyfx/readyfx/internal/driverkit"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // connectTimeout bounds a dial that has no deadline. database/sql makes those on one goroutine for
@@ -34,7 +34,7 @@ func newConnector(driverName, dsn string) (*connector, error) {
 			`or import the driver's package, as in _ "github.com/jackc/pgx/v5/stdlib" for "pgx"`, registered)
 	}
 	if dsn == "" {
-		return nil, driverkit.ErrNoAddress
+		return nil, serveraddr.ErrEmpty
 	}
 	// Only a DB reveals the driver behind a name.
 	lookup, err := sql.Open(driverName, dsn)

@@ -11,7 +11,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 // target is what a DSN says about its server. The zero value knows nothing.
@@ -140,7 +141,7 @@ func readUnknown(dsn string) target {
 		t.secrets = append(t.secrets, match[1])
 	}
 	if scheme, _, found := strings.Cut(dsn, "://"); found && scheme != "file" {
-		if u, err := driverkit.ParseURL(dsn, strings.ToLower(scheme)); err == nil {
+		if u, err := serveraddr.ParseURL(dsn, strings.ToLower(scheme)); err == nil {
 			password, _ := u.User.Password()
 			t.remote, t.addr, t.secrets = true, u.Host, append(t.secrets, password)
 		}

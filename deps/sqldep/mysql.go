@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 )
 
 // mysqlReply matches go-sql-driver/mysql's server errors, whose number no method returns.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 )
 
 // The errors here are go-sql-driver/mysql's on MariaDB 10.11, with the server's words cut short.

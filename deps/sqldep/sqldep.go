@@ -17,9 +17,11 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/bounded"
-	"github.com/readyfx/readyfx/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 const (
@@ -41,7 +43,7 @@ func Driver(driverName, dsn string, opts ...func(*sql.DB)) deps.Driver[*sql.DB] 
 	var foreign foreignPools
 	return deps.Driver[*sql.DB]{
 		New: func() (*sql.DB, error) {
-			c, err := newConnector(driverName, driverkit.Trim(dsn))
+			c, err := newConnector(driverName, serveraddr.Trim(dsn))
 			if err != nil {
 				return nil, deps.Misconfigured(fmt.Errorf("database: %w", err))
 			}
@@ -90,7 +92,7 @@ func closePool(ctx context.Context, db *sql.DB) error {
 		return fmt.Errorf("closed with %d of its connections still in use: "+
 			"end every query, Rows, Tx and Conn before the stop", n)
 	}
-	if _, broken := errors.AsType[*net.OpError](err); broken || errors.Is(err, driver.ErrBadConn) {
+	if _, broken := errs.As[*net.OpError](err); broken || errors.Is(err, driver.ErrBadConn) {
 		return nil // an idle connection that was already dead is no loss
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 )
 
@@ -95,7 +96,7 @@ func TestError(t *testing.T) {
 	if want := `as xxxxx: Get "https://api?token=xxxxx": EOF`; err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
-	if found, _ := errors.AsType[*url.Error](err); found != cause || !errors.Is(err, io.EOF) {
+	if found, _ := errs.As[*url.Error](err); found != cause || !errors.Is(err, io.EOF) {
 		t.Error("errors.Is or errors.As lost the cause")
 	}
 	if errors.Unwrap(err) != nil {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Dependency is one declaration in one application.
@@ -103,7 +103,7 @@ func (d *Dependency) moveTo(state State, cause error) {
 		defer close(old.changed)
 	}
 	d.logChange(old.Status, v.Status)
-	d.registry.board.Note(vitals.OfDependency, d.Name, state.String(), textOf(cause))
+	d.registry.recorder.Note(status.OfDependency, d.Name, state.String(), textOf(cause))
 	if d.FailsReadiness {
 		d.registry.unready.Add(oneIf(state == Down) - oneIf(old.State == Down))
 	}

@@ -2,14 +2,14 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 func (d *Dependency) logChange(old, now Status) {
@@ -46,7 +46,7 @@ func (d *Dependency) log(level slog.Level, message string, cause error, attrs ..
 	if cause != nil {
 		attrs = append(attrs, slog.String("error", textOf(cause)))
 	}
-	if panicked, ok := errors.AsType[*bounded.PanicError](cause); ok {
+	if panicked, ok := errs.As[*bounded.PanicError](cause); ok {
 		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
 	}
 	d.registry.Log().LogAttrs(context.Background(), level, message, attrs...)
@@ -57,10 +57,10 @@ func (d *Dependency) logCircuit(from, to breaker.State, cause error) {
 	switch {
 	case from == breaker.Closed:
 		d.log(slog.LevelWarn, "circuit is open: too many calls failed", cause, d.attrs()...)
-		d.registry.board.Note(vitals.OfCircuit, d.Name, to.String(), textOf(cause))
+		d.registry.recorder.Note(status.OfCircuit, d.Name, to.String(), textOf(cause))
 	case to == breaker.Closed:
 		d.log(slog.LevelInfo, "circuit is closed", nil, d.attrs()...)
-		d.registry.board.Note(vitals.OfCircuit, d.Name, to.String(), "")
+		d.registry.recorder.Note(status.OfCircuit, d.Name, to.String(), "")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Events tells the owner of a registry what the graph does with it in fx.New.
@@ -27,7 +27,7 @@ type Registry struct {
 	logger     atomic.Pointer[slog.Logger]
 	unready    atomic.Int32 // FailsReadiness dependencies that are Down
 	feed       feed
-	board      vitals.Board
+	recorder   status.Recorder
 	only       []Only
 	rigging    Rigging
 	takenStubs map[string]bool // written in fx.New only, under mu
@@ -51,7 +51,7 @@ type Registry struct {
 func NewRegistry(specs []*Spec, only []Only, rigging Rigging, events Events) *Registry {
 	r := &Registry{events: events, only: only, rigging: rigging, named: make(map[string]*Dependency, len(specs)), startFault: make(chan struct{})}
 	r.checks, r.endChecks = context.WithCancel(context.Background())
-	r.board.Report(r.report)
+	r.recorder.Report(r.report)
 	r.switchOff, r.takenStubs = offList(), map[string]bool{}
 	r.failStart = sync.OnceFunc(func() { close(r.startFault) })
 	if rig := r.Rig(); rig != nil {

@@ -3,20 +3,20 @@ package admin
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Collector is the prometheus.Collector of the readyfx_ metrics, for a registry
 // of your own. It leaves out the Go and process metrics. [Module] provides it,
 // and it is safe for concurrent use.
 type Collector struct {
-	board *vitals.Board
-	descs []*prometheus.Desc // one for each of vitals.Metrics
+	recorder *status.Recorder
+	descs    []*prometheus.Desc // one for each of status.Metrics
 }
 
-func newCollector(board *vitals.Board) *Collector {
-	c := &Collector{board: board}
-	for _, metric := range vitals.Metrics {
+func newCollector(recorder *status.Recorder) *Collector {
+	c := &Collector{recorder: recorder}
+	for _, metric := range status.Metrics {
 		c.descs = append(c.descs, prometheus.NewDesc(metric.Name, metric.Help, metric.Labels, nil))
 	}
 	return c
@@ -31,8 +31,8 @@ func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector. It calls no dependency.
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
-	snapshot := c.board.Snapshot()
-	for i, metric := range vitals.Metrics {
+	snapshot := c.recorder.Snapshot()
+	for i, metric := range status.Metrics {
 		kind := prometheus.GaugeValue
 		if metric.Counter {
 			kind = prometheus.CounterValue

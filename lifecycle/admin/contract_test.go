@@ -19,7 +19,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
@@ -55,7 +55,7 @@ func fieldsOf(path string, typ reflect.Type) (fields []string) {
 	case typ.Kind() != reflect.Struct:
 		return []string{path + " " + typ.Kind().String()}
 	}
-	for field := range typ.Fields() {
+	for _, field := range reflect.VisibleFields(typ) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		for _, line := range fieldsOf(path+"."+name, field.Type) {
 			fields = append(fields, strings.TrimSpace(line+" "+options))
@@ -65,7 +65,7 @@ func fieldsOf(path string, typ reflect.Type) (fields []string) {
 }
 
 func TestStatusFieldsAreKeptAndDocumented(t *testing.T) {
-	fields := fieldsOf("", reflect.TypeFor[vitals.Snapshot]())
+	fields := fieldsOf("", reflect.TypeFor[status.Snapshot]())
 	wantGolden(t, "testdata/status.golden", fields)
 	manual := read(t, "../../docs/operating.md")
 	for _, field := range fields {
@@ -120,7 +120,7 @@ func TestTheSameSeriesFromBeforeTheStartToAfterTheStop(t *testing.T) {
 
 func TestTheManualListsEveryMetric(t *testing.T) {
 	table := "| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n"
-	for _, metric := range vitals.Metrics {
+	for _, metric := range status.Metrics {
 		kind := "gauge"
 		if metric.Counter {
 			kind = "counter"

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Handler answers GET and HEAD for the page, /status and /metrics. It goes by
@@ -20,17 +20,17 @@ import (
 // a slash, with or without http.StripPrefix. [Module] provides it, and it is
 // safe for concurrent use.
 type Handler struct {
-	board   *vitals.Board
-	metrics http.Handler
-	addr    atomic.Pointer[net.Addr]
+	recorder *status.Recorder
+	metrics  http.Handler
+	addr     atomic.Pointer[net.Addr]
 }
 
-func newHandler(board *vitals.Board, collector *Collector) *Handler {
+func newHandler(recorder *status.Recorder, collector *Collector) *Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	// One bad series must not take the others, and so every alert, with it.
 	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, Registry: registry})
-	return &Handler{board: board, metrics: metrics}
+	return &Handler{recorder: recorder, metrics: metrics}
 }
 
 // Addr returns the address of the admin port. It is nil until the start has
@@ -54,7 +54,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch _, last := path.Split(r.URL.Path); last {
 	case "":
 		if !redirectToSlash(w, r) {
-			servePage(w, h.board.Snapshot())
+			servePage(w, h.recorder.Snapshot())
 		}
 	case "status":
 		h.serveStatus(w)
@@ -82,7 +82,7 @@ func redirectToSlash(w http.ResponseWriter, r *http.Request) (redirected bool) {
 }
 
 func (h *Handler) serveStatus(w http.ResponseWriter) {
-	body, err := json.MarshalIndent(h.board.Snapshot(), "", "  ")
+	body, err := json.MarshalIndent(h.recorder.Snapshot(), "", "  ")
 	if err != nil {
 		http.Error(w, "cannot encode the status: "+err.Error(), http.StatusInternalServerError)
 		return

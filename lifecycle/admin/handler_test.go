@@ -14,7 +14,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
@@ -75,15 +75,15 @@ func TestAStrippedPrefixGetsItsSlash(t *testing.T) {
 
 func TestOddNamesBreakNothing(t *testing.T) {
 	names := []string{`say "hi"`, `back\slash`, "two\nlines", "bad\xff", "bad\xfe", "bad\uFFFD", "{a=b},", "数据库"}
-	var board *vitals.Board
+	var recorder *status.Recorder
 	var collector *admin.Collector
-	url := urlOf(run(t, admin.Module(onLoopback), fx.Populate(&board, &collector)))
-	// Through the board, so that the test does not rest on what a declaration allows.
-	board.Report(func(s *vitals.Snapshot) {
-		s.Revision, s.Flags = "v\xff", &vitals.Flags{}
+	url := urlOf(run(t, admin.Module(onLoopback), fx.Populate(&recorder, &collector)))
+	// Through the recorder, so that the test does not rest on what a declaration allows.
+	recorder.Report(func(s *status.Snapshot) {
+		s.Revision, s.Flags = "v\xff", &status.Flags{}
 		for _, name := range names {
-			s.Dependencies = append(s.Dependencies, vitals.Dependency{Name: name, Severity: name, Error: name, State: "down"})
-			s.Flags.Pins = append(s.Flags.Pins, vitals.Pin{Key: name})
+			s.Dependencies = append(s.Dependencies, status.Dependency{Name: name, Severity: name, Error: name, State: "down"})
+			s.Flags.Pins = append(s.Flags.Pins, status.Pin{Key: name})
 		}
 	})
 

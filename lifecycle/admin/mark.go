@@ -1,6 +1,6 @@
 package admin
 
-import "github.com/readyfx/readyfx/internal/vitals"
+import "github.com/readyfx/readyfx/internal/status"
 
 // A mark shows a state as a sign and a word, so that colour is never needed.
 type mark struct {
@@ -39,7 +39,7 @@ func markOf(word string) mark {
 	return mark{idle, word}
 }
 
-func markOfDependency(d vitals.Dependency) mark {
+func markOfDependency(d status.Dependency) mark {
 	switch {
 	case d.State == "down" && d.Misconfigured:
 		return mark{bad, "misconfigured"}

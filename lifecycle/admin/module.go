@@ -16,8 +16,8 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -59,20 +59,20 @@ type outputs struct {
 	fx.Out
 	Handler   *Handler
 	Collector *Collector
-	Observers []vitals.Observer `group:"readyfx.observers,flatten"`
+	Observers []status.Observer `group:"readyfx.observers,flatten"`
 }
 
 func module(provideConfig fx.Option) fx.Option {
-	line := callsite.OfUser()
+	line := caller.OfUser()
 	provide := func(in inputs) (outputs, error) {
 		if in.Registry == nil {
 			return outputs{}, fmt.Errorf("admin.Module (%s) has no service to show: add lifecycle.Module to fx.New", line)
 		}
-		collector := newCollector(in.Registry.Board())
-		out := outputs{Handler: newHandler(in.Registry.Board(), collector), Collector: collector}
+		collector := newCollector(in.Registry.Recorder())
+		out := outputs{Handler: newHandler(in.Registry.Recorder(), collector), Collector: collector}
 		if in.Config.Addr != "" {
 			port := &port{addr: in.Registry.ListenAddr(in.Config.Addr), handler: out.Handler, log: in.Registry.Log}
-			out.Observers = []vitals.Observer{{Open: port.open, Close: port.close}}
+			out.Observers = []status.Observer{{Open: port.open, Close: port.close}}
 		}
 		return out, nil
 	}

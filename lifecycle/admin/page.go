@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 var (
@@ -41,7 +41,7 @@ func hashSource(inline string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func servePage(w http.ResponseWriter, s vitals.Snapshot) {
+func servePage(w http.ResponseWriter, s status.Snapshot) {
 	var body bytes.Buffer
 	if err := pageTemplate.Execute(&body, viewOf(s)); err != nil {
 		http.Error(w, "cannot draw the page: "+err.Error(), http.StatusInternalServerError)

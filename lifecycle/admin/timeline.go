@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Places on the timeline, in percent of its width.
@@ -24,7 +24,7 @@ type timeline struct {
 }
 
 type bar struct {
-	vitals.Step
+	status.Step
 	X, Width string
 	Took     time.Duration // so far, if it has not ended
 	RunsOff  bool          // past the right edge
@@ -36,7 +36,7 @@ func (timeline) Line() string { return percent(linePlace) }
 // Line is the place of the line, a piece of which each bar draws.
 func (bar) Line() string { return percent(linePlace) }
 
-func timelineOf(s vitals.Snapshot) timeline {
+func timelineOf(s status.Snapshot) timeline {
 	line, label := s.FirstReady, "ready at "
 	if line.IsZero() {
 		line, label = s.Taken, "not ready after "
@@ -46,7 +46,7 @@ func timelineOf(s vitals.Snapshot) timeline {
 
 	var bars []bar
 	// What readiness waited for reads as one staircase, with no optional step between.
-	for _, step := range firstThose(s.Start, func(step vitals.Step) bool { return step.Kind != vitals.Optional }) {
+	for _, step := range firstThose(s.Start, func(step status.Step) bool { return step.Kind != status.Optional }) {
 		end := cmp.Or(step.Ended, s.Taken)
 		x := min(place(step.Began), 100-minWidth)
 		width := max(min(place(end), 100)-x, minWidth)

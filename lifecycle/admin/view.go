@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // How many rows of a list the page shows before it folds the rest away.
@@ -17,7 +17,7 @@ const (
 
 // view is a snapshot arranged for the page: what needs attention comes first.
 type view struct {
-	vitals.Snapshot
+	status.Snapshot
 	Verdict        mark
 	Summary        string
 	Reasons        folded[string]
@@ -29,7 +29,7 @@ type view struct {
 }
 
 type dependencyRow struct {
-	vitals.Dependency
+	status.Dependency
 	clock
 	Mark     mark
 	OpenedBy string // the error that opened its circuit, while the changes still have it
@@ -43,17 +43,17 @@ func (d dependencyRow) trouble() string {
 }
 
 type pinRow struct {
-	vitals.Pin
+	status.Pin
 	FellBack bool // for its latest answer, though a provider is in use
 }
 
 type changeRow struct {
-	vitals.Change
+	status.Change
 	clock
 }
 
 type heartbeatRow struct {
-	vitals.Heartbeat
+	status.Heartbeat
 	clock
 }
 
@@ -70,7 +70,7 @@ func fold[T any](rows []T, open int) folded[T] {
 	return folded[T]{rows[:open], rows[open:]}
 }
 
-func viewOf(s vitals.Snapshot) view {
+func viewOf(s status.Snapshot) view {
 	now := clock{s.Taken}
 	v := view{Snapshot: s, Timeline: timelineOf(s)}
 
@@ -90,7 +90,7 @@ func viewOf(s vitals.Snapshot) view {
 	v.DependencyRows = fold(dependencies, max(openRows, len(troubles)))
 	v.Verdict, v.Summary = verdictOf(s, len(troubles))
 	reasons := slices.Concat(s.NotLive, s.NotReady)
-	if s.Phase == vitals.Serving {
+	if s.Phase == status.Serving {
 		reasons = append(reasons, troubles...)
 	}
 	if s.Flags != nil {
@@ -110,15 +110,15 @@ func viewOf(s vitals.Snapshot) view {
 	v.ChangeRows = fold(changes, openRows)
 
 	var heartbeats []heartbeatRow
-	for _, h := range firstThose(s.Heartbeats, func(h vitals.Heartbeat) bool { return h.Stalled }) {
+	for _, h := range firstThose(s.Heartbeats, func(h status.Heartbeat) bool { return h.Stalled }) {
 		heartbeats = append(heartbeats, heartbeatRow{h, now})
 	}
 	v.HeartbeatRows = fold(heartbeats, openRows)
 	return v
 }
 
-func pinRowsOf(s vitals.Snapshot) []pinRow {
-	pinsOnly := slices.ContainsFunc(s.Dependencies, func(d vitals.Dependency) bool { return d.Name == "flags" && d.State == "off" })
+func pinRowsOf(s status.Snapshot) []pinRow {
+	pinsOnly := slices.ContainsFunc(s.Dependencies, func(d status.Dependency) bool { return d.Name == "flags" && d.State == "off" })
 	var rows []pinRow
 	for _, pin := range s.Flags.Pins {
 		rows = append(rows, pinRow{pin, !pinsOnly && slices.Contains([]string{"last", "pin", "default"}, pin.Source)})
@@ -126,12 +126,12 @@ func pinRowsOf(s vitals.Snapshot) []pinRow {
 	return firstThose(rows, func(p pinRow) bool { return p.Drifts || p.FellBack })
 }
 
-func openedBy(d vitals.Dependency, changes []vitals.Change) string {
+func openedBy(d status.Dependency, changes []status.Change) string {
 	if d.State != "up" || d.Breaker == "closed" {
 		return ""
 	}
 	for _, change := range slices.Backward(changes) {
-		if change.Kind == vitals.OfCircuit && change.Name == d.Name && change.To == "open" {
+		if change.Kind == status.OfCircuit && change.Name == d.Name && change.To == "open" {
 			return change.Cause
 		}
 	}
@@ -150,13 +150,13 @@ func firstThose[T any](rows []T, urgent func(T) bool) []T {
 	return append(first, rest...)
 }
 
-func verdictOf(s vitals.Snapshot, troubled int) (mark, string) {
+func verdictOf(s status.Snapshot, troubled int) (mark, string) {
 	switch {
 	case !s.Live:
 		return mark{bad, "Stalled"}, "Liveness fails, so the process is due to be restarted."
-	case s.Phase == vitals.Starting:
+	case s.Phase == status.Starting:
 		return mark{waiting, "Starting"}, "Readiness fails until the start is over."
-	case s.Phase == vitals.Draining:
+	case s.Phase == status.Draining:
 		return mark{waiting, "Stopping"}, "Readiness fails, so that traffic goes elsewhere."
 	case !s.Ready:
 		return mark{bad, "Not ready"}, "Readiness fails, so that traffic goes elsewhere."

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -15,7 +15,7 @@ func TestVerdicts(t *testing.T) {
 		{"up", "closed", "Healthy"}, {"off", "closed", "Healthy"}, {"off", "open", "Healthy"},
 		{"down", "closed", "Degraded"}, {"connecting", "closed", "Degraded"}, {"up", "open", "Degraded"}, {"up", "half-open", "Degraded"},
 	} {
-		s := vitals.Snapshot{Phase: vitals.Serving, Ready: true, Live: true, Dependencies: []vitals.Dependency{{State: c.state, Breaker: c.breaker}}}
+		s := status.Snapshot{Phase: status.Serving, Ready: true, Live: true, Dependencies: []status.Dependency{{State: c.state, Breaker: c.breaker}}}
 		if got := viewOf(s).Verdict.Word; got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
@@ -23,10 +23,10 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
-	pins := []vitals.Pin{{Source: "provider"}, {Source: "static"}, {}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
+	pins := []status.Pin{{Source: "provider"}, {Source: "static"}, {}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
 	for state, want := range map[string][]string{"up": {"last", "pin", "default"}, "off": nil} {
 		page := httptest.NewRecorder()
-		servePage(page, vitals.Snapshot{Dependencies: []vitals.Dependency{{Name: "flags", State: state}}, Flags: &vitals.Flags{Pins: pins}})
+		servePage(page, status.Snapshot{Dependencies: []status.Dependency{{Name: "flags", State: state}}, Flags: &status.Flags{Pins: pins}})
 		var got []string
 		for _, marked := range regexp.MustCompile(`fallback</span> to (\w+)`).FindAllStringSubmatch(page.Body.String(), -1) {
 			got = append(got, marked[1])
@@ -40,9 +40,9 @@ func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 func TestALateOptionalDependencyDoesNotSqueezeTheTimeline(t *testing.T) {
 	at := func(seconds int64) time.Time { return time.Unix(1000+seconds, 0) }
 	var got []string
-	for _, b := range timelineOf(vitals.Snapshot{Started: at(0), FirstReady: at(4), Taken: at(9000), Start: []vitals.Step{
-		{Began: at(0), Ended: at(1)}, {Kind: vitals.Optional, Began: at(0)}, {Began: at(1), Ended: at(4)},
-		{Began: at(4), Ended: at(4)}, {Kind: vitals.Optional, Began: at(3600), Ended: at(3601)},
+	for _, b := range timelineOf(status.Snapshot{Started: at(0), FirstReady: at(4), Taken: at(9000), Start: []status.Step{
+		{Began: at(0), Ended: at(1)}, {Kind: status.Optional, Began: at(0)}, {Began: at(1), Ended: at(4)},
+		{Began: at(4), Ended: at(4)}, {Kind: status.Optional, Began: at(3600), Ended: at(3601)},
 	}}).Bars.Open {
 		got = append(got, b.X+"+"+b.Width)
 	}

@@ -2,12 +2,12 @@ package drill
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -54,7 +54,7 @@ func (tr *trial) currentStep() step {
 
 func (tr *trial) notReady() string {
 	if registry := tr.registry.Load(); registry != nil {
-		return strings.Join(registry.Board().Snapshot().NotReady, "; ")
+		return strings.Join(registry.Recorder().Snapshot().NotReady, "; ")
 	}
 	return "lifecycle.Module has not been built"
 }
@@ -98,7 +98,7 @@ func (tr *trial) blameFailure(err error) {
 	asked := tr.askedFor()
 	tr.suspect(asked)
 	verdict = fmt.Sprintf("%s%s: %v", verdict, tr.clause(", after asking in vain for ", asked), redact.Error(err))
-	if panicked, ok := errors.AsType[*bounded.PanicError](err); ok && !isClosed(tr.built) {
+	if panicked, ok := errs.As[*bounded.PanicError](err); ok && !isClosed(tr.built) {
 		verdict += "\n" + string(panicked.Stack)
 	}
 	remedy := tr.remedy(asked)
@@ -124,7 +124,7 @@ func (tr *trial) askedFor() []string {
 			background = append(background, w.name)
 		}
 	}
-	for _, dep := range registry.Board().Snapshot().Dependencies {
+	for _, dep := range registry.Recorder().Snapshot().Dependencies {
 		tr.locked(func() {
 			if dep.Calls.Refused > 0 || tr.waitedFor[dep.Name] {
 				refusing = append(refusing, dep.Name)

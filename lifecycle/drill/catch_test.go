@@ -16,6 +16,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/lifecycle"
 	"github.com/readyfx/readyfx/lifecycle/drill"
 )
@@ -136,7 +137,7 @@ func TestBadApplicationsAreCaught(t *testing.T) {
 func (c badCase) wantCaught(t *testing.T, name string) {
 	dependencies, fault, _ := strings.Cut(c.only, "/")
 	output, err := runChild(t, name, "-test.v", "-test.run=^TestChild$/("+dependencies+")/"+fault)
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || strings.Contains(output, "DATA RACE") {
+	if exit, ok := errs.As[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || strings.Contains(output, "DATA RACE") {
 		t.Errorf("got %v, want an ordinary test failure", err)
 	}
 	for _, pattern := range c.want {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -109,7 +110,7 @@ func (d *driver) check(ctx context.Context, check func(context.Context) error) e
 
 func (d *driver) close(ctx context.Context, closeClient func(context.Context) error) error {
 	err := bounded.Call(context.WithoutCancel(ctx), 0, func(context.Context) error { return closeClient(ctx) }, nil)
-	if _, panicked := errors.AsType[*bounded.PanicError](err); !panicked && !d.reached.Load() {
+	if _, panicked := errs.As[*bounded.PanicError](err); !panicked && !d.reached.Load() {
 		err = nil // a client cannot flush to a server that is not there
 	}
 	d.locked(func() {

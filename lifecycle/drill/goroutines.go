@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 )
 
 // A trial's goroutines are told from those of other tests by a profiler label,
@@ -67,7 +67,7 @@ func (s stack) boots() bool { return slices.ContainsFunc(s, entersStep) }
 // step returns the frames of the constructor, invoke or hook, less fx's and ours.
 func (s stack) step() stack {
 	return slices.DeleteFunc(slices.Clone(s[:max(slices.IndexFunc(s, entersStep), 0)]), func(frame runtime.Frame) bool {
-		return callsite.InLibrary(frame) || strings.HasPrefix(frame.Function, "reflect.") || strings.HasPrefix(frame.Function, "go.uber.org/fx")
+		return caller.InLibrary(frame) || strings.HasPrefix(frame.Function, "reflect.") || strings.HasPrefix(frame.Function, "go.uber.org/fx")
 	})
 }
 
@@ -81,7 +81,7 @@ func (s stack) own() stack {
 	return slices.DeleteFunc(slices.Clone(s), func(frame runtime.Frame) bool {
 		rest, inModule := strings.CutPrefix(frame.Function, mainModule())
 		inModule = inModule && strings.IndexAny(rest, "./") == 0
-		return callsite.InLibrary(frame) || !inModule && !strings.HasSuffix(frame.File, "_test.go")
+		return caller.InLibrary(frame) || !inModule && !strings.HasSuffix(frame.File, "_test.go")
 	})
 }
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -35,7 +35,7 @@ func newPulse() *pulse { return &pulse{since: time.Now(), first: map[beater]time
 
 // silent returns those that have yet to be seen to beat twice: the round of the
 // first beat may have begun earlier, or may never end.
-func (p *pulse) silent(all []vitals.Heartbeat) (silent []vitals.Heartbeat) {
+func (p *pulse) silent(all []status.Heartbeat) (silent []status.Heartbeat) {
 	seen := map[string]int{}
 	for _, h := range all {
 		key := beater{h.Name, seen[h.Name]}
@@ -50,11 +50,11 @@ func (p *pulse) silent(all []vitals.Heartbeat) (silent []vitals.Heartbeat) {
 	return silent
 }
 
-func (tr *trial) heartbeats() []vitals.Heartbeat {
-	return tr.registry.Load().Board().Snapshot().Heartbeats
+func (tr *trial) heartbeats() []status.Heartbeat {
+	return tr.registry.Load().Recorder().Snapshot().Heartbeats
 }
 
-func isLong(h vitals.Heartbeat) bool { return h.Within.Duration() > shortHeartbeat }
+func isLong(h status.Heartbeat) bool { return h.Within.Duration() > shortHeartbeat }
 
 // outlast keeps the dependencies Down until each heartbeat has shown that its
 // loop turns, or has stalled. It cuts no limit short, since a loop that backs off
@@ -62,17 +62,17 @@ func isLong(h vitals.Heartbeat) bool { return h.Within.Duration() > shortHeartbe
 func (tr *trial) outlast(t *testing.T) {
 	t.Helper()
 	outage := max(tr.drill.outage, tr.within)
-	tooLong := func(h vitals.Heartbeat) bool { return h.Within.Duration() > outage }
+	tooLong := func(h status.Heartbeat) bool { return h.Within.Duration() > outage }
 
 	// One whose limit is longer is held to the outage if its loop is a quick one.
 	healthy := newPulse()
-	var slow []vitals.Heartbeat
+	var slow []status.Heartbeat
 	until(shortHeartbeat, func() bool {
-		slow = slices.DeleteFunc(healthy.silent(tr.heartbeats()), func(h vitals.Heartbeat) bool { return !tooLong(h) })
+		slow = slices.DeleteFunc(healthy.silent(tr.heartbeats()), func(h status.Heartbeat) bool { return !tooLong(h) })
 		return len(slow) == 0 && time.Since(healthy.since) > observeFor
 	})
-	unjudged := func(h vitals.Heartbeat) bool {
-		return slices.ContainsFunc(slow, func(s vitals.Heartbeat) bool { return s.Name == h.Name })
+	unjudged := func(h status.Heartbeat) bool {
+		return slices.ContainsFunc(slow, func(s status.Heartbeat) bool { return s.Name == h.Name })
 	}
 
 	wantReady, ok := tr.takeDown()
@@ -84,7 +84,7 @@ func (tr *trial) outlast(t *testing.T) {
 		if len(silent) == 0 {
 			break
 		}
-		if i := slices.IndexFunc(silent, func(h vitals.Heartbeat) bool {
+		if i := slices.IndexFunc(silent, func(h status.Heartbeat) bool {
 			return tooLong(h) && min(time.Since(h.LastBeat), time.Since(down.since)) > outage
 		}); i >= 0 {
 			tr.failf("heartbeat %q, which beat often before, has not for %v%s: %s. If its loop backs off for longer, raise drill.Within",

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/fx/fxevent"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 )
 
 // maxJournal bounds a trial's log.
@@ -70,8 +70,9 @@ func (b *buildLog) LogEvent(event fxevent.Event) {
 			return
 		}
 		line := strings.TrimSpace(lines[1])
-		if file := line[:max(strings.LastIndexByte(line, ':'), 0)]; !callsite.InLibrary(runtime.Frame{Function: lines[0], File: file}) {
-			b.failedInvoke.Store(new(place(strings.TrimSuffix(e.FunctionName, "()"), line)))
+		if file := line[:max(strings.LastIndexByte(line, ':'), 0)]; !caller.InLibrary(runtime.Frame{Function: lines[0], File: file}) {
+			invoke := place(strings.TrimSuffix(e.FunctionName, "()"), line)
+			b.failedInvoke.Store(&invoke)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (tr *trial) probe(wantReady bool) bool {
 	switch {
 	case !tr.service.Live():
 		tr.failf("liveness failed (%s)%s, which would restart every replica: %s",
-			strings.Join(tr.registry.Load().Board().Snapshot().NotLive, "; "), tr.afterAsking(), remedyHeartbeat)
+			strings.Join(tr.registry.Load().Recorder().Snapshot().NotLive, "; "), tr.afterAsking(), remedyHeartbeat)
 	case wantReady && !tr.service.Ready():
 		tr.failf("readiness failed (%s), which would empty the load balancer: keep Service.Hold apart from dependencies, or declare deps.FailsReadiness", tr.notReady())
 	case !wantReady && tr.service.Ready():

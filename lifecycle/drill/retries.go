@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -26,7 +26,7 @@ func (r *rig) Refusing(spec *watch.Spec) {
 	if !r.isControl() || spec.Critical {
 		return
 	}
-	frames := stack(slices.Collect(callsite.Frames())).step()
+	frames := stack(slices.Collect(caller.Frames())).step()
 	if len(frames) == 0 {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -96,7 +96,7 @@ func (r *rig) RunHook(ctx context.Context, name string, hook func(context.Contex
 }
 
 func (r *rig) Waiting(ctx context.Context, spec *watch.Spec) (done func()) {
-	w := &wait{name: spec.Name, booting: stack(slices.Collect(callsite.Frames())).boots(), limit: maxDuration}
+	w := &wait{name: spec.Name, booting: stack(slices.Collect(caller.Frames())).boots(), limit: maxDuration}
 	if deadline, ok := ctx.Deadline(); ok {
 		w.limit = time.Until(deadline)
 	}

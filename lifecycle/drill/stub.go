@@ -9,7 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/callsite"
+	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -25,7 +25,7 @@ import (
 // start if a constructor might still add it. Under [Run], a stub takes its faults
 // like any dependency. The option may serve several applications.
 func Stub[T any](name string, client T) fx.Option {
-	stub := watch.Stub{Name: name, Declared: callsite.OfUser(), Client: reflect.ValueOf(&client).Elem()}
+	stub := watch.Stub{Name: name, Declared: caller.OfUser(), Client: reflect.ValueOf(&client).Elem()}
 	if inner := reflect.ValueOf(client); inner.IsValid() {
 		stub.Client = inner // an interface's content fits more declarations than the interface
 	}

@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -48,11 +48,11 @@ type presence struct {
 type outputs struct {
 	fx.Out
 	Port      *Port
-	Observers []vitals.Observer `group:"readyfx.observers,flatten"`
+	Observers []status.Observer `group:"readyfx.observers,flatten"`
 }
 
 func module(provideConfig fx.Option) fx.Option {
-	line := callsite.OfUser()
+	line := caller.OfUser()
 	wantLifecycle := func(in presence) error {
 		if in.Registry == nil {
 			return fmt.Errorf("grpchealth.Module (%s) has no service to answer for: add lifecycle.Module to fx.New", line)
@@ -65,7 +65,7 @@ func module(provideConfig fx.Option) fx.Option {
 func providePort(cfg Config, service *lifecycle.Service, registry *watch.Registry) outputs {
 	out := outputs{Port: &Port{configured: registry.ListenAddr(cfg.Addr), service: service, log: registry.Log}}
 	if cfg.Addr != "" {
-		out.Observers = []vitals.Observer{{Open: out.Port.open, Close: out.Port.close}}
+		out.Observers = []status.Observer{{Open: out.Port.open, Close: out.Port.close}}
 	}
 	return out
 }

@@ -50,7 +50,8 @@ func (p *Port) open() error {
 	if err != nil {
 		return fmt.Errorf(`cannot listen on grpchealth.Config.Addr %q: %w: choose a free address, such as ":8086"`, p.configured, err)
 	}
-	p.bound.Store(new(listener.Addr()))
+	bound := listener.Addr()
+	p.bound.Store(&bound)
 	p.stopping = make(chan struct{})
 	p.server = grpc.NewServer(grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxConcurrentStreams(maxStreams))
 	healthpb.RegisterHealthServer(p.server, &health{service: p.service, stopping: p.stopping})

@@ -8,17 +8,17 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 const scope = "github.com/readyfx/readyfx/lifecycle/otelmetrics"
 
 // register has one callback observe every metric, so that a collection shows one moment.
-func register(provider metric.MeterProvider, board *vitals.Board) (metric.Registration, error) {
+func register(provider metric.MeterProvider, recorder *status.Recorder) (metric.Registration, error) {
 	meter := provider.Meter(scope)
-	instruments := make([]metric.Float64Observable, len(vitals.Metrics))
-	observables := make([]metric.Observable, len(vitals.Metrics))
-	for i, m := range vitals.Metrics {
+	instruments := make([]metric.Float64Observable, len(status.Metrics))
+	observables := make([]metric.Observable, len(status.Metrics))
+	for i, m := range status.Metrics {
 		instrument, err := newInstrument(meter, m)
 		if err != nil {
 			return nil, fmt.Errorf("instrument %s: %w", m.Name, err)
@@ -26,8 +26,8 @@ func register(provider metric.MeterProvider, board *vitals.Board) (metric.Regist
 		instruments[i], observables[i] = instrument, instrument
 	}
 	return meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
-		snapshot := board.Snapshot()
-		for i, m := range vitals.Metrics {
+		snapshot := recorder.Snapshot()
+		for i, m := range status.Metrics {
 			m.Samples(&snapshot, func(value float64, labels ...string) {
 				observer.ObserveFloat64(instruments[i], value, withLabels(m.Labels, labels))
 			})
@@ -36,7 +36,7 @@ func register(provider metric.MeterProvider, board *vitals.Board) (metric.Regist
 	}, observables...)
 }
 
-func newInstrument(meter metric.Meter, m vitals.Metric) (metric.Float64Observable, error) {
+func newInstrument(meter metric.Meter, m status.Metric) (metric.Float64Observable, error) {
 	unit := "" // not "1", for which Prometheus exporters append _ratio
 	if strings.HasSuffix(m.Name, "_seconds") {
 		unit = "s"

@@ -13,8 +13,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/fx"
 
-	"github.com/readyfx/readyfx/internal/callsite"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -31,7 +31,7 @@ import (
 // the stop: the last values stay for a minute, or until another application
 // starts on P. Applications that run at the same time each need their own P.
 func Module[P metric.MeterProvider]() fx.Option {
-	line := callsite.OfUser()
+	line := caller.OfUser()
 	return fx.Module("readyfx.otelmetrics",
 		fx.Provide(func(in inputs[P]) (outputs, error) {
 			if in.Registry == nil {
@@ -40,8 +40,8 @@ func Module[P metric.MeterProvider]() fx.Option {
 			if isNil(in.Provider) {
 				return outputs{}, fmt.Errorf("otelmetrics.Module (%s) got a nil %v: make its constructor return one, or a no-op provider", line, reflect.TypeFor[P]())
 			}
-			r := &reporter{provider: in.Provider, board: in.Registry.Board(), log: in.Registry.Log}
-			return outputs{Reporter: r, Observer: vitals.Observer{Open: r.open, Close: r.close}}, nil
+			r := &reporter{provider: in.Provider, recorder: in.Registry.Recorder(), log: in.Registry.Log}
+			return outputs{Reporter: r, Observer: status.Observer{Open: r.open, Close: r.close}}, nil
 		}),
 		fx.Invoke(func(*reporter) {}))
 }
@@ -55,7 +55,7 @@ type inputs[P metric.MeterProvider] struct {
 type outputs struct {
 	fx.Out
 	Reporter *reporter
-	Observer vitals.Observer `group:"readyfx.observers"`
+	Observer status.Observer `group:"readyfx.observers"`
 }
 
 func isNil(provider metric.MeterProvider) bool {

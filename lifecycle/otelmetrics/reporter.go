@@ -10,7 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // linger is how long a stopped application's values stay. Most programs shut their
@@ -24,7 +24,7 @@ var lingering sync.Map
 // reporter is one application's registration with a provider.
 type reporter struct {
 	provider metric.MeterProvider
-	board    *vitals.Board
+	recorder *status.Recorder
 	log      func() *slog.Logger
 
 	registration metric.Registration
@@ -37,7 +37,7 @@ func (r *reporter) open() (err error) {
 			stopped.unregister()
 		}
 	}
-	if r.registration, err = register(r.provider, r.board); err != nil {
+	if r.registration, err = register(r.provider, r.recorder); err != nil {
 		return fmt.Errorf("otelmetrics.Module was refused by its MeterProvider: %w: check the provider's views", err)
 	}
 	return nil

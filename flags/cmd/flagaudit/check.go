@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/audit"
-	"github.com/readyfx/readyfx/internal/audit/fix"
-	"github.com/readyfx/readyfx/internal/audit/report"
-	"github.com/readyfx/readyfx/internal/audit/show"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/fix"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
 )
 
 type checkCommand struct {

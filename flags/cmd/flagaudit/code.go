@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/audit"
-	"github.com/readyfx/readyfx/internal/flagsites"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
 )
 
 // workDir is the absolute working directory.
@@ -35,10 +35,10 @@ func addCodeOptions(cmd *cobra.Command) *codeOptions {
 }
 
 // find returns the call sites, of which there is at least one, under their reported names.
-func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) ([]flagsites.Site, error) {
+func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) ([]callsites.Site, error) {
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
-	sites, err := flagsites.Find(cmd.Context(), flagsites.Config{
+	sites, err := callsites.Find(cmd.Context(), callsites.Config{
 		Dir:      string(dir),
 		Patterns: patterns,
 		Tags:     strings.Fields(strings.Join(o.tags, " ")), // go takes spaces too

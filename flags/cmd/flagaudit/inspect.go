@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/audit/report"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
 )
 
 func newList() *cobra.Command {

@@ -26,7 +26,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/audit/show"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
 
 const (
@@ -64,7 +64,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	prefix := "flagaudit: "
 	for line := range strings.Lines(err.Error()) {
 		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
-		fmt.Fprintln(stderr, prefix+show.Line(line))
+		fmt.Fprintln(stderr, prefix+terminal.Line(line))
 		prefix = ""
 	}
 	return exitFailed

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/audit"
-	"github.com/readyfx/readyfx/internal/audit/report"
-	"github.com/readyfx/readyfx/internal/audit/rewrite"
-	"github.com/readyfx/readyfx/internal/flagsites"
-	"github.com/readyfx/readyfx/internal/pinfile"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/rewrite"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
 type pinCommand struct {
@@ -60,7 +60,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if in.Production, err = p.production.read(cmd); err != nil {
 		return err
 	}
-	find := func() ([]flagsites.Site, error) { return p.code.find(cmd, dir, patterns) }
+	find := func() ([]callsites.Site, error) { return p.code.find(cmd, dir, patterns) }
 	in.Sites, err = find()
 	if absent && err != nil && strings.Contains(err.Error(), filepath.Base(p.pins)+": no matching files found") {
 		in.Sites, err = withEmptyPins(p.pins, find)
@@ -83,7 +83,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 
 // withEmptyPins lends a pin file to code that embeds it, and so does not compile
 // before the first one is written.
-func withEmptyPins(path string, find func() ([]flagsites.Site, error)) ([]flagsites.Site, error) {
+func withEmptyPins(path string, find func() ([]callsites.Site, error)) ([]callsites.Site, error) {
 	if err := writePins(path, nil, nil); err != nil {
 		return nil, fmt.Errorf("cannot write the pin file %s: %w", path, err)
 	}

@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/production"
-	"github.com/readyfx/readyfx/internal/production/formats"
-	"github.com/readyfx/readyfx/internal/production/source"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/formats"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/source"
 )
 
 // productionOptions say where production's flags are, and how to read them.
 type productionOptions struct {
 	source  string
 	format  *choice
-	reading production.Options
+	reading exports.Options
 	context []string
 	timeout time.Duration
 }
@@ -39,7 +39,7 @@ func addProductionOptions(cmd *cobra.Command) *productionOptions {
 
 func (o *productionOptions) name() string { return source.Name(o.source) }
 
-func (o *productionOptions) read(cmd *cobra.Command) (production.Flags, error) {
+func (o *productionOptions) read(cmd *cobra.Command) (exports.Flags, error) {
 	if o.source == "" {
 		return nil, errors.New("--production is empty: give a file, a URL, or - for standard input")
 	}

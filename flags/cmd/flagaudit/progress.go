@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/readyfx/readyfx/internal/audit/show"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
 
 const progressEvery = 500 * time.Millisecond
@@ -60,7 +60,7 @@ func startProgress(w io.Writer, width int) *progress {
 	return p
 }
 
-func (p *progress) set(step string) { p.step.Store(show.Line(step)) }
+func (p *progress) set(step string) { p.step.Store(terminal.Line(step)) }
 
 // stop clears the line.
 func (p *progress) stop() {

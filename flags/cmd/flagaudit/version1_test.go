@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/readyfx/readyfx/internal/pinfile"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
 func TestEveryPinOfTheFrozenVersion1FileIsRead(t *testing.T) {
-	frozen := (&shop{T: t}).read("../../../internal/pinfile/testdata/v1.json")
+	frozen := (&shop{T: t}).read("../../internal/pinfile/testdata/v1.json")
 	s := newShop(t)
 	s.write("pins.json", frozen)
 

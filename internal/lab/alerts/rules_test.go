@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 const (
@@ -81,12 +81,12 @@ var (
 
 // promtool's series are made up, so it would not notice a metric, label or state that is renamed.
 func TestRulesSelectSeriesThatExist(t *testing.T) {
-	service := &vitals.Snapshot{
-		Dependencies: []vitals.Dependency{{Name: "flags"}},
-		Flags:        &vitals.Flags{Answers: map[string]uint64{"static": 0, "provider": 0}, Pins: []vitals.Pin{{}}},
+	service := &status.Snapshot{
+		Dependencies: []status.Dependency{{Name: "flags"}},
+		Flags:        &status.Flags{Answers: map[string]uint64{"static": 0, "provider": 0}, Pins: []status.Pin{{}}},
 	}
 	exported := map[string][]string{} // each metric's label=value pairs
-	for _, metric := range vitals.Metrics {
+	for _, metric := range status.Metrics {
 		metric.Samples(service, func(_ float64, values ...string) {
 			exported[metric.Name] = append(exported[metric.Name], "")
 			for i, value := range values {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
-	"github.com/readyfx/readyfx/internal/vitals"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
@@ -55,7 +55,7 @@ func TestSameTextAsTheAdminPort(t *testing.T) {
 			compare := func(want ...string) {
 				t.Helper()
 				ours, admins := scrape(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})), scrape(handler)
-				for _, m := range vitals.Metrics {
+				for _, m := range status.Metrics {
 					want = append(want, "# HELP "+m.Name+" "+m.Help)
 				}
 				for _, line := range slices.Concat(want, admins) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/audit/show"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
 
 // errNotProved ends a check that ran and did not pass. Any other error is bad usage.
@@ -34,7 +34,7 @@ func (c *check) run(ctx context.Context, result, progress io.Writer) error {
 		case ctx.Err() != nil:
 			return c.failure("before the interrupt")
 		case n == c.attempts:
-			return fmt.Errorf("%w: %w", c.failure("in "+show.Count(n, "attempt")), err)
+			return fmt.Errorf("%w: %w", c.failure("in "+terminal.Count(n, "attempt")), err)
 		}
 		fmt.Fprintf(progress, "attempt %d of %d: %v\n", n, c.attempts, err)
 		select {

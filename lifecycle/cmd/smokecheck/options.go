@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readyfx/readyfx/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
 type options struct {
@@ -53,7 +53,7 @@ func (o options) validate() error {
 
 // newCheck turns a command line into a check. Its errors quote no argument.
 func newCheck(opts options, args []string, transport http.RoundTripper) (*check, error) {
-	opts.revision = driverkit.Trim(opts.revision)
+	opts.revision = serveraddr.Trim(opts.revision)
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
@@ -63,13 +63,13 @@ func newCheck(opts options, args []string, transport http.RoundTripper) (*check,
 	if len(args) == 0 {
 		return nil, errors.New("the URL is missing: give the readiness probe's, such as https://shop.example.com/readyz")
 	}
-	probe, err := parseURL(driverkit.Trim(args[0]))
+	probe, err := parseURL(serveraddr.Trim(args[0]))
 	if err != nil {
 		return nil, fmt.Errorf("URL: %w", err)
 	}
 	c := &check{options: opts, transport: transport, probe: probe}
 	for i, address := range opts.also {
-		further, err := parseFurther(driverkit.Trim(address), probe)
+		further, err := parseFurther(serveraddr.Trim(address), probe)
 		if err != nil {
 			return nil, fmt.Errorf("--also number %d: %w", i+1, err)
 		}
@@ -95,5 +95,5 @@ func parseURL(address string) (*url.URL, error) {
 	if address == "" {
 		return nil, errors.New("the address is empty: check the variable that should hold it")
 	}
-	return driverkit.ParseURL(address, "http", "https")
+	return serveraddr.ParseURL(address, "http", "https")
 }

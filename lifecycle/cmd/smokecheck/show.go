@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/readyfx/readyfx/internal/audit/show"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
 
 const maxShown = 300
@@ -37,7 +37,7 @@ func showLine(text string) string {
 	if len(text) > maxShown {
 		text = strings.ToValidUTF8(text[:maxShown], "") + "..."
 	}
-	return show.Line(text)
+	return terminal.Line(text)
 }
 
 // showStatus does not use the server's own reason phrase.

@@ -13,7 +13,6 @@ import (
 	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
-	"github.com/readyfx/readyfx/internal/sockets"
 )
 
 type (
@@ -64,10 +63,15 @@ func TestProvided(t *testing.T) {
 			r, addr := newRig(t, p)
 			r.Source = httpdep.Provided(p.url(addr, "/200"))
 			r.Graph = fx.Provide(func(lc fx.Lifecycle) *http.Client {
-				var open sockets.Set // CloseIdleConnections misses one whose cancelled request is still winding up
+				// CloseIdleConnections misses a connection whose cancelled request is still winding up.
+				running, stop := context.WithCancel(context.Background())
 				client := &http.Client{Transport: &http.Transport{
 					DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
-						return open.Track(new(net.Dialer).DialContext(ctx, network, addr))
+						conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+						if err == nil {
+							context.AfterFunc(running, func() { _ = conn.Close() })
+						}
+						return conn, err
 					},
 					ForceAttemptHTTP2:   true,
 					TLSHandshakeTimeout: 10 * time.Second,
@@ -75,7 +79,7 @@ func TestProvided(t *testing.T) {
 				}}
 				trust(client)
 				p.limit(client)
-				lc.Append(fx.StopHook(open.Close))
+				lc.Append(fx.StopHook(stop))
 				return client
 			})
 			r.Misconfigured = map[string]faulty{"wrong password": {Says: "check the credentials", Graph: fx.Provide(func() *http.Client {

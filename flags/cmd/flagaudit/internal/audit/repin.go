@@ -1,0 +1,191 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
+	"github.com/readyfx/readyfx/internal/terminal"
+)
+
+// An Action is what [Repin] did about one key.
+type Action string
+
+// The first three change the pin file. The others are worth telling.
+const (
+	Added   Action = "added"
+	Changed Action = "changed"
+	Dropped Action = "dropped"
+	Kept    Action = "kept"
+	Skipped Action = "skipped"
+)
+
+// A Step is an action and its cause.
+type Step struct {
+	Action Action
+	Key    string
+	Detail string // one line that is safe to print
+}
+
+// A Plan is the outcome of [Repin].
+type Plan struct {
+	Pins  pinfile.Pins
+	Steps []Step // by key
+	// Uncovered counts the calls with unresolved keys, unless every flag was pinned.
+	Uncovered int
+}
+
+// Count returns the number of steps with an action.
+func (p Plan) Count(action Action) int {
+	n := 0
+	for _, step := range p.Steps {
+		if step.Action == action {
+			n++
+		}
+	}
+	return n
+}
+
+// Changes reports whether the plan's pins differ from those it began with.
+func (p Plan) Changes() bool { return p.Count(Added)+p.Count(Changed)+p.Count(Dropped) > 0 }
+
+// Repin returns production's values for the keys that the code uses or, with
+// all, for every flag. It fails where [Check] does.
+func Repin(in Input, all bool) (Plan, error) {
+	used, err := in.usage()
+	if err != nil {
+		return Plan{}, err
+	}
+	p := &planner{Input: in, usage: used, all: all, plan: Plan{Pins: pinfile.Pins{}}}
+	maps.Copy(p.plan.Pins, in.Pins.Pins)
+
+	keys := slices.AppendSeq(slices.Clone(used.keys), maps.Keys(in.Pins.Pins))
+	if all {
+		keys = slices.AppendSeq(keys, maps.Keys(in.Production))
+	} else {
+		calls := map[Location]bool{}
+		for _, site := range used.dynamic {
+			if isAudited(site) {
+				calls[locate(site)] = true
+			}
+		}
+		p.plan.Uncovered = len(calls)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		p.decide(key)
+	}
+	return p.plan, nil
+}
+
+type planner struct {
+	Input
+	usage
+	all  bool
+	plan Plan
+}
+
+func (p *planner) decide(key string) {
+	old := p.Pins.Pins[key]
+	flag, exists := p.Production[key]
+	sites := p.byKey[key]
+	wanted := sites != nil || p.all && exists
+	outcome, fits := p.outcome(flag, old.Value, sites)
+	switch {
+	case old.Static:
+		if exists && fits && outcome.Unknown == "" && !flagvalue.Equal(old.Value, outcome.Value) {
+			p.leave(key, "it is static, though production serves "+describeOutcome(outcome))
+		}
+	case !wanted && len(p.dynamic) == 0:
+		p.drop(key, "nothing uses it")
+	case !exists && sites == nil:
+		p.leave(key, "production has no such flag, but a dynamic site may use it")
+	case !exists:
+		p.leave(key, "production has no such flag, but the code uses it")
+	case !fits:
+		p.leave(key, "the code reads it as another type than production's flag, which is "+describeType(flag))
+	case outcome.Unknown != "":
+		p.leave(key, "what most users get is unknown: "+terminal.Line(outcome.Unknown))
+	case handsBack(outcome) && old.Value != nil:
+		p.drop(key, "production hands back the caller's default"+audience(outcome))
+	case handsBack(outcome):
+	case !serves(outcome.Value, sites):
+		p.leave(key, fmt.Sprintf("production gives its calls the %s %s, which a pin gives only to calls of that type",
+			flagvalue.TypeOf(outcome.Value), show.Value(outcome.Value)))
+	case !flagvalue.Equal(old.Value, outcome.Value):
+		p.set(key, outcome.Value)
+	case !wanted:
+		p.leave(key, "no site names it, but a dynamic site may use it")
+	}
+}
+
+// serves reports whether a pin of value would reach a site, as far as their types are known.
+func serves(value flagvalue.Value, sites []*callsites.Site) bool {
+	return sites == nil || slices.ContainsFunc(sites, func(site *callsites.Site) bool {
+		return site.Type == "" || flagvalue.Fits(value, site.Type)
+	})
+}
+
+// outcome returns what production serves to the type that most of the sites
+// read, among the types that the flag has. One with a value to pin comes first.
+func (p *planner) outcome(flag exports.Flag, pinned flagvalue.Value, sites []*callsites.Site) (exports.Outcome, bool) {
+	votes := map[flagvalue.Type]int{}
+	for _, site := range sites {
+		if site.Type != "" {
+			votes[site.Type]++
+		}
+	}
+	if len(votes) == 0 {
+		return p.untyped(flag, pinned), true
+	}
+	types := slices.SortedFunc(maps.Keys(votes), func(a, b flagvalue.Type) int { return cmp.Or(votes[b]-votes[a], cmp.Compare(a, b)) })
+	if outcome, found := firstToPin(flag, types); found {
+		return outcome, true
+	}
+	for _, t := range types {
+		if outcome, fits := flag.For(t); fits {
+			return outcome, true
+		}
+	}
+	return exports.Outcome{}, false
+}
+
+func (p *planner) set(key string, value flagvalue.Value) {
+	pin, pinned := p.Pins.Pins[key]
+	if pinned {
+		before, after := show.Pair(pin.Value, value)
+		p.step(Changed, key, before+" -> "+after)
+	} else {
+		p.step(Added, key, show.Value(value))
+	}
+	pin.Value = value
+	p.plan.Pins[key] = pin
+}
+
+func (p *planner) drop(key, why string) {
+	pin := p.Pins.Pins[key]
+	if pin.Reason != "" {
+		why += "; its reason was " + show.Value(pin.Reason)
+	}
+	p.step(Dropped, key, fmt.Sprintf("%s (%s)", show.Value(pin.Value), why))
+	delete(p.plan.Pins, key)
+}
+
+// leave says why a key stays as it is, pinned or not.
+func (p *planner) leave(key, why string) {
+	if pin, pinned := p.Pins.Pins[key]; pinned {
+		p.step(Kept, key, fmt.Sprintf("%s (%s)", show.Value(pin.Value), why))
+	} else {
+		p.step(Skipped, key, why)
+	}
+}
+
+func (p *planner) step(action Action, key, detail string) {
+	p.plan.Steps = append(p.plan.Steps, Step{action, key, detail})
+}

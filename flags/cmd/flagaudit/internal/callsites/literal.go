@@ -1,0 +1,191 @@
+package callsites
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+)
+
+// constantOrigin returns the literal that a constant expression is a name or a
+// conversion of.
+func (p *program) constantOrigin(e ast.Expr) origin {
+	e = ast.Unparen(e)
+	var from origin
+	if call, ok := e.(*ast.CallExpr); ok && p.info(e).Types[call.Fun].IsType() {
+		from = p.constantOrigin(call.Args[0])
+	} else if p.isPlainLiteral(e) {
+		from.literal = e
+	} else if name, ok := p.definition(p.object(e)); ok {
+		spec := name.Parent().Node().(*ast.ValueSpec)
+		if len(spec.Values) == 0 || isRepeated(name.Parent()) {
+			return origin{}
+		}
+		from = p.constantOrigin(spec.Values[slices.Index(spec.Names, name.Node().(*ast.Ident))])
+		if selector, ok := e.(*ast.SelectorExpr); ok {
+			from.via = append(from.via, selector.Sel)
+		} else {
+			from.via = append(from.via, e.(*ast.Ident))
+		}
+	}
+	from.goType = narrower(from.goType, goTypeName(p.typeOf(e)))
+	return from
+}
+
+// isRepeated reports whether the next constant takes its value from spec.
+func isRepeated(spec node) bool {
+	next, ok := spec.NextSibling()
+	return ok && len(next.Node().(*ast.ValueSpec).Values) == 0
+}
+
+// isPlainLiteral reports whether e can be replaced without losing a use of a name.
+func (p *program) isPlainLiteral(e ast.Expr) bool {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.BasicLit:
+		return true
+	case *ast.Ident:
+		obj := p.object(e)
+		return obj != nil && obj.Parent() == types.Universe && e.Name != "iota"
+	case *ast.UnaryExpr:
+		return (e.Op == token.SUB || e.Op == token.ADD) && is[*ast.BasicLit](e.X)
+	case *ast.KeyValueExpr:
+		return p.isPlainLiteral(e.Key) && p.isPlainLiteral(e.Value)
+	case *ast.CompositeLit:
+		return !is[*ast.SelectorExpr](e.Type) && !slices.ContainsFunc(e.Elts, func(e ast.Expr) bool { return !p.isPlainLiteral(e) })
+	}
+	return false
+}
+
+// goTypes are the values of Literal.GoType, the narrowest first.
+var goTypes = []string{
+	"bool", "string", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint", "uint64", "int", "int64",
+	"float32", "float64", "map[string]any", "[]any", "any",
+}
+
+var anything = types.Universe.Lookup("any").Type()
+
+// goTypeName returns the name of t among goTypes, or "".
+func goTypeName(t types.Type) string {
+	switch t := t.Underlying().(type) {
+	case *types.Basic:
+		if name := types.Typ[t.Kind()].Name(); slices.Contains(goTypes, name) {
+			return name
+		}
+	case *types.Map:
+		if types.Identical(t, types.NewMap(types.Typ[types.String], anything)) {
+			return "map[string]any"
+		}
+	case *types.Slice:
+		if types.Identical(t.Elem(), anything) {
+			return "[]any"
+		}
+	}
+	return ""
+}
+
+func narrower(a, b string) string {
+	if a == "" || b != "" && slices.Index(goTypes, b) < slices.Index(goTypes, a) {
+		return b
+	}
+	return a
+}
+
+// readers records who reads each literal that serves as a default.
+type readers struct {
+	*program
+	keys     map[ast.Expr]string // the id of its one key, or severalKeys
+	goTypes  map[ast.Expr]string
+	via      map[ast.Expr][]*ast.Ident
+	defaults map[*ast.Ident]bool // the names that hand a default on
+	private  map[types.Object]bool
+}
+
+const severalKeys = "several"
+
+func newReaders(p *program, flows []*flow) *readers {
+	r := &readers{
+		program: p, keys: map[ast.Expr]string{}, goTypes: map[ast.Expr]string{},
+		via: map[ast.Expr][]*ast.Ident{}, defaults: map[*ast.Ident]bool{}, private: map[types.Object]bool{},
+	}
+	for _, f := range flows {
+		p.spoil(f.key)
+		from := f.def.origin
+		if from.literal == nil {
+			p.spoilParts(f.def, map[*term]bool{})
+			continue
+		}
+		key := f.key.id
+		if known, ok := r.keys[from.literal]; ok && known != key || f.key.kind != scalar || p.mayServeUnseenKeys(f) {
+			key = severalKeys
+		}
+		r.keys[from.literal] = key
+		r.goTypes[from.literal] = narrower(r.goTypes[from.literal], from.goType)
+		r.via[from.literal] = append(r.via[from.literal], from.via...)
+		for _, name := range from.via {
+			r.defaults[name] = true
+		}
+	}
+	return r
+}
+
+func (p *program) spoilParts(t *term, seen map[*term]bool) {
+	for _, part := range t.args {
+		if !seen[part] {
+			seen[part] = true
+			p.spoil(part)
+			p.spoilParts(part, seen)
+		}
+	}
+}
+
+// mayServeUnseenKeys reports whether the default was fixed in a wrapper that
+// packages outside the source may call.
+func (p *program) mayServeUnseenKeys(f *flow) bool {
+	for ; f != nil; f = f.from {
+		if f.key.open() && !f.def.open() && p.usedUnseen[p.fileOf(f.at.Node()).pkg.PkgPath] {
+			return true
+		}
+	}
+	return false
+}
+
+// rewritable returns where e stands, if changing it changes the defaults of one
+// key and nothing else.
+func (r *readers) rewritable(e ast.Expr, texts fileTexts) (*Literal, error) {
+	if e == nil || r.spoiled[e] || r.keys[e] == severalKeys || r.goTypes[e] == "" {
+		return nil, nil
+	}
+	in, tokens := r.fileOf(e), r.fset.File(e.Pos())
+	if in.pkg.Module == nil || !in.pkg.Module.Main || ast.IsGenerated(in.syntax) ||
+		slices.ContainsFunc(r.via[e], func(name *ast.Ident) bool { return !r.onlyForDefaults(r.object(name)) }) {
+		return nil, nil
+	}
+	text, err := texts.read(tokens.Name())
+	if err != nil {
+		return nil, err
+	}
+	if len(text.all) != tokens.Size() {
+		return nil, changedError(tokens.Name())
+	}
+	start, end := tokens.Offset(e.Pos()), tokens.Offset(e.End())
+	// The parser drops carriage returns from a raw string, and so misplaces its end.
+	if raw, ok := e.(*ast.BasicLit); ok && raw.Value[0] == '`' {
+		end = start + 1 + slices.Index(text.all[start+1:], '`') + 1
+	}
+	return &Literal{File: tokens.Name(), Start: start, End: end, Text: string(text.all[start:end]), GoType: r.goTypes[e]}, nil
+}
+
+// onlyForDefaults reports whether every read of obj hands on a default.
+func (r *readers) onlyForDefaults(obj types.Object) bool {
+	only, ok := r.private[obj]
+	if !ok {
+		only = (!obj.Exported() || !r.usedUnseen[obj.Pkg().Path()]) && !slices.ContainsFunc(r.references(obj), func(ref node) bool {
+			pair, _ := ref.Parent().Node().(*ast.KeyValueExpr)
+			v, _ := obj.(*types.Var)
+			setsField := v != nil && v.IsField() && pair != nil && pair.Key == ref.Node()
+			return !r.defaults[ref.Node().(*ast.Ident)] && !setsField && !r.isWrite(whole(ref))
+		})
+		r.private[obj] = only
+	}
+	return only
+}

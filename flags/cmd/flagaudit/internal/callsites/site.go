@@ -1,0 +1,44 @@
+package callsites
+
+import "github.com/readyfx/readyfx/flags/internal/flagvalue"
+
+// Config says which code to search.
+type Config struct {
+	Dir      string            // where patterns are resolved; empty is the working directory
+	Patterns []string          // as for go build; none is every package under Dir, in every module of a workspace
+	Tags     []string          // build tags
+	Progress func(step string) // told of each step of a long load; may be nil
+}
+
+// A Site is a call that supplies a flag's key. A call that evaluates several
+// keys, or one key with several types or defaults, gives a Site for each.
+type Site struct {
+	File         string // absolute
+	Line, Column int    // from 1; Column counts UTF-16 code units, as editors and SARIF do
+
+	Key      string
+	KeyKnown bool
+	Type     flagvalue.Type // empty if it is chosen at run time
+
+	Default      flagvalue.Value // nil also for an object default of nil
+	DefaultKnown bool
+
+	// Unresolved says why the key, type or default is not known.
+	Unresolved string
+	// Ignored is the reason that an ignore directive gives.
+	Ignored string
+	// Literal is where the default is written, if it may be rewritten: in a file
+	// of the user's that is not generated, and read by nothing but this key's sites.
+	Literal *Literal
+}
+
+// A Literal is the source text of a default.
+type Literal struct {
+	File       string // absolute
+	Start, End int    // byte offsets
+	Text       string // what stands there, to notice a file that has changed since
+	// GoType is the narrowest type that the value passes through, by its
+	// underlying name: "bool", "string", "int32", "float64" and so on, or
+	// "map[string]any", "[]any" or "any".
+	GoType string
+}

@@ -1,0 +1,121 @@
+// Package flagvalue is the one model of a feature flag's value that code
+// defaults, pins and production exports are compared in. Its functions are safe
+// for concurrent use.
+package flagvalue
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
+)
+
+// A Value is JSON: nil, bool, string, json.Number, []any or map[string]any.
+// Numbers are json.Number at every depth, so that no digit is lost.
+type Value = any
+
+// Type is the type of an OpenFeature evaluation.
+type Type string
+
+// The five types, named after the SDK's methods.
+const (
+	Boolean Type = "boolean"
+	String  Type = "string"
+	Int     Type = "int"
+	Float   Type = "float"
+	Object  Type = "object"
+)
+
+// TypeOf returns the narrowest type that v fits, or "" for nil.
+func TypeOf(v Value) Type {
+	switch v.(type) {
+	case bool:
+		return Boolean
+	case string:
+		return String
+	case json.Number:
+		if _, whole := (pinfile.Pin{Value: v}).Int(); whole {
+			return Int
+		}
+		return Float
+	case []any, map[string]any:
+		return Object
+	}
+	return ""
+}
+
+// Fits reports whether an evaluation of type t can be answered with v.
+func Fits(v Value, t Type) bool {
+	own := TypeOf(v)
+	return own != "" && (own == t || own == Int && t == Float)
+}
+
+// Equal compares values as a program would see them: 2 equals 2.0, and integers
+// are compared exactly, beyond 2^53 too.
+func Equal(a, b Value) bool {
+	switch a := a.(type) {
+	case json.Number:
+		b, ok := b.(json.Number)
+		return ok && equalNumbers(pinfile.Pin{Value: a}, pinfile.Pin{Value: b})
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Equal)
+	}
+	return a == b
+}
+
+func equalNumbers(a, b pinfile.Pin) bool {
+	intA, wholeA := a.Int()
+	intB, wholeB := b.Int()
+	if wholeA && wholeB {
+		return intA == intB
+	}
+	floatA, _ := a.Float()
+	floatB, _ := b.Float()
+	return floatA == floatB
+}
+
+// Text returns v as one line of JSON.
+func Text(v Value) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return fmt.Sprint(v)
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// Key returns a text that equal values share, for use as a map key.
+func Key(v Value) string { return Text(withOneSpelling(v)) }
+
+func withOneSpelling(v Value) Value {
+	switch v := v.(type) {
+	case json.Number:
+		number := pinfile.Pin{Value: v}
+		if whole, ok := number.Int(); ok {
+			return whole
+		}
+		near, _ := number.Float()
+		return near
+	case []any:
+		array := make([]any, len(v))
+		for i, element := range v {
+			array[i] = withOneSpelling(element)
+		}
+		return array
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for name, member := range v {
+			object[name] = withOneSpelling(member)
+		}
+		return object
+	}
+	return v
+}

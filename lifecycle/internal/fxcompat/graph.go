@@ -1,0 +1,106 @@
+// Package fxcompat tells which function of an application provides and needs
+// what, mostly from fx.DotGraph, the only account that fx gives of it.
+//
+// fx promises neither that text nor the private fields that [MayTake] reads. So
+// each reader has an answer for what it does not recognise, and that answer
+// refuses no application. The tests read the real fx, so that they fail on an
+// upgrade that changes either.
+package fxcompat
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Key is a value as the graph spells it: "*sql.DB" or "*sql.DB[name=replica]".
+// Packages have their short names only.
+type Key string
+
+// KeyOf returns the key of a type, with its name if it has one.
+func KeyOf(t reflect.Type, name string) Key {
+	if name == "" {
+		return Key(t.String())
+	}
+	return Key(t.String() + "[name=" + name + "]")
+}
+
+// Type returns the key without its name or group.
+func (k Key) Type() string {
+	t, _, _ := strings.Cut(string(k), "[name=")
+	t, _, _ = strings.Cut(t, "[group=")
+	return t
+}
+
+// String leaves out the number that tells a group's members apart.
+func (k Key) String() string {
+	if strings.Contains(string(k), "[group=") {
+		return strings.TrimRight(string(k), "0123456789")
+	}
+	return string(k)
+}
+
+// Annotated is the one name that the graph has for every function under
+// fx.Annotate or fx.Supply.
+const Annotated = "reflect.makeFuncStub"
+
+// Constructor is one function that was given to fx.Provide.
+type Constructor struct {
+	Package, Name   string
+	Params, Results []Key
+}
+
+// Function returns the name that a stack frame has.
+func (c *Constructor) Function() string {
+	// The linker escapes the dots in a path's last element, and dig undoes that.
+	dir, last := path.Split(c.Package)
+	return dir + strings.ReplaceAll(last, ".", "%2e") + "." + c.plainName()
+}
+
+// plainName leaves out the mark of a method value's wrapper, which has no frame.
+func (c *Constructor) plainName() string { return strings.TrimSuffix(c.Name, "-fm") }
+
+// String returns a short name for messages.
+func (c *Constructor) String() string {
+	if c.Function() == Annotated {
+		return "fx.Supply or an annotated constructor"
+	}
+	return path.Base(c.Package) + "." + c.plainName()
+}
+
+// Graph is an application's constructors.
+type Graph struct {
+	Constructors []*Constructor
+	providers    map[Key][]*Constructor // several, if modules each have a private one
+	members      map[Key][]Key          // of value groups
+}
+
+// Lineage is a value and all that it is built from.
+type Lineage struct {
+	Keys      map[Key]bool
+	Functions map[string]bool // of their constructors
+}
+
+// Lineage follows the constructors' parameters from key, but leaves out the
+// values in opaque. The graph shows neither modules nor decorators: it follows
+// every private constructor of a key, and no parameter of a decorator.
+func (g *Graph) Lineage(key Key, opaque ...Key) Lineage {
+	l := Lineage{Keys: map[Key]bool{}, Functions: map[string]bool{}}
+	var visit func(keys ...Key)
+	visit = func(keys ...Key) {
+		for _, k := range keys {
+			if l.Keys[k] || slices.Contains(opaque, k) {
+				continue
+			}
+			l.Keys[k] = true
+			visit(g.members[k]...)
+			for _, c := range g.providers[k] {
+				l.Functions[c.Function()] = true
+				visit(c.Params...)
+			}
+		}
+	}
+	visit(key)
+	return l
+}
