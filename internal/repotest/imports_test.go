@@ -18,20 +18,23 @@ const (
 	gobreaker   = "github.com/sony/gobreaker/v2"
 	backoff     = "github.com/cenkalti/backoff/v5"
 	openFeature = "github.com/open-feature/go-sdk"
+	// These two decode the pin file.
+	xText    = "golang.org/x/text"
+	jsontext = "github.com/go-json-experiment/json/jsontext"
 )
 
 // A layer is what a core package may import besides the standard library. The
 // internal packages that it reaches are held to the same.
 type layer struct {
 	below     []string // core packages
-	libraries []string // modules
+	libraries []string // import paths, each with the packages under it
 }
 
 var core = map[string]layer{
 	"breaker":   {nil, []string{gobreaker}},
 	"deps":      {[]string{"breaker"}, []string{fx, gobreaker, backoff}},
 	"lifecycle": {[]string{"breaker", "deps"}, []string{fx, gobreaker, backoff}},
-	"flags":     {[]string{"breaker", "deps"}, []string{fx, gobreaker, backoff, openFeature}},
+	"flags":     {[]string{"breaker", "deps"}, []string{fx, gobreaker, backoff, openFeature, xText, jsontext}},
 }
 
 func TestCoreImports(t *testing.T) {

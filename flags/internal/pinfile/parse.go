@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/readyfx/readyfx/flags/internal/filetext"
 	"github.com/readyfx/readyfx/internal/errs"
 )
 
@@ -31,7 +34,7 @@ func parse(data []byte, lines map[string]int) (Pins, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("the file has %d bytes, over the limit of %d MiB: pin only the flags in use", len(data), MaxSize>>20)
 	}
-	text, err := toUTF8(data)
+	text, err := filetext.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +43,9 @@ func parse(data []byte, lines map[string]int) (Pins, error) {
 	}
 	// The version goes first, since a newer one explains whatever else is strange.
 	if err := newParser(text).version(); err != nil {
+		return nil, err
+	}
+	if err := checkDuplicates(text); err != nil {
 		return nil, err
 	}
 	return newParser(text).file(lines)
@@ -63,12 +69,29 @@ func checkSyntax(text []byte) error {
 	return nil
 }
 
+// checkDuplicates refuses a key that occurs twice in one object, of which
+// encoding/json would keep the last. The text is known to be valid JSON.
+func checkDuplicates(text []byte) error {
+	// The option lets an escape such as \ud800 pass, as encoding/json does.
+	_, err := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	if found, ok := errs.As[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return errorAt(text, found.ByteOffset, "duplicate key %.200q at %.200q: keep one", found.JSONPointer.LastToken(), found.JSONPointer)
+	}
+	return err
+}
+
+// errorAt returns an error that names the line on which text[:offset] ends.
+func errorAt(text []byte, offset int64, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", filetext.Line(text, int(offset)), fmt.Sprintf(format, args...))
+}
+
+// ignored is a target for decoding that skips one JSON value.
 type ignored struct{}
 
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
 // A parser walks valid JSON by tokens. Unmarshal would ignore the case of
-// field names, keep the last of two equal keys, and give no lines.
+// field names, and give no lines.
 type parser struct {
 	text    []byte
 	decoder *json.Decoder
@@ -107,7 +130,7 @@ func (p *parser) version() error {
 	return err
 }
 
-// file fills lines too, unless that is nil.
+// file reads the pins. It records the line of each key in lines, unless that is nil.
 func (p *parser) file(lines map[string]int) (Pins, error) {
 	var pins Pins
 	line, counted := 1, int64(0)
@@ -119,7 +142,7 @@ func (p *parser) file(lines map[string]int) (Pins, error) {
 			pins = Pins{}
 			return p.object(`"flags"`, `{"my-flag": {"value": true}}`, func(key string) (err error) {
 				if lines != nil {
-					line += lineBreaks(p.text[counted:p.decoder.InputOffset()])
+					line += filetext.LineBreaks(p.text[counted:p.decoder.InputOffset()])
 					lines[key], counted = line, p.decoder.InputOffset()
 				}
 				pins[key], err = p.pin(fmt.Sprintf("flag %.200q", key))
@@ -188,7 +211,7 @@ func (p *parser) value(flag string, depth int) (any, error) {
 			return p.elements(flag, depth+1)
 		}
 		object := map[string]any{}
-		return object, p.members(flag, func(name string) (err error) {
+		return object, p.members(func(name string) (err error) {
 			object[name], err = p.value(flag, depth+1)
 			return err
 		})
@@ -215,22 +238,17 @@ func (p *parser) object(what, example string, member func(name string) error) er
 	if token, err := p.decoder.Token(); err != nil || token != json.Delim('{') {
 		return p.errorf("%s must be an object such as %s", what, example)
 	}
-	return p.members(what, member)
+	return p.members(member)
 }
 
 // members reads the rest of an object whose opening brace has been read.
-func (p *parser) members(what string, member func(name string) error) error {
-	seen := map[string]bool{}
+func (p *parser) members(member func(name string) error) error {
 	for p.decoder.More() {
 		token, err := p.decoder.Token()
 		if err != nil {
 			return err
 		}
 		name, _ := token.(string)
-		if seen[name] {
-			return p.errorf("duplicate key %.200q in %s: keep one", name, what)
-		}
-		seen[name] = true
 		if err := member(name); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func TestRefusals(t *testing.T) {
 		{file(`"a": {"value": 1},`), "line 4: not valid JSON"},
 		{file(`"a": true`), `line 3: flag "a" must be an object`},
 		{file(`"a": {"value": 1},` + "\n" + `"\u0061": {"value": 2}`), `line 4: duplicate key "a"`},
-		{file(`"a": {"value": {"x": 1, "x": 2}}`), `line 3: duplicate key "x" in flag "a"`},
+		{file(`"a": {"value": {"x": 1, "x": 2}}`), `line 3: duplicate key "x" at "/flags/a/value/x"`},
 		{file(`"a": {"value": 1, "statc": true}`), `line 3: flag "a" has the unknown field "statc"`},
 		{file(`"a": {"value": null}`), `line 3: flag "a" has a null value`},
 		{file(`"a": {"static": true}`), `line 3: flag "a" has no "value"`},
@@ -40,13 +40,20 @@ func TestRefusals(t *testing.T) {
 		{file(`"a": {"value": ` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + `}`), `line 3: flag "a" is nested deeper`},
 		{file("\"a\": {\"value\": \"Gr\xfc\xdfe\"}"), "line 3: the text is neither UTF-8"},
 		{inUTF16(file(""), binary.LittleEndian), "line 1: the text is neither UTF-8"},
-		{"\xff\xfe{", "half a character"},
-		{"\xff\xfe{\x00\x3d\xd8", "half a character"},
+		{"\xff\xfe{", "line 1: not valid JSON"},
+		{"\xff\xfe{\x00\x3d\xd8", "line 1: not valid JSON"},
 		{strings.Repeat(" ", MaxSize+1), "over the limit of 64 MiB"},
 	} {
 		if pins, err := Parse([]byte(c.text)); pins != nil || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("Parse(%.90q) = %v, %v; want an error with %q", c.text, pins, err, c.want)
 		}
+	}
+}
+
+func TestEscapeOfHalfASurrogatePairIsRead(t *testing.T) {
+	pins, err := Parse([]byte(`{"version": 1, "flags": {"a": {"value": "\ud800"}}}`))
+	if err != nil || pins["a"].Value != "\ufffd" {
+		t.Errorf("got %v, %v", pins, err)
 	}
 }
 

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/readyfx/readyfx/flags/internal/filetext"
 )
 
 const (
@@ -33,7 +31,7 @@ func Decode(data []byte) ([]Document, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB: export one environment or project", MaxSize>>20)
 	}
-	text, err := toUTF8(data)
+	text, err := filetext.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -59,32 +57,12 @@ func Decode(data []byte) ([]Document, error) {
 // IsJSONObject reports whether data, which Decode has accepted, was written as
 // a JSON object.
 func IsJSONObject(data []byte) bool {
-	text, err := toUTF8(data)
+	text, err := filetext.Decode(data)
 	return err == nil && bytes.HasPrefix(bytes.TrimLeft(text, space), []byte("{"))
 }
 
-func toUTF8(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%w: save the file as UTF-8", err)
-	}
-	// A replaced character would change a value in silence. After a byte order
-	// mark, the decoder has replaced the invalid ones already.
-	replaced := !bytes.HasSuffix(data, text)
-	for i := 0; i < len(text); {
-		r, size := utf8.DecodeRune(text[i:])
-		if r == 0 || r == utf8.RuneError && (size == 1 || replaced) {
-			return nil, atOffset(text, i, errors.New("the text is neither UTF-8 nor UTF-16 with a byte order mark: unpack it, or save it as UTF-8"))
-		}
-		i += size
-	}
-	return text, nil
-}
-
 func atOffset(text []byte, offset int, err error) error {
-	before := text[:max(0, min(offset, len(text)))]
-	breaks := bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
-	return atLine(breaks+1, err)
+	return atLine(filetext.Line(text, offset), err)
 }
 
 func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/readyfx/readyfx/internal/errs"
 )
 
-// fromJSON takes several values in a row too, as a loop over pages saves them.
+// fromJSON accepts several values in a row, because a loop over pages saves them so.
 func fromJSON(text []byte) (docs []Document, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder := newDecoder(text)
 	for {
 		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], space))
 		if start == len(text) {
@@ -20,73 +22,46 @@ func fromJSON(text []byte) (docs []Document, err error) {
 		if text[start] != '{' && text[start] != '[' {
 			return nil, atOffset(text, start, errors.New("there is other text after the end of the JSON: remove it"))
 		}
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			return nil, syntaxError(text, start, err)
+		if offset, err := checkValue(decoder, text); err != nil {
+			return nil, atOffset(text, offset, err)
 		}
-		if offset, err := checkJSON(raw); err != nil {
-			return nil, atOffset(text, start+offset, err)
-		}
-		docs = append(docs, Document(raw))
+		end := decoder.InputOffset()
+		docs = append(docs, Document(text[start:end:end]))
 	}
 }
 
-func syntaxError(text []byte, start int, err error) error {
-	// A Decoder's offsets leave out white space between values. Unmarshal's are exact.
-	syntax, ok := errs.As[*json.SyntaxError](json.Unmarshal(text[start:], new(json.RawMessage)))
-	end := len(bytes.TrimRight(text, space))
-	if !ok || errors.Is(err, io.ErrUnexpectedEOF) || start+int(syntax.Offset) > end {
-		return atOffset(text, end, errors.New("the JSON is cut short: export the flags again"))
-	}
-	// Nesting beyond the decoder's own limit comes as a syntax error.
-	if offset, err := checkJSON(text[start:][:syntax.Offset-1]); err != nil {
-		return atOffset(text, start+offset, err)
-	}
-	return atOffset(text, start+int(syntax.Offset)-1,
-		errors.New("not valid JSON: look for a stray comma, a comment, NaN or a missing quote"))
+// newDecoder lets an escape such as \ud800 pass, as encoding/json does.
+func newDecoder(text []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowInvalidUTF8(true))
 }
 
-// checkJSON finds what encoding/json lets pass in a valid value or the start of
-// one: duplicate keys, deep nesting and numbers that no flag can hold.
-func checkJSON(text []byte) (offset int, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	type level struct {
-		keys    map[string]bool // nil in an array
-		inValue bool
-	}
-	open := []level{{}}
-	for err == nil {
-		token, end := decoder.Token()
-		if end != nil {
+// checkValue reads one value of text to its end, and returns where an error is.
+// The decoder checks the syntax and refuses duplicate keys, and this adds the
+// limits on nesting and on numbers.
+func checkValue(decoder *jsontext.Decoder, text []byte) (offset int, err error) {
+	for {
+		token, err := decoder.ReadToken()
+		switch {
+		case err != nil:
+			return syntaxError(text, err)
+		case decoder.StackDepth() == 0:
 			return 0, nil
-		}
-		if token == json.Delim('}') || token == json.Delim(']') {
-			open = open[:len(open)-1]
-			continue
-		}
-		current := &open[len(open)-1]
-		current.inValue = !current.inValue
-		switch token := token.(type) {
-		case string:
-			if current.keys != nil && current.inValue {
-				if current.keys[token] {
-					err = duplicateKey(token)
-				}
-				current.keys[token] = true
-			}
-		case json.Number:
-			if !usable(token) {
-				err = errNumber
-			}
-		case json.Delim:
-			if len(open) > MaxDepth {
-				err = errTooDeep
-			}
-			if open = append(open, level{}); token == '{' {
-				open[len(open)-1].keys = map[string]bool{}
-			}
+		case decoder.StackDepth() > MaxDepth:
+			return int(decoder.InputOffset()), errTooDeep
+		case token.Kind() == '0' && !usable(json.Number(token.String())):
+			return int(decoder.InputOffset()), errNumber
 		}
 	}
-	return int(decoder.InputOffset()), err
+}
+
+// syntaxError rewords an error of the decoder, whose own message may quote a credential.
+func syntaxError(text []byte, err error) (offset int, reworded error) {
+	syntax, ok := errs.As[*jsontext.SyntacticError](err)
+	switch {
+	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
+		return len(bytes.TrimRight(text, space)), errors.New("the JSON is cut short: export the flags again")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return int(syntax.ByteOffset), duplicateKey(syntax.JSONPointer.LastToken())
+	}
+	return int(syntax.ByteOffset), errors.New("not valid JSON: look for a stray comma, a comment, NaN or a missing quote")
 }

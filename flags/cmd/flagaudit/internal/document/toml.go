@@ -52,7 +52,7 @@ func fromTOML(text []byte) ([]Document, error) {
 	if err != nil {
 		return nil, errNumber
 	}
-	if _, err := checkJSON(doc); err != nil {
+	if _, err := checkValue(newDecoder(doc), doc); err != nil {
 		return nil, err
 	}
 	return []Document{doc}, nil
