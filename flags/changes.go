@@ -11,9 +11,11 @@ const changeBacklog = 64
 
 // A changeFeed tells the SDK that flags have changed, and never blocks.
 type changeFeed struct {
-	events   chan openfeature.Event
-	healthy  atomic.Bool
-	fellBack atomic.Bool // a caller has had a fallback since the last recovery
+	events chan openfeature.Event
+	// healthy is the result of the last check.
+	healthy atomic.Bool
+	// fellBack is set if a caller has had a fallback since the last recovery.
+	fellBack atomic.Bool
 
 	mu     sync.Mutex
 	closed bool
@@ -29,7 +31,7 @@ func (f *changeFeed) publish(event openfeature.Event) {
 	switch {
 	case f.closed || len(f.events) == changeBacklog:
 	case len(f.events) == changeBacklog-1:
-		// The last place stands for all that is dropped behind it.
+		// The last free slot gets a general event, which covers those dropped after it.
 		f.events <- anythingChanged("flags changed faster than their events were read")
 	default:
 		f.events <- event

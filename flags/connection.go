@@ -7,35 +7,39 @@ import (
 	"time"
 )
 
-// A connection is the dependency's client: a run of instances, one in use at a
-// time. The watcher keeps it while Down, so an ailing instance keeps its cache.
+// A connection is the dependency's client. It is a series of instances, of which
+// one is in use at a time. The watcher keeps the connection while the dependency
+// is Down, so an instance in trouble keeps its cache.
 type connection struct {
-	mu            sync.Mutex
-	instance      *instance
-	spare         *instance // starts beside an instance that may be stuck; else nil
-	patience      time.Duration
-	retryPatience time.Duration
-	closed        bool
+	mu       sync.Mutex
+	instance *instance
+	// standby is a second instance, started while the first may be stuck. It is nil otherwise.
+	standby *instance
+	// initTimeout is how long an instance has to start. With Config.RetriesInit,
+	// its Init has retryingInitTimeout instead. Each doubles when it runs out.
+	initTimeout         time.Duration
+	retryingInitTimeout time.Duration
+	closed              bool
 }
 
-// rebuild replaces an instance that cannot come back: its start failed or took
-// too long, or it is FATAL. One that is STALE stays, and one that may be stuck
-// stays until a spare is well.
+// rebuild replaces an instance that cannot recover, because its start failed or
+// took too long, or it is FATAL. One that is STALE stays, and one that may be
+// stuck stays until a standby is healthy.
 func (c *connector) rebuild(ctx context.Context, conn *connection) error {
 	conn.mu.Lock()
 	old := conn.instance
-	spent := c.retireIfSpent(conn, old)
+	retired := c.retireIfUnrecoverable(conn, old)
 	conn.mu.Unlock()
-	if !spent {
+	if !retired {
 		if old.mayBeStuck() {
-			return c.trySpare(ctx, conn, old)
+			return c.tryStandby(ctx, conn, old)
 		}
 		return nil
 	}
 
-	conn.dismissSpare()
+	conn.dismissStandby()
 	if old.hasStarted() {
-		await(ctx, old.ended, briefWait) // its successor may need the same file or port
+		await(ctx, old.ended, briefWait) // Its successor may need the same file or port.
 	}
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
@@ -49,76 +53,76 @@ func (c *connector) rebuild(ctx context.Context, conn *connection) error {
 	return err
 }
 
-// retireIfSpent is called with conn.mu held.
-func (c *connector) retireIfSpent(conn *connection, inst *instance) (spent bool) {
+// retireIfUnrecoverable retires an instance that cannot recover or has run out of
+// time to start, and reports whether it is retired. The caller holds conn.mu.
+func (c *connector) retireIfUnrecoverable(conn *connection, inst *instance) bool {
 	age := time.Since(inst.began)
-	started := inst.hasStarted()
-	failed := started && inst.failedToStart()
-	mayYetStart := failed && inst.lingers
-	switch {
-	case inst.retired.Load(), started && inst.fatal.Load() != nil:
-	case c.retriesInit && (mayYetStart || !started && inst.constructed.Load()):
-		if age < conn.retryPatience {
-			return false
-		}
-		conn.retryPatience *= 2
-	case !started, mayYetStart && inst == conn.spare: // no caller is waiting for a spare
-		if age < conn.patience {
-			return false
-		}
-		conn.patience = min(2*conn.patience, maxPatience)
-	case !failed:
+	switch s := inst.state(); {
+	case s == stateStarted, s == stateReady:
 		return false
+	case c.retriesInit && (s == stateInitializing || s == stateAwaitingReady):
+		if age < conn.retryingInitTimeout {
+			return false
+		}
+		conn.retryingInitTimeout *= 2
+	case s == stateConstructing, s == stateInitializing,
+		// A standby has time to send READY after a failed Init, as no caller waits for it.
+		s == stateAwaitingReady && inst == conn.standby:
+		if age < conn.initTimeout {
+			return false
+		}
+		conn.initTimeout = min(2*conn.initTimeout, maxInitTimeout)
 	}
 	inst.retire()
 	return true
 }
 
-// trySpare keeps a second instance starting, and puts it in use once it is well.
-func (c *connector) trySpare(ctx context.Context, conn *connection, old *instance) error {
-	spare, err := c.keepSpare(conn)
-	if spare == nil || !await(ctx, spare.started, briefWait) {
+// tryStandby keeps a second instance starting, and puts it in use once it is healthy.
+func (c *connector) tryStandby(ctx context.Context, conn *connection, old *instance) error {
+	standby, err := c.keepStandby(conn)
+	if standby == nil || !await(ctx, standby.started, briefWait) {
 		return err
 	}
-	if spare.failedToStart() {
-		return spare.startErr
+	if err := standby.startError(); err != nil {
+		return err
 	}
-	if old.unreachable.Load() && !c.reaches(ctx, spare) {
-		spare.retire() // its sockets may be mute too by the time that the service is back
+	if old.lastProbeFailed() && !c.reaches(ctx, standby) {
+		standby.retire() // Its connections may be half-open too by the time that the service is back.
 		return nil
 	}
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
-	if conn.closed || conn.spare != spare || spare.ailing.Load() != nil || spare.fatal.Load() != nil {
+	if conn.closed || conn.standby != standby || standby.reportedFailure() != nil {
 		return nil
 	}
-	conn.instance, conn.spare = spare, nil
-	spare.ready.Store(true)
-	c.current.Store(spare)
+	conn.instance, conn.standby = standby, nil
+	standby.move(stateReady)
+	c.current.Store(standby)
 	old.retire()
 	c.changes.publish(anythingChanged("a new flag provider has replaced one that was stuck"))
 	return nil
 }
 
-func (c *connector) keepSpare(conn *connection) (spare *instance, err error) {
+// keepStandby returns the standby, and starts one if there is none that can still work.
+func (c *connector) keepStandby(conn *connection) (standby *instance, err error) {
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
-	if !conn.closed && (conn.spare == nil || c.retireIfSpent(conn, conn.spare)) {
-		conn.spare, err = c.launch()
+	if !conn.closed && (conn.standby == nil || c.retireIfUnrecoverable(conn, conn.standby)) {
+		conn.standby, err = c.launch()
 	}
-	return conn.spare, err
+	return conn.standby, err
 }
 
-// dismissSpare retires the spare and returns it, if there is one.
-func (conn *connection) dismissSpare() *instance {
+// dismissStandby retires the standby and returns it, if there is one.
+func (conn *connection) dismissStandby() *instance {
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
-	spare := conn.spare
-	if spare != nil {
-		conn.spare = nil
-		spare.retire()
+	standby := conn.standby
+	if standby != nil {
+		conn.standby = nil
+		standby.retire()
 	}
-	return spare
+	return standby
 }
 
 func (c *connector) close(ctx context.Context, conn *connection) error {
@@ -126,13 +130,13 @@ func (c *connector) close(ctx context.Context, conn *connection) error {
 	conn.closed = true
 	inst := conn.instance
 	conn.mu.Unlock()
-	spare := conn.dismissSpare()
+	standby := conn.dismissStandby()
 
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	inst.retire()
-	if spare != nil {
-		defer await(ctx, spare.ended, briefWait)
+	if standby != nil {
+		defer await(ctx, standby.ended, briefWait)
 	}
 	if !inst.hasStarted() {
 		// It has nothing to flush, and shuts down whenever its Init returns.

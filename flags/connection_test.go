@@ -111,8 +111,8 @@ func TestRetriesInitDoesNotWaitForAHopelessStart(t *testing.T) {
 	}
 }
 
-func TestProviderStuckInErrorServesUntilASpareIsReady(t *testing.T) {
-	for _, ending := range []string{"the spare starts", "the first recovers", "the first turns FATAL", "stop"} {
+func TestProviderStuckInErrorServesUntilAStandbyIsReady(t *testing.T) {
+	for _, ending := range []string{"the standby starts", "the first recovers", "the first turns FATAL", "stop"} {
 		bubble(t, ending, func(t *testing.T) {
 			var broken atomic.Bool
 			live := &fleet{stateless: newStateless(liveFalse), onInit: func(s *stateful) error {
@@ -136,7 +136,7 @@ func TestProviderStuckInErrorServesUntilASpareIsReady(t *testing.T) {
 
 			wantAlive := int32(1)
 			switch ending {
-			case "the spare starts":
+			case "the standby starts":
 				broken.Store(false)
 			case "the first recovers":
 				first.emit(openfeature.ProviderReady, noDetails)
@@ -147,7 +147,7 @@ func TestProviderStuckInErrorServesUntilASpareIsReady(t *testing.T) {
 				s.stop()
 				wantAlive = 0
 			}
-			pass(maxPatience + 10*time.Second)
+			pass(maxInitTimeout + 10*time.Second)
 			if wantAlive > 0 {
 				s.wantStatus(deps.Up, "")
 				s.wantBool("use-grpc", true, false, "")
@@ -159,7 +159,7 @@ func TestProviderStuckInErrorServesUntilASpareIsReady(t *testing.T) {
 	}
 }
 
-func TestProviderInUseIsNeverItsOwnSpare(t *testing.T) {
+func TestProviderInUseIsNeverItsOwnStandby(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live := &fleet{stateless: newStateless(liveFalse)}
 		only, err := live.build(t.Context())
@@ -173,19 +173,19 @@ func TestProviderInUseIsNeverItsOwnSpare(t *testing.T) {
 	})
 }
 
-func TestProviderWithMuteSocketsIsReplaced(t *testing.T) {
+func TestProviderWithHalfOpenConnectionsIsReplaced(t *testing.T) {
 	for _, when := range []string{"at boot", "later"} {
 		bubble(t, when, func(t *testing.T) {
-			var built, alive, mute atomic.Int32 // instances up to number mute get no answers
+			var built, alive, halfOpen atomic.Int32 // instances up to number halfOpen get no answers
 			if when == "at boot" {
-				mute.Store(math.MaxInt32)
+				halfOpen.Store(math.MaxInt32)
 			}
 			s := start(t, Config{Provider: func(ctx context.Context) (openfeature.FeatureProvider, error) {
 				number, live := built.Add(1), newStateless(liveFalse)
 				alive.Add(1)
 				context.AfterFunc(ctx, func() { alive.Add(-1) })
 				live.follow(func(ctx context.Context, _ string, _ any, _ openfeature.FlattenedContext) reply {
-					if number <= mute.Load() {
+					if number <= halfOpen.Load() {
 						<-ctx.Done()
 						return unreachable
 					}
@@ -193,7 +193,7 @@ func TestProviderWithMuteSocketsIsReplaced(t *testing.T) {
 				})
 				return live, nil
 			}})
-			mute.Store(math.MaxInt32)
+			halfOpen.Store(math.MaxInt32)
 			pass(10 * time.Minute)
 			s.wantStatus(deps.Down, "did not answer")
 			s.wantBool("use-grpc", false, true, "pin")
@@ -201,7 +201,7 @@ func TestProviderWithMuteSocketsIsReplaced(t *testing.T) {
 				t.Errorf("%d providers are alive in the outage", n)
 			}
 
-			mute.Store(built.Load())
+			halfOpen.Store(built.Load())
 			pass(10 * time.Second)
 			s.wantStatus(deps.Up, "")
 			s.wantBool("use-grpc", true, false, "")

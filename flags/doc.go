@@ -9,8 +9,8 @@
 //  2. The real provider's answer, if it comes in time and with no error. It is
 //     passed the call site's default, never the pin, so disabling a flag still
 //     works as a kill switch.
-//  3. This process's last answer for that key and type, if it held for
-//     everybody (reason STATIC or DISABLED). A DISABLED answer equal to the
+//  3. This process's last answer for that key and type, if it was the same for
+//     every user (reason STATIC or DISABLED). A DISABLED answer equal to the
 //     passed default stands for each caller's own default. A CACHED answer
 //     changes nothing; any other success, or FLAG_NOT_FOUND, forgets it.
 //  4. The pin.

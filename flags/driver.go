@@ -13,21 +13,25 @@ import (
 )
 
 const (
-	checkEvery     = time.Second // most checks only read what the provider has reported
+	// checkEvery can be short, because most checks only read what the provider has reported.
+	checkEvery     = time.Second
 	attemptTimeout = 3 * time.Second
 	// longestWait ends before the watcher's deadline, so that our error, which
 	// names the step that hangs, is the one reported.
 	longestWait = attemptTimeout - 500*time.Millisecond
-	// briefWait is for an instance that was given up to get out of the way.
+	// briefWait bounds the waits for a standby, and for a retired instance to shut down.
 	briefWait = time.Second
-	// A start gets longestWait, doubled up to this each time that one runs out.
-	maxPatience = time.Minute
-	// retryingPatience is for a provider that retries a failed Init by itself. It
-	// doubles without limit, since each one that is given up may leak.
-	retryingPatience = 2 * time.Minute
+	// maxInitTimeout is the most time that an instance gets to start. The first
+	// gets longestWait, and each timeout doubles that.
+	maxInitTimeout = time.Minute
+	// firstRetryingInitTimeout is for a provider that retries a failed Init by
+	// itself. It doubles without limit, since each instance that is given up may leak.
+	firstRetryingInitTimeout = 2 * time.Minute
 
-	maxStarting = 3  // instances stuck in their constructor or Init
-	maxAlive    = 16 // those, and instances stuck in Shutdown
+	// maxStarting bounds the instances that are in their constructor or Init.
+	maxStarting = 3
+	// maxAlive bounds the instances that have not finished Shutdown.
+	maxAlive = 16
 )
 
 // A connector is the driver of the dependency. It outlives its connections.
@@ -36,9 +40,12 @@ type connector struct {
 	retriesInit bool
 	changes     *changeFeed
 	initContext atomic.Pointer[openfeature.EvaluationContext]
-	current     atomic.Pointer[instance] // the one that evaluations go to
-	witness     atomic.Pointer[string]   // a key that a healthy provider should answer for
+	// current is the instance that evaluations go to.
+	current atomic.Pointer[instance]
+	// probeFlagKey names a real flag, which a healthy provider should answer for.
+	probeFlagKey atomic.Pointer[string]
 
+	// starting and alive count instances against maxStarting and maxAlive.
 	starting, alive atomic.Int32
 }
 
@@ -55,15 +62,17 @@ func (c *connector) driver() deps.Driver[*connection] {
 	return deps.Driver[*connection]{Dial: c.dial, Check: c.check, Recover: c.rebuild, Close: c.close}
 }
 
-// dial only begins a start, which may outlast many attempts. check awaits it.
+// dial only begins an instance's start, which may outlast many of the watcher's
+// attempts. It is check that waits for the result.
 func (c *connector) dial(context.Context) (*connection, error) {
 	inst, err := c.launch()
 	if err != nil {
 		return nil, err
 	}
-	return &connection{instance: inst, patience: longestWait, retryPatience: retryingPatience}, nil
+	return &connection{instance: inst, initTimeout: longestWait, retryingInitTimeout: firstRetryingInitTimeout}, nil
 }
 
+// launch starts a new instance in the background, unless too many are stuck.
 func (c *connector) launch() (*instance, error) {
 	if n := c.starting.Load(); n >= maxStarting {
 		return nil, fmt.Errorf("%d flag providers are stuck in their constructor or Init; no more are built until one returns", n)
@@ -76,9 +85,9 @@ func (c *connector) launch() (*instance, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	inst := &instance{
 		began: time.Now(), cancel: cancel,
-		started: make(chan struct{}), announced: make(chan struct{}, 1), ended: make(chan struct{}),
+		started: make(chan struct{}), sentReady: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
-	go inst.live(ctx, c)
+	go inst.run(ctx, c)
 	return inst, nil
 }
 
@@ -92,7 +101,7 @@ func (c *connector) check(ctx context.Context, conn *connection) error {
 
 	err := c.health(ctx, inst)
 	if err == nil {
-		conn.dismissSpare()
+		conn.dismissStandby()
 	}
 	c.changes.noteHealth(err == nil)
 	return err
@@ -102,19 +111,16 @@ func (c *connector) health(ctx context.Context, inst *instance) error {
 	if !await(ctx, inst.started, longestWait) {
 		return errors.New("the flag provider's constructor or Init has not returned")
 	}
-	if inst.failedToStart() {
-		return inst.startErr
+	if err := inst.startError(); err != nil {
+		return err
 	}
-	if inst.hasInit && !inst.ready.Swap(true) {
-		now := time.Now()
-		inst.lastProbe.Store(&now) // Init stands for the first probe
+	if inst.hasInit {
+		inst.acceptInit()
 	}
-	for _, reported := range []*failure{inst.fatal.Load(), inst.ailing.Load()} {
-		if reported != nil {
-			return errors.New(reported.message)
-		}
+	if reported := inst.reportedFailure(); reported != nil {
+		return errors.New(reported.message)
 	}
-	if inst.retired.Load() {
+	if inst.state() == stateRetired {
 		return errors.New("the flag provider started too late and was given up")
 	}
 	return c.probeIfDue(ctx, inst)

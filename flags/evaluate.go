@@ -8,8 +8,8 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 )
 
-// evaluate puts a question to an instance on this goroutine, and survives its panic.
-func evaluate[T any](ctx context.Context, inst *instance, q *question[T], answer *openfeature.GenericResolutionDetail[T]) (failed *failure) {
+// evaluate calls the instance's provider on this goroutine, and turns a panic into a failure.
+func evaluate[T any](ctx context.Context, inst *instance, q *request[T], answer *openfeature.GenericResolutionDetail[T]) (failed *failure) {
 	defer func() {
 		if r := recover(); r != nil {
 			failed = generalFailure(blameProvider, "the flag provider panicked: %v", r)
@@ -25,7 +25,7 @@ func evaluate[T any](ctx context.Context, inst *instance, q *question[T], answer
 
 // evaluateWithHooks runs the provider's own hooks in the SDK's order. Left to
 // the SDK, a hook's error would discard the pin, and its panic reach the caller.
-func evaluateWithHooks[T any](ctx context.Context, inst *instance, q *question[T]) (answer openfeature.GenericResolutionDetail[T], failed *failure) {
+func evaluateWithHooks[T any](ctx context.Context, inst *instance, q *request[T]) (answer openfeature.GenericResolutionDetail[T], failed *failure) {
 	var hints openfeature.HookHints
 	hookCtx := hookContext(inst, q)
 	details := openfeature.InterfaceEvaluationDetails{
@@ -67,7 +67,7 @@ func evaluateWithHooks[T any](ctx context.Context, inst *instance, q *question[T
 	return answer, nil
 }
 
-func hookContext[T any](inst *instance, q *question[T]) openfeature.HookContext {
+func hookContext[T any](inst *instance, q *request[T]) openfeature.HookContext {
 	attributes := q.attributes
 	targetingKey, ok := attributes[openfeature.TargetingKey].(string)
 	if ok {

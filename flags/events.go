@@ -2,7 +2,8 @@ package flags
 
 import "github.com/open-feature/go-sdk/openfeature"
 
-func (inst *instance) drain(events <-chan openfeature.Event, stop <-chan struct{}, changes *changeFeed) {
+// readEvents handles the provider's events until stop or their channel is closed.
+func (inst *instance) readEvents(events <-chan openfeature.Event, stop <-chan struct{}, changes *changeFeed) {
 	for {
 		select {
 		case <-stop:
@@ -11,43 +12,53 @@ func (inst *instance) drain(events <-chan openfeature.Event, stop <-chan struct{
 			if !open {
 				return
 			}
-			inst.note(event, changes)
+			inst.noteEvent(event, changes)
 		}
 	}
 }
 
-func (inst *instance) note(event openfeature.Event, changes *changeFeed) {
-	reported := func(state openfeature.State) *failure {
-		if event.Message == "" {
-			return generalFailure(blameProvider, "the flag provider reports %s", state)
-		}
-		return generalFailure(blameProvider, "the flag provider reports %s: %s", state, event.Message)
-	}
+func (inst *instance) noteEvent(event openfeature.Event, changes *changeFeed) {
 	switch event.EventType {
 	case openfeature.ProviderReady:
-		inst.noteWell()
+		inst.noteRecovery()
 	case openfeature.ProviderConfigChange:
-		inst.noteWell() // only a provider that reaches its source learns of a change
-		if inst.usable() {
+		inst.noteRecovery() // Only a provider that reaches its source learns of a change.
+		if inst.state() == stateReady {
 			changes.publish(event)
 		}
 	case openfeature.ProviderStale:
-		inst.stale.Store(true)
-		inst.ailing.Store(reported(openfeature.StaleState))
+		inst.noteBadEvent(openfeature.StaleState, event)
 	case openfeature.ProviderError:
 		if event.ErrorCode == openfeature.ProviderFatalCode {
-			inst.fatal.Store(reported(openfeature.FatalState))
+			inst.noteFatal(eventFailure(openfeature.FatalState, event))
 		} else {
-			inst.ailing.Store(reported(openfeature.ErrorState))
+			inst.noteBadEvent(openfeature.ErrorState, event)
 		}
 	}
 }
 
-func (inst *instance) noteWell() {
-	inst.ailing.Store(nil)
-	inst.stale.Store(false)
+func eventFailure(reported openfeature.State, event openfeature.Event) *failure {
+	if event.Message == "" {
+		return generalFailure(blameProvider, "the flag provider reports %s", reported)
+	}
+	return generalFailure(blameProvider, "the flag provider reports %s: %s", reported, event.Message)
+}
+
+func (inst *instance) noteBadEvent(reported openfeature.State, event openfeature.Event) {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	inst.lastBadEvent = eventFailure(reported, event)
+	if reported == openfeature.StaleState {
+		inst.reconnecting = true
+	}
+}
+
+func (inst *instance) noteRecovery() {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	inst.lastBadEvent, inst.reconnecting = nil, false
 	select {
-	case inst.announced <- struct{}{}:
+	case inst.sentReady <- struct{}{}:
 	default:
 	}
 }

@@ -12,10 +12,10 @@ import (
 type blame int
 
 const (
-	blameNobody   blame = iota // the provider was not asked, or the caller left
-	blameFlag                  // a healthy provider rejected this flag or context
-	blameUnclear               // an outage, or one bad rule or attribute
-	blameProvider              // it hung, panicked or said that it cannot serve
+	blameNobody   blame = iota // The provider was not asked, or the caller stopped waiting.
+	blameFlag                  // A healthy provider rejected this flag or context.
+	blameUnclear               // The cause may be an outage, or one bad rule or attribute.
+	blameProvider              // The provider hung, panicked or said that it cannot serve.
 )
 
 // A failure is why there is no live answer. Its message holds no secret.

@@ -26,12 +26,15 @@ var (
 
 // A guard decides whether the real provider is asked, and bounds the wait for it.
 type guard struct {
-	handle    *deps.Handle[*connection]
-	dep       *watch.Dependency // the handle's, whose state is cheaper to read than a whole Status
+	handle *deps.Handle[*connection]
+	// dep is the dependency behind handle. Its state is cheaper to read than a whole Status.
+	dep       *watch.Dependency
 	connector *connector
-	timeout   time.Duration // negative: call inline
-	running   chan struct{}
-	timedOut  *failure
+	// timeout is negative if the provider is called on the caller's goroutine.
+	timeout time.Duration
+	// running holds a token for each call that is inside the provider.
+	running  chan struct{}
+	timedOut *failure
 
 	// whileDown stands in for the handle's breaker, as a handle refuses calls unless Up.
 	whileDown *breaker.Breaker
@@ -67,19 +70,19 @@ func (g *guard) instance() (inst *instance, up bool, why *failure) {
 		return nil, false, errStopped
 	case state == watch.Down && errors.Is(cause, watch.ErrBroken):
 		return nil, false, notAsked(cause.Error()) // a test is after the fallbacks, not the provider's cache
-	case inst != nil && inst.usable():
+	case inst != nil && inst.state() == stateReady:
 		return inst, state == watch.Up, nil
 	case cause != nil:
 		return nil, false, notAsked(cause.Error())
-	case inst != nil && inst.fatal.Load() != nil:
-		return nil, false, notAsked(inst.fatal.Load().message)
+	case inst != nil && inst.state() == stateFatal:
+		return nil, false, notAsked(inst.reportedFailure().message)
 	}
 	return nil, false, errConnecting
 }
 
 // ask sets answer to the real provider's, or returns why there is none. An answer
 // is large, and returning it through each layer would cost more than the rest.
-func ask[T any](ctx context.Context, g *guard, q *question[T], answer *openfeature.GenericResolutionDetail[T]) *failure {
+func ask[T any](ctx context.Context, g *guard, q *request[T], answer *openfeature.GenericResolutionDetail[T]) *failure {
 	inst, up, failed := g.instance()
 	if failed != nil {
 		return failed
@@ -91,7 +94,7 @@ func ask[T any](ctx context.Context, g *guard, q *question[T], answer *openfeatu
 	}
 	// A provider that is shutting down may have emptied its store, and its
 	// FLAG_NOT_FOUND must not erase a last answer.
-	if inst.retired.Load() {
+	if inst.state() == stateRetired {
 		return errStopped
 	}
 	g.connector.observe(inst, q.key, failed)
@@ -99,7 +102,7 @@ func ask[T any](ctx context.Context, g *guard, q *question[T], answer *openfeatu
 }
 
 // askInTime takes a copy of q, so that inline calls can keep theirs on the stack.
-func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q question[T]) (none openfeature.GenericResolutionDetail[T], failed *failure) {
+func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q request[T]) (none openfeature.GenericResolutionDetail[T], failed *failure) {
 	done, err := g.admit(ctx, up)
 	if err != nil {
 		return none, notAsked(err.Error())
@@ -107,7 +110,7 @@ func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q 
 	defer func() {
 		// An unclear error counts only once a probe has failed too, or one
 		// broken flag would open the circuit for the healthy ones.
-		if failed != nil && failed.blame != blameFlag && (failed.blame != blameUnclear || inst.unreachable.Load()) {
+		if failed != nil && failed.blame != blameFlag && (failed.blame != blameUnclear || inst.lastProbeFailed()) {
 			done(failed)
 		} else {
 			done(nil)
@@ -120,7 +123,7 @@ func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q 
 		refused = evaluate(ctx, inst, &q, &answer)
 		return refused == nil
 	}); failed != nil {
-		return none, failed // the call may still write to answer
+		return none, failed // The abandoned call may still write to answer.
 	}
 	return answer, refused
 }

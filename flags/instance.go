@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,41 +17,42 @@ import (
 )
 
 // An instance is one real provider, from its constructor to its Shutdown. It is
-// initialized once only: some providers hang or panic after a second Init.
+// initialized only once, because some providers hang or panic after a second Init.
 type instance struct {
 	began  time.Time
 	cancel context.CancelFunc
 
-	constructed atomic.Bool // its constructor has succeeded, so Init may be running
-
-	started  chan struct{} // closed when the fields below are set
-	startErr error
+	// started is closed once the constructor and Init have returned. The fields
+	// of this group do not change after that.
+	started  chan struct{}
 	provider openfeature.FeatureProvider
 	metadata openfeature.Metadata
 	hooks    []openfeature.Hook
 	hasInit  bool
-	reports  bool // it reports its own health, by Init and events
-	lingers  bool // its Init failed, but it may yet send READY
+	// reportsHealth is set if the provider has both Init and events.
+	reportsHealth bool
 
-	announced chan struct{} // holds a token once it has sent READY or a change
-
-	ended       chan struct{} // closed when shutdownErr is set
+	// ended is closed once Shutdown has returned and shutdownErr is set.
+	ended       chan struct{}
 	shutdownErr error
 
-	ready   atomic.Bool // it has been ready, so it may be asked
-	retired atomic.Bool
-	ailing  atomic.Pointer[failure] // its last event, if STALE or ERROR
-	fatal   atomic.Pointer[failure]
-	stale   atomic.Bool // it has sent STALE since it was last well
+	// sentReady holds a token once the provider has sent READY or CONFIGURATION_CHANGED.
+	sentReady chan struct{}
+	// probeWanted is set by an evaluation whose failure calls for a probe.
+	// Evaluations use it without a lock.
+	probeWanted atomic.Bool
 
-	suspect     atomic.Bool // an evaluation failed in a way that calls for a probe
-	probeOwed   atomic.Bool // the last probe has not succeeded
-	unreachable atomic.Bool // the last probe failed
-	lastProbe   atomic.Pointer[time.Time]
-}
-
-func (inst *instance) usable() bool {
-	return inst.ready.Load() && !inst.retired.Load() && inst.fatal.Load() == nil
+	// mu guards the fields below. Only currentState may be read without it.
+	mu           sync.Mutex
+	currentState atomic.Int32
+	startErr     error
+	fatalErr     *failure
+	// lastBadEvent is the last STALE or ERROR event, until the provider recovers.
+	lastBadEvent *failure
+	// reconnecting is set from a STALE event until the provider recovers.
+	reconnecting bool
+	lastProbe    probeResult
+	lastProbeAt  time.Time
 }
 
 func (inst *instance) hasStarted() bool {
@@ -62,36 +64,42 @@ func (inst *instance) hasStarted() bool {
 	}
 }
 
-// failedToStart reports whether its start has failed, and no READY has made up for that.
-func (inst *instance) failedToStart() bool {
-	return inst.hasStarted() && inst.startErr != nil && !inst.ready.Load()
+// startError returns the error of the constructor or Init. It is nil while they
+// run, and once a READY event has made up for it.
+func (inst *instance) startError() error {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	return inst.startErr
 }
 
-// mayBeStuck reports an ERROR or a failed probe with no STALE before it. A
-// provider that sends STALE is reconnecting. One that does not may have stopped
-// watching its source, as flagd's does once its file is removed, or may keep
-// using an HTTP/2 connection that a failover has left mute.
+// reportedFailure returns the FATAL, ERROR or STALE report that is in force, or nil.
+func (inst *instance) reportedFailure() *failure {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	return cmp.Or(inst.fatalErr, inst.lastBadEvent)
+}
+
+// mayBeStuck reports whether there was an ERROR or a failed probe with no STALE
+// before it. A provider that sends STALE is reconnecting. One that does not may
+// have stopped watching its source, as flagd's does once its file is removed, or
+// may keep using an HTTP/2 connection that a failover has left half-open.
 func (inst *instance) mayBeStuck() bool {
-	return !inst.stale.Load() && (inst.unreachable.Load() || inst.usable() && inst.ailing.Load() != nil)
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	return !inst.reconnecting && (inst.lastProbe == probeFailed || inst.state() == stateReady && inst.lastBadEvent != nil)
 }
 
 // holds reports whether provider is the one that this instance has in use.
 func (inst *instance) holds(provider openfeature.FeatureProvider) bool {
-	return inst != nil && inst.usable() && reflect.ValueOf(provider).Comparable() && inst.provider == provider
+	return inst != nil && inst.state() == stateReady && reflect.ValueOf(provider).Comparable() && inst.provider == provider
 }
 
-// retire ends the instance's context, which leads to its Shutdown.
-func (inst *instance) retire() {
-	inst.retired.Store(true)
-	inst.cancel()
-}
-
-// live is the goroutine that owns the instance. Shutdown never overlaps Init,
-// and events are drained from before the one until after the other, because
-// providers block on sending them.
-func (inst *instance) live(ctx context.Context, c *connector) {
-	var draining sync.WaitGroup
-	stopDraining := make(chan struct{})
+// run is the goroutine that owns the instance. Shutdown never overlaps Init.
+// Events are read from before Init until after Shutdown, because providers block
+// on sending them.
+func (inst *instance) run(ctx context.Context, c *connector) {
+	var reading sync.WaitGroup
+	stopReading := make(chan struct{})
 
 	err := safely("constructor", func() error {
 		provider, err := c.build(ctx)
@@ -105,44 +113,48 @@ func (inst *instance) live(ctx context.Context, c *connector) {
 			return errors.New("returned the provider that is in use: build a new one at each call")
 		}
 		inst.provider = provider
+		inst.move(stateInitializing)
 		_, inst.hasInit = provider.(openfeature.StateHandler)
 		if source, ok := provider.(openfeature.EventHandler); ok {
 			events := source.EventChannel()
-			inst.reports = inst.hasInit && events != nil
-			draining.Go(func() { inst.drain(events, stopDraining, c.changes) })
+			inst.reportsHealth = inst.hasInit && events != nil
+			reading.Go(func() { inst.readEvents(events, stopReading, c.changes) })
 		}
 		return nil
 	})
+	result := stateStartFailed
 	if err == nil {
-		inst.constructed.Store(true)
-		err = safely("Init", func() error { return inst.initialize(ctx, c.initContext.Load()) })
+		err = safely("Init", func() (err error) {
+			result, err = inst.initialize(ctx, c.initContext.Load())
+			return err
+		})
 	}
-	inst.startErr = err
 	c.starting.Add(-1)
-	close(inst.started)
+	inst.finishStart(result, err)
 
-	if inst.lingers {
+	if result == stateAwaitingReady {
 		select {
-		case <-inst.announced:
-			inst.ready.Store(true)
+		case <-inst.sentReady:
+			inst.move(stateReady)
 		case <-ctx.Done():
 		}
 	}
-	if err == nil || inst.lingers {
+	if result != stateStartFailed {
 		<-ctx.Done()
 	}
 	inst.shutdownErr = safely("Shutdown", inst.shutdown)
 	inst.cancel()
-	close(stopDraining)
-	draining.Wait()
+	close(stopReading)
+	reading.Wait()
 	c.alive.Add(-1)
 	close(inst.ended)
 }
 
-func (inst *instance) initialize(ctx context.Context, evalCtx *openfeature.EvaluationContext) error {
+// initialize calls Init, and returns the state that its result leads to.
+func (inst *instance) initialize(ctx context.Context, evalCtx *openfeature.EvaluationContext) (state, error) {
 	err := ctx.Err()
 	if err != nil {
-		return err
+		return stateStartFailed, err
 	}
 	switch handler := inst.provider.(type) {
 	case openfeature.ContextAwareStateHandler:
@@ -150,14 +162,17 @@ func (inst *instance) initialize(ctx context.Context, evalCtx *openfeature.Evalu
 	case openfeature.StateHandler:
 		err = handler.Init(*evalCtx)
 	}
-	if err == nil {
-		inst.noteWell() // Init's result overrules the events on its way there
-	} else if !inst.reports || isFatal(err) {
-		return err
+	result := stateStarted
+	switch {
+	case err == nil:
+		inst.noteRecovery() // A successful Init overrules the events that were sent during it.
+	case inst.reportsHealth && !isFatal(err):
+		result = stateAwaitingReady
+	default:
+		return stateStartFailed, err
 	}
 	inst.metadata, inst.hooks = inst.provider.Metadata(), inst.provider.Hooks()
-	inst.lingers = err != nil
-	return err
+	return result, err
 }
 
 func isFatal(err error) bool {
@@ -177,7 +192,8 @@ func (inst *instance) shutdown() error {
 	return nil
 }
 
-// safely runs a step of the provider's, and names it in its error or panic.
+// safely calls into the provider and turns a panic into an error. The error
+// names the step and holds no secret.
 func safely(step string, fn func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {

@@ -14,7 +14,7 @@ const kindCount = int(openfeature.Object) + 1
 type kind[T any] struct {
 	flagType openfeature.Type
 	evaluate func(openfeature.FeatureProvider, context.Context, string, T, openfeature.FlattenedContext) openfeature.GenericResolutionDetail[T]
-	pinned   func(pinfile.Pin) (T, bool)
+	pinValue func(pinfile.Pin) (T, bool)
 	equal    func(a, b T) bool
 	clone    func(T) T
 }
@@ -27,7 +27,7 @@ var (
 	objects  = &kind[any]{
 		flagType: openfeature.Object,
 		evaluate: openfeature.FeatureProvider.ObjectEvaluation,
-		pinned:   pinfile.Pin.Object,
+		pinValue: pinfile.Pin.Object,
 		equal:    equalObjects,
 		clone:    cloneObject,
 	}
@@ -36,19 +36,19 @@ var (
 func scalar[T comparable](
 	flagType openfeature.Type,
 	evaluate func(openfeature.FeatureProvider, context.Context, string, T, openfeature.FlattenedContext) openfeature.GenericResolutionDetail[T],
-	pinned func(pinfile.Pin) (T, bool),
+	pinValue func(pinfile.Pin) (T, bool),
 ) *kind[T] {
 	return &kind[T]{
 		flagType: flagType,
 		evaluate: evaluate,
-		pinned:   pinned,
+		pinValue: pinValue,
 		equal:    func(a, b T) bool { return a == b },
 		clone:    func(value T) T { return value },
 	}
 }
 
-// A question is one evaluation, as a call site put it.
-type question[T any] struct {
+// A request holds the arguments of one evaluation.
+type request[T any] struct {
 	kind         *kind[T]
 	key          string
 	defaultValue T

@@ -32,7 +32,7 @@ type Config struct {
 
 	// Provider builds the real provider, and leaves calling Init to the module.
 	// It runs in the background, again after each failed start or FATAL state
-	// and beside an instance that is in ERROR or gets no answers, so calls may
+	// and while the instance in use is in ERROR or gets no answers, so calls may
 	// overlap. It should return a new instance each time, with connections of its
 	// own. Its context ends when that instance is given up. If it is nil, the
 	// default, only pins are served and the dependency is Off.
@@ -116,7 +116,7 @@ func module(config fx.Option, register registrar) fx.Option {
 			guard:     newGuard(in.Handle, in.Registry.Find(dependencyName), in.Connector, cmp.Or(in.Config.Timeout, defaultTimeout)),
 		}
 		if key, ok := p.table.firstLiveKey(); ok {
-			in.Connector.witness.Store(&key)
+			in.Connector.probeFlagKey.Store(&key)
 		}
 		client, err := register(in.Config.Domain, p)
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// maxCloneDepth is where an object is taken to hold a cycle.
+// maxCloneDepth is the depth of nesting at which an object is taken to hold a cycle.
 const maxCloneDepth = 256
 
 // cloneObject copies an object of any type and keeps that type. Unexported
@@ -22,7 +22,7 @@ func cloneObject(object any) any {
 
 type cloner struct{ cyclic bool }
 
-// dynamic spares the types of decoded JSON the cost of reflection.
+// dynamic copies the types of decoded JSON directly, and others by reflection, which is slower.
 func (c *cloner) dynamic(object any, depth int) any {
 	if c.cyclic = c.cyclic || depth > maxCloneDepth; c.cyclic {
 		return object

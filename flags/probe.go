@@ -16,47 +16,96 @@ const (
 	probeEvery = 5 * time.Second
 )
 
+// A probeResult says how an instance's last probe went. After any result but
+// probePassed, the next check probes again.
+type probeResult int
+
+const (
+	// probePassed also stands for an instance that has not been probed.
+	probePassed probeResult = iota
+	// probeUnanswered means that a probe has begun since the last one that passed,
+	// and has not returned. It may never do so.
+	probeUnanswered
+	probeFailed
+)
+
 // observe notes what an evaluation says about the instance, for the next check.
 func (c *connector) observe(inst *instance, key string, failed *failure) {
 	switch {
 	case failed == nil:
-		if witness := c.witness.Load(); witness == nil || inst.suspect.Load() && *witness != key {
-			answered := key
-			c.witness.Store(&answered)
+		if known := c.probeFlagKey.Load(); known == nil || inst.probeWanted.Load() && *known != key {
+			answered := key // The copy keeps key itself off the heap on the usual path.
+			c.probeFlagKey.Store(&answered)
 		}
 	case failed.code == openfeature.ProviderFatalCode:
-		inst.fatal.Store(&failure{message: "the flag provider reports FATAL: " + failed.message})
+		inst.noteFatal(&failure{message: "the flag provider reports FATAL: " + failed.message})
 	case failed.blame >= blameUnclear:
-		inst.suspect.Store(true)
+		inst.probeWanted.Store(true)
 	}
 }
 
-// probeIfDue evaluates a flag to learn what the provider does not report:
-// always for one without Init or events, and for any after failed evaluations.
+// beginProbe reports whether a probe is due, and if so records that one has begun.
+// A provider without Init or events is probed at intervals, and any provider
+// after a failed evaluation or probe.
+func (inst *instance) beginProbe() bool {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	routine := !inst.reportsHealth && time.Since(inst.lastProbeAt) >= probeEvery
+	if !inst.probeWanted.Swap(false) && inst.lastProbe == probePassed && !routine {
+		return false
+	}
+	inst.lastProbeAt = time.Now()
+	if inst.lastProbe == probePassed {
+		inst.lastProbe = probeUnanswered
+	}
+	return true
+}
+
+// endProbe records a probe's result. One that passes makes a started instance ready.
+func (inst *instance) endProbe(failed *failure) {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	if failed != nil {
+		inst.lastProbe = probeFailed
+		return
+	}
+	inst.lastProbe = probePassed
+	inst.moveLocked(stateReady)
+}
+
+// acceptInit makes a started instance ready. Its successful Init counts as the first probe.
+func (inst *instance) acceptInit() {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	if inst.moveLocked(stateReady) {
+		inst.lastProbeAt = time.Now()
+	}
+}
+
+func (inst *instance) lastProbeFailed() bool {
+	inst.mu.Lock()
+	defer inst.mu.Unlock()
+	return inst.lastProbe == probeFailed
+}
+
+// probeIfDue evaluates a flag to learn what the provider does not report.
 func (c *connector) probeIfDue(ctx context.Context, inst *instance) error {
-	last := inst.lastProbe.Load()
-	routine := !inst.reports && (last == nil || time.Since(*last) >= probeEvery)
-	if !inst.suspect.Swap(false) && !inst.probeOwed.Load() && !routine {
+	if !inst.beginProbe() {
 		return nil
 	}
-	now := time.Now()
-	inst.lastProbe.Store(&now)
-	inst.probeOwed.Store(true) // first, since this probe may never return
-
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	failed := probe(ctx, inst, probeKey)
 	if failed != nil && failed.blame == blameUnclear && ctx.Err() == nil {
-		// Some providers answer so for any flag that they do not know.
-		inst.ready.Store(true)
-		if witness := c.witness.Load(); witness != nil && probe(ctx, inst, *witness) == nil {
+		// Some providers give such an error for any flag that they do not know,
+		// so callers may ask, and a real flag decides the probe.
+		inst.move(stateReady)
+		if key := c.probeFlagKey.Load(); key != nil && probe(ctx, inst, *key) == nil {
 			failed = nil
 		}
 	}
-	inst.unreachable.Store(failed != nil)
+	inst.endProbe(failed)
 	if failed == nil {
-		inst.probeOwed.Store(false)
-		inst.ready.Store(true)
 		return nil
 	}
 	c.observe(inst, probeKey, failed)
@@ -66,18 +115,18 @@ func (c *connector) probeIfDue(ctx context.Context, inst *instance) error {
 	return fmt.Errorf("the flag service is not answering: %w", failed)
 }
 
-// reaches reports whether the service answers a spare that has started.
-func (c *connector) reaches(ctx context.Context, spare *instance) bool {
+// reaches reports whether the service answers a standby that has started.
+func (c *connector) reaches(ctx context.Context, standby *instance) bool {
 	ctx, cancel := context.WithTimeout(ctx, briefWait)
 	defer cancel()
-	spare.probeOwed.Store(true)
-	return c.probeIfDue(ctx, spare) == nil
+	standby.probeWanted.Store(true)
+	return c.probeIfDue(ctx, standby) == nil
 }
 
 // probe returns nil if the service answers for key, even with TYPE_MISMATCH.
 func probe(ctx context.Context, inst *instance, key string) *failure {
 	var answer openfeature.BoolResolutionDetail
-	failed := evaluate(ctx, inst, &question[bool]{
+	failed := evaluate(ctx, inst, &request[bool]{
 		kind:       booleans,
 		key:        key,
 		attributes: openfeature.FlattenedContext{openfeature.TargetingKey: probeKey},

@@ -39,31 +39,31 @@ func (p *Provider) Metadata() openfeature.Metadata {
 
 // BooleanEvaluation resolves a boolean flag in the order that the package doc gives.
 func (p *Provider) BooleanEvaluation(ctx context.Context, flag string, defaultValue bool, flatCtx openfeature.FlattenedContext) openfeature.BoolResolutionDetail {
-	return resolve(ctx, p, &question[bool]{booleans, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, &request[bool]{booleans, flag, defaultValue, flatCtx, p.domain})
 }
 
 // StringEvaluation resolves a string flag in the order that the package doc gives.
 func (p *Provider) StringEvaluation(ctx context.Context, flag string, defaultValue string, flatCtx openfeature.FlattenedContext) openfeature.StringResolutionDetail {
-	return resolve(ctx, p, &question[string]{texts, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, &request[string]{texts, flag, defaultValue, flatCtx, p.domain})
 }
 
 // FloatEvaluation resolves a float flag in the order that the package doc
 // gives. Any numeric pin serves it.
 func (p *Provider) FloatEvaluation(ctx context.Context, flag string, defaultValue float64, flatCtx openfeature.FlattenedContext) openfeature.FloatResolutionDetail {
-	return resolve(ctx, p, &question[float64]{floats, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, &request[float64]{floats, flag, defaultValue, flatCtx, p.domain})
 }
 
 // IntEvaluation resolves an integer flag in the order that the package doc
 // gives. A pin serves it if it is a whole number, such as 2 or 2.0.
 func (p *Provider) IntEvaluation(ctx context.Context, flag string, defaultValue int64, flatCtx openfeature.FlattenedContext) openfeature.IntResolutionDetail {
-	return resolve(ctx, p, &question[int64]{integers, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, &request[int64]{integers, flag, defaultValue, flatCtx, p.domain})
 }
 
 // ObjectEvaluation resolves an object flag in the order that the package doc
 // gives. A pin serves it if it is a JSON object or array. Numbers in a pin
 // arrive as float64, but for integers beyond 2^53, which arrive as int64.
 func (p *Provider) ObjectEvaluation(ctx context.Context, flag string, defaultValue any, flatCtx openfeature.FlattenedContext) openfeature.InterfaceResolutionDetail {
-	return resolve(ctx, p, &question[any]{objects, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, &request[any]{objects, flag, defaultValue, flatCtx, p.domain})
 }
 
 // Hooks returns none. The real provider's hooks run, without hook hints, inside

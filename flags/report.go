@@ -15,7 +15,7 @@ import (
 type source int32
 
 const (
-	fromNowhere source = iota // there has been no answer yet
+	fromNowhere source = iota // There has been no answer yet.
 	fromStatic
 	fromProvider
 	fromLast
@@ -28,7 +28,7 @@ var sourceNames = [sourceCount]string{"", "static", "provider", "last", "pin", "
 
 type answerCounts [sourceCount]atomic.Uint64
 
-// count takes an answer for f, which may be nil.
+// count records where an answer for f came from. f may be nil.
 func (p *Provider) count(f *flag, from source) {
 	p.answers[from].Add(1)
 	if f != nil && source(f.source.Load()) != from {

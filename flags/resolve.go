@@ -14,13 +14,13 @@ const (
 )
 
 // resolve applies the five rules of the package doc.
-func resolve[T any](ctx context.Context, p *Provider, q *question[T]) openfeature.GenericResolutionDetail[T] {
+func resolve[T any](ctx context.Context, p *Provider, q *request[T]) openfeature.GenericResolutionDetail[T] {
 	f := p.table.find(q.key)
 	if f != nil && f.pin.Static {
-		if value, ok := q.kind.pinned(f.pin); ok {
+		if value, ok := q.kind.pinValue(f.pin); ok {
 			return serve(p, f, value, fromStatic, openfeature.StaticReason, "", nil)
 		}
-		return refuseMisfit(p, f, q, "it is static")
+		return serveTypeMismatch(p, f, q, "it is static")
 	}
 
 	var answer openfeature.GenericResolutionDetail[T]
@@ -28,15 +28,16 @@ func resolve[T any](ctx context.Context, p *Provider, q *question[T]) openfeatur
 		return fallBack(p, f, q, failed)
 	}
 	p.count(f, fromProvider)
-	learn(p.table, f, q, &answer)
+	remember(p.table, f, q, &answer)
 	answer.Value = q.kind.clone(answer.Value)
 	return answer
 }
 
-func fallBack[T any](p *Provider, f *flag, q *question[T], failed *failure) openfeature.GenericResolutionDetail[T] {
+// fallBack applies rules 3 to 5. f is nil for a key with no pin and no last answer.
+func fallBack[T any](p *Provider, f *flag, q *request[T], failed *failure) openfeature.GenericResolutionDetail[T] {
 	p.connector.changes.noteFallback()
 	if f == nil {
-		return refuse(p, f, q, failed)
+		return serveDefault(p, f, q, failed)
 	}
 	slot := &f.last[q.kind.flagType]
 	if failed.blame == blameFlag && failed.code == openfeature.FlagNotFoundCode {
@@ -51,13 +52,13 @@ func fallBack[T any](p *Provider, f *flag, q *question[T], failed *failure) open
 		}
 		return serve(p, f, value, fromLast, last.reason, last.variant, failed)
 	}
-	if !f.pinned() {
-		return refuse(p, f, q, failed)
+	if !f.hasPin() {
+		return serveDefault(p, f, q, failed)
 	}
-	if value, ok := q.kind.pinned(f.pin); ok {
+	if value, ok := q.kind.pinValue(f.pin); ok {
 		return serve(p, f, value, fromPin, openfeature.DefaultReason, "", failed)
 	}
-	return refuseMisfit(p, f, q, failed.Error())
+	return serveTypeMismatch(p, f, q, failed.Error())
 }
 
 func serve[T any](p *Provider, f *flag, value T, from source, reason openfeature.Reason, variant string, cause *failure) openfeature.GenericResolutionDetail[T] {
@@ -72,7 +73,8 @@ func serve[T any](p *Provider, f *flag, value T, from source, reason openfeature
 	}
 }
 
-func refuse[T any](p *Provider, f *flag, q *question[T], failed *failure) openfeature.GenericResolutionDetail[T] {
+// serveDefault returns the call site's default, with the failure as its error.
+func serveDefault[T any](p *Provider, f *flag, q *request[T], failed *failure) openfeature.GenericResolutionDetail[T] {
 	p.count(f, fromDefault)
 	return openfeature.GenericResolutionDetail[T]{
 		Value:                    q.defaultValue,
@@ -80,9 +82,9 @@ func refuse[T any](p *Provider, f *flag, q *question[T], failed *failure) openfe
 	}
 }
 
-func refuseMisfit[T any](p *Provider, f *flag, q *question[T], neededBecause string) openfeature.GenericResolutionDetail[T] {
-	p.table.reportMisfit(f, q.key, q.kind.flagType)
-	return refuse(p, f, q, &failure{
+func serveTypeMismatch[T any](p *Provider, f *flag, q *request[T], neededBecause string) openfeature.GenericResolutionDetail[T] {
+	p.table.reportTypeMismatch(f, q.key, q.kind.flagType)
+	return serveDefault(p, f, q, &failure{
 		code: openfeature.TypeMismatchCode,
 		message: fmt.Sprintf("the pin of flag %q is not of type %v: correct the pin or the call (the pin applies because %s)",
 			q.key, q.kind.flagType, neededBecause),

@@ -17,36 +17,41 @@ const maxUnpinned = 10_000
 
 // A table holds what this process knows about each flag.
 type table struct {
-	log    *slog.Logger
-	pinned map[string]*flag // never changes
+	log *slog.Logger
+	// pinned holds the flags that have a pin. It never changes, so it needs no lock.
+	pinned map[string]*flag
 
 	mu       sync.RWMutex
 	unpinned map[string]*flag
 }
 
+// A flag holds the pin of one key, if it has one, and its last answer for each type.
 type flag struct {
-	pin           pinfile.Pin
-	last          [kindCount]atomic.Pointer[lastAnswer]
-	shownPin      func() string
-	source        atomic.Int32 // of the latest answer
-	driftLogged   atomic.Bool
-	failureLogged atomic.Bool
-	misfitLogged  atomic.Bool
+	pin            pinfile.Pin
+	last           [kindCount]atomic.Pointer[lastAnswer]
+	shownPin       func() string
+	source         atomic.Int32 // This is where the latest answer came from.
+	driftLogged    atomic.Bool
+	failureLogged  atomic.Bool
+	mismatchLogged atomic.Bool
 }
 
-func (f *flag) pinned() bool { return f.pin.Value != nil }
+func (f *flag) hasPin() bool { return f.pin.Value != nil }
 
-// A lastAnswer is a live answer that held for everybody. It is immutable.
+// A lastAnswer is a live answer that was the same for every user. It is immutable.
 type lastAnswer struct {
-	value          any // of the Go type of its slot in flag.last
-	reason         openfeature.Reason
-	variant        string
+	// value has the Go type of its slot in flag.last.
+	value   any
+	reason  openfeature.Reason
+	variant string
+	// callersDefault is set for a disabled flag that gives each caller its own default.
 	callersDefault bool
-	drifts         bool
+	// drifts is set if the flag has a pin, and value differs from it.
+	drifts bool
 }
 
 func valueOf[T any](last *lastAnswer) T {
-	value, _ := last.value.(T) // an object may be nil
+	value, _ := last.value.(T) // The assertion fails for a nil object.
 	return value
 }
 
@@ -78,7 +83,8 @@ func (t *table) find(key string) *flag {
 	return t.unpinned[key]
 }
 
-// add makes room, if it must, by forgetting an arbitrary key without a pin.
+// add returns the entry of a key without a pin, and creates it if need be. If the
+// table is full, it forgets an arbitrary key without a pin.
 func (t *table) add(key string) *flag {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -96,9 +102,10 @@ func (t *table) add(key string) *flag {
 	return f
 }
 
-// learn remembers or forgets by a live answer. f is what find returned. An
-// answer that repeats the last one allocates nothing.
-func learn[T any](t *table, f *flag, q *question[T], answer *openfeature.GenericResolutionDetail[T]) {
+// remember keeps a live answer that is the same for every user as the last answer.
+// Any other answer, unless it is CACHED, erases the last one. f is what find
+// returned. An answer that repeats the last one allocates nothing.
+func remember[T any](t *table, f *flag, q *request[T], answer *openfeature.GenericResolutionDetail[T]) {
 	if answer.Reason != openfeature.StaticReason && answer.Reason != openfeature.DisabledReason {
 		if f != nil && answer.Reason != openfeature.CachedReason && f.last[q.kind.flagType].Load() != nil {
 			f.last[q.kind.flagType].Store(nil)
@@ -118,7 +125,7 @@ func learn[T any](t *table, f *flag, q *question[T], answer *openfeature.Generic
 			reason:         answer.Reason,
 			variant:        answer.Variant,
 			callersDefault: callersDefault,
-			drifts:         f.pinned() && !matchesPin(q.kind, f.pin, answer.Value),
+			drifts:         f.hasPin() && !matchesPin(q.kind, f.pin, answer.Value),
 		}
 		slot.Store(last)
 	}
@@ -131,8 +138,8 @@ func matchesPin[T any](k *kind[T], pin pinfile.Pin, live T) bool {
 	if k.flagType == openfeature.Object {
 		return sameJSON(pin.Value, live)
 	}
-	pinned, ok := k.pinned(pin)
-	return ok && k.equal(pinned, live)
+	value, ok := k.pinValue(pin)
+	return ok && k.equal(value, live)
 }
 
 func (t *table) reportDrift(f *flag, key string, live *lastAnswer) {
@@ -162,10 +169,10 @@ func (t *table) reportFailure(f *flag, key string, failed *failure) {
 	}
 }
 
-// reportMisfit logs the first time that a call needs a pin of another type. The
+// reportTypeMismatch logs the first time that a call needs a pin of another type. The
 // call gets an error too, but the SDK's usual methods drop it.
-func (t *table) reportMisfit(f *flag, key string, wanted openfeature.Type) {
-	if !f.misfitLogged.Load() && !f.misfitLogged.Swap(true) {
+func (t *table) reportTypeMismatch(f *flag, key string, wanted openfeature.Type) {
+	if !f.mismatchLogged.Load() && !f.mismatchLogged.Swap(true) {
 		t.log.Warn("flag's pin is not of the call's type, so the call gets its default: correct the pin or the call",
 			"flag", key, "call", wanted.String())
 	}
