@@ -2,21 +2,12 @@ package lifecycle
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
-)
-
-// fx has no type for a missing value, so these read its text. If that changes,
-// the advice is lost and nothing else.
-var (
-	missingList = regexp.MustCompile(`missing types?: (.*)$`)
-	missingKey  = regexp.MustCompile(`^(.*?)(?:\[name="(.*?)"\])?(?: \(did you mean.*)?$`)
-	serveLacks  = regexp.MustCompile(`missing dependencies for function "[^"]*/readyfx/lifecycle"\.Serve\[`)
 )
 
 // advise returns remedies for a failure of fx.New. They cannot be part of the
@@ -27,16 +18,11 @@ func advise(failure string, declared []*watch.Dependency) (advice []string) {
 			advice = append(advice, adviseTooEarly(dep.Spec))
 		}
 	}
-	list := missingList.FindStringSubmatch(failure)
-	if list == nil {
-		return advice
-	}
-	for item := range strings.SplitSeq(list[1], "; ") {
-		key := missingKey.FindStringSubmatch(item)
-		if serveLacks.MatchString(failure) {
-			advice = append(advice, fmt.Sprintf("lifecycle.Serve[%[1]s] found no %[1]s: give Serve the very type that the handler's constructor returns, and pass that constructor to fx.Provide", key[1]))
+	for _, missing := range fxcompat.MissingValues(failure) {
+		if strings.Contains(missing.Function, `/readyfx/lifecycle".Serve[`) {
+			advice = append(advice, fmt.Sprintf("lifecycle.Serve[%[1]s] found no %[1]s: give Serve the very type that the handler's constructor returns, and pass that constructor to fx.Provide", missing.Type))
 		} else {
-			advice = append(advice, adviseMissing(key[1], key[2], declared)...)
+			advice = append(advice, adviseMissing(missing.Type, missing.Name, declared)...)
 		}
 	}
 	return advice
@@ -68,7 +54,7 @@ func adviseMissing(typ, name string, declared []*watch.Dependency) (advice []str
 			advice = append(advice, fmt.Sprintf("%v is Named: ask for it with a `name:%q` tag", dep.Spec, dep.Name))
 		case bare || typ == dep.Handle.String():
 			advice = append(advice, fmt.Sprintf("%v is not Named: ask for it without a name tag, or add deps.Named()", dep.Spec))
-		case !strings.HasPrefix(dep.Type.String(), "*flags."): // whose handle is not for users
+		case !strings.HasPrefix(dep.Type.String(), "*flags."): // The handle of the flags is not for users.
 			offers = append(offers, fmt.Sprintf("%v provides %s", dep.Spec, handleOf(dep.Spec)))
 		}
 	}

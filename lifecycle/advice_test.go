@@ -49,7 +49,7 @@ func TestAFailedNewLogsItsRemedy(t *testing.T) {
 		"another error":         {critical, fx.Invoke(func() error { return errRefused }), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				if r.assemble(lifecycle.Module(lifecycle.Config{}), tc.declared, tc.mistake) == nil {
 					r.Fatal("fx.New succeeded")
 				}

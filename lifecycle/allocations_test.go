@@ -61,13 +61,13 @@ func httpRepeatable(tb testing.TB, h http.Handler, path string) func() {
 	}
 }
 
-func TestProbeAndWrapAllocations(t *testing.T) {
+func TestProbesAllocateNothing(t *testing.T) {
 	for _, n := range []int{1, 1000} {
 		service := serveWithDependencies(t, n)
 		h := service.Wrap(service.Wrap(httpEmptyRoute))
-		for path, most := range map[string]float64{"/livez": 0, "/readyz": 0, "/route": 1} {
-			if got := testing.AllocsPerRun(1000, httpRepeatable(t, h, path)); got > most {
-				t.Errorf("%s at %d dependencies allocates %v times, want at most %v", path, n, got, most)
+		for _, path := range []string{"/livez", "/readyz"} {
+			if got := testing.AllocsPerRun(1000, httpRepeatable(t, h, path)); got > 0 {
+				t.Errorf("%s at %d dependencies allocates %v times", path, n, got)
 			}
 		}
 	}

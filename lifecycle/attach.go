@@ -8,6 +8,7 @@ import (
 
 	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
 )
 
 type attachedServer struct {
@@ -15,7 +16,7 @@ type attachedServer struct {
 	serve    func() error
 	shutdown func(context.Context) error
 
-	returned chan struct{} // nil until it is started, under Service.mu
+	returned chan struct{} // It is nil until the server is started, and guarded by state.mu.
 	stopping atomic.Bool
 }
 
@@ -35,16 +36,16 @@ func (s *Service) Attach(name string, serve func() error, shutdown func(context.
 		shutdown = func(context.Context) error { return nil }
 	}
 	a := &attachedServer{name: name, serve: serve, shutdown: shutdown}
-	s.mu.Lock()
-	phase := s.phase.Load()
-	if phase < phaseDraining {
+	s.state.mu.Lock()
+	phase := s.phase()
+	if !phase.stopBegun() {
 		s.attached = append(s.attached, a)
 	}
-	if phase == phaseServing {
+	if phase == serving {
 		a.start(s)
 	}
-	s.mu.Unlock()
-	if phase >= phaseDraining {
+	s.state.mu.Unlock()
+	if phase.stopBegun() {
 		s.log().Warn("a server was attached during the drain, and is not started", "server", name)
 	}
 }
@@ -67,11 +68,11 @@ func (a *attachedServer) start(s *Service) {
 
 func (a *attachedServer) shutDown(ctx context.Context) error {
 	a.stopping.Store(true)
-	if err := bounded.Call(ctx, cutOffGrace, a.shutdown, nil); err != nil {
+	if err := bounded.Call(ctx, httpdrain.CutoffGrace, a.shutdown, nil); err != nil {
 		return fmt.Errorf("shutdown of attached server %q: %w", a.name, redact.Error(err))
 	}
 	// A serve that outlives a clean shutdown is not worth the rest of the stop.
-	ctx, cancel := context.WithTimeout(ctx, cutOffGrace)
+	ctx, cancel := context.WithTimeout(ctx, httpdrain.CutoffGrace)
 	defer cancel()
 	select {
 	case <-a.returned:
@@ -81,8 +82,8 @@ func (a *attachedServer) shutDown(ctx context.Context) error {
 }
 
 func (s *Service) startedServers() []*attachedServer {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	var started []*attachedServer
 	for _, a := range s.attached {
 		if a.returned != nil {

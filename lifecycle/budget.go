@@ -5,13 +5,16 @@ import (
 	"time"
 )
 
+// stopTail is what a step of the stop leaves for the steps after it.
+const stopTail = time.Second
+
 // budget is the time that a start or a stop has. It ends a margin before fx's
 // own deadline, whose error would name nothing and skip the clean-up.
 type budget struct {
 	ctx      context.Context
-	given    context.Context // by fx
-	deadline time.Time       // zero if a start has none
-	release  func() bool     // stops watching given
+	given    context.Context // It is the context that fx passed in.
+	deadline time.Time       // It is zero if a start has none.
+	release  func() bool     // It stops watching given.
 }
 
 // marginOfStart is the part of the start timeout that is kept for the rollback.
@@ -29,7 +32,20 @@ func deadlineBefore(ctx context.Context, margin func(time.Duration) time.Duratio
 	return deadline.Add(-margin(max(time.Until(deadline), 0)))
 }
 
-// share returns when a step must end so that a third is left for those after it.
-func (b *budget) share() time.Time {
-	return time.Now().Add(time.Until(b.deadline) * 2 / 3)
+// beforeTail returns when a step must end so that those after it can still run.
+// Near the deadline the tail is a third of what is left, so that each of several
+// hung steps leaves some time to the next.
+func beforeTail(deadline time.Time) time.Time {
+	return deadline.Add(-min(stopTail, max(time.Until(deadline)/3, 0)))
+}
+
+// stopDeadline returns when a stop that begins now must be over. fx applies no
+// timeout to a Stop whose context has none, so that one gets fx.StopTimeout on top
+// of its drain delay.
+func (o *orchestrator) stopDeadline(given context.Context, delay time.Duration) time.Time {
+	if deadline := deadlineBefore(given, marginOfStop); !deadline.IsZero() {
+		return deadline
+	}
+	timeout := o.app.StopTimeout()
+	return time.Now().Add(delay + timeout - marginOfStop(timeout))
 }

@@ -20,6 +20,12 @@ func (c canceledError) Error() string { return string(c) }
 
 func (canceledError) Is(target error) bool { return target == context.Canceled }
 
+// interruptedError is why a signal or a Stop has cancelled the start.
+type interruptedError struct {
+	canceledError
+	deadline time.Time // The rollback must be over by then.
+}
+
 // startTimeoutError completes a sentence that ends in "when".
 type startTimeoutError struct{ timeout time.Duration }
 

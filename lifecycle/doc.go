@@ -24,7 +24,7 @@
 // fault and the clean-up still runs.
 //
 // SIGTERM or SIGINT during the start ends it, with clean-up. After the start,
-// signals are main's, as with plain fx, and a second one cuts DrainDelay short.
+// signals are main's, as with plain fx, and a second Ctrl-C cuts DrainDelay short.
 //
 // Ask the graph for the *[Service] to add a server of your own, hold readiness
 // for a warm-up, or tie liveness to a loop. The packages below this one add a

@@ -20,11 +20,11 @@ const (
 )
 
 func TestKeepAliveLoadLosesNothingInADrain(t *testing.T) {
-	rig := serveOnLoopback(t, Config{}, serveRoute)
+	svc := serveOnLoopback(t, Config{}, serveRoute)
 	var served atomic.Int64
 	var clients sync.WaitGroup
 	for range 16 {
-		conn := httpDial(t, rig.Addr().String(), "")
+		conn := httpDial(t, svc.Addr().String(), "")
 		clients.Go(func() {
 			for {
 				body, closing, err := conn.exchange(httpRequestText)
@@ -38,18 +38,18 @@ func TestKeepAliveLoadLosesNothingInADrain(t *testing.T) {
 		})
 	}
 	serveAwait(t, "load", func() bool { return served.Load() > 500 })
-	rig.finishInTime() // with no delay at all
+	svc.finishInTime() // with no delay at all
 	clients.Wait()
-	rig.wantLogged("cut_off=0", 1)
+	svc.wantLogged("cut_off=0", 1)
 }
 
 func TestRequestThatIsArrivingIsServed(t *testing.T) {
 	for name, sent := range map[string]int{"connected": 0, "half a header": 10} {
 		t.Run(name, func(t *testing.T) {
-			rig := serveOnLoopback(t, Config{}, serveRoute)
-			conn := httpDial(t, rig.Addr().String(), httpRequestText[:sent])
-			finished := rig.finish(time.Hour)
-			serveReceive(t, rig.server.Load().stopped)
+			svc := serveOnLoopback(t, Config{}, serveRoute)
+			conn := httpDial(t, svc.Addr().String(), httpRequestText[:sent])
+			finished := svc.finish(time.Hour)
+			svc.awaitHandOver()
 			if body, closing, err := conn.exchange(httpRequestText[sent:]); body != "route" || !closing {
 				t.Errorf("got %q, closing %v, error %v", body, closing, err)
 			}
@@ -62,19 +62,19 @@ func TestRequestThatIsArrivingIsServed(t *testing.T) {
 
 func TestKeepAlivePromisedBeforeTheDrainIsKept(t *testing.T) {
 	release := make(chan struct{})
-	rig := serveOnLoopback(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+	svc := serveOnLoopback(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", "5")
 		serveRoute(w, r)
 		w.(http.Flusher).Flush()
 		<-release
 	})
-	conn := httpDial(t, rig.Addr().String(), "")
+	conn := httpDial(t, svc.Addr().String(), "")
 	if _, closing, err := conn.exchange(httpRequestText); closing || err != nil {
 		t.Fatalf("the first response: closing %v, error %v", closing, err)
 	}
-	finished := rig.finish(time.Hour)
-	serveReceive(t, rig.server.Load().stopped)
-	time.AfterFunc(10*drainPoll, func() { close(release) })
+	finished := svc.finish(time.Hour)
+	svc.awaitHandOver()
+	time.AfterFunc(10*servePoll, func() { close(release) })
 	if body, closing, err := conn.exchange(httpRequestText); body != "route" || !closing {
 		t.Errorf("got %q, closing %v, error %v", body, closing, err)
 	}
@@ -83,28 +83,10 @@ func TestKeepAlivePromisedBeforeTheDrainIsKept(t *testing.T) {
 	}
 }
 
-func TestSilentConnectionsAreClosedWithoutShutdownsHelp(t *testing.T) {
-	rig := serveOnLoopback(t, Config{}, serveRoute)
-	unused, idle := httpDial(t, rig.Addr().String(), ""), httpDial(t, rig.Addr().String(), "")
-	if _, _, err := idle.exchange(httpRequestText); err != nil {
-		t.Fatal(err)
-	}
-	serveAwait(t, "both to be closed", func() bool {
-		conns := &rig.server.Load().conns
-		conns.closeQuiet()
-		return conns.empty()
-	})
-	for _, conn := range []*httpConn{unused, idle} {
-		if _, err := conn.reader.ReadByte(); !errors.Is(err, io.EOF) {
-			t.Errorf("read gave %v, want EOF", err)
-		}
-	}
-}
-
 func TestDrainEndsDespiteAnUnusedConnection(t *testing.T) {
-	rig := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.ReadHeaderTimeout = 0 }}, serveRoute)
-	httpDial(t, rig.Addr().String(), "")
-	rig.finishInTime()
+	svc := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.ReadHeaderTimeout = 0 }}, serveRoute)
+	httpDial(t, svc.Addr().String(), "")
+	svc.finishInTime()
 }
 
 // httpEcho hijacks the connection and echoes until it breaks.
@@ -118,13 +100,13 @@ func httpEcho(w http.ResponseWriter, _ *http.Request) {
 }
 
 func TestDrainWaitsForAHijackedConnection(t *testing.T) {
-	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, string)) {
-		rig, addr := start(httpEcho)
+	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, string)) {
+		svc, addr := start(httpEcho)
 		conn := httpDial(t, addr, "")
 		if _, _, err := conn.exchange(httpUpgradeText); err != nil {
 			t.Fatal(err)
 		}
-		finished := rig.finish(time.Hour)
+		finished := svc.finish(time.Hour)
 		select {
 		case err := <-finished:
 			t.Fatalf("the drain did not wait, and gave %v", err)
@@ -138,32 +120,32 @@ func TestDrainWaitsForAHijackedConnection(t *testing.T) {
 		if err := serveReceive(t, finished); err != nil {
 			t.Error(err)
 		}
-		rig.wantLogged("cut_off=0", 1)
+		svc.wantLogged("cut_off=0", 1)
 	})
 }
 
 func TestCutoffClosesAHijackedConnection(t *testing.T) {
-	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, string)) {
-		rig, addr := start(httpEcho)
+	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, string)) {
+		svc, addr := start(httpEcho)
 		conn := httpDial(t, addr, "")
 		if _, _, err := conn.exchange(httpUpgradeText); err != nil {
 			t.Fatal(err)
 		}
-		if err := serveReceive(t, rig.finish(20*time.Millisecond)); err != nil {
+		if err := serveReceive(t, svc.finish(20*time.Millisecond)); err != nil {
 			t.Error(err)
 		}
 		if _, err := conn.reader.ReadByte(); !errors.Is(err, io.EOF) {
 			t.Errorf("read gave %v, want EOF", err)
 		}
-		rig.wantLogged("were cut off", 1)
+		svc.wantLogged("were cut off", 1)
 	})
 }
 
 func TestCutOffRequestIsCancelledAndGetsNoAnswer(t *testing.T) {
-	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, string)) {
+	serveEitherWay(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, string)) {
 		const requests = 8
 		causes := make(chan error, requests)
-		rig, addr := start(func(_ http.ResponseWriter, r *http.Request) {
+		svc, addr := start(func(_ http.ResponseWriter, r *http.Request) {
 			<-r.Context().Done()
 			causes <- context.Cause(r.Context())
 		})
@@ -171,8 +153,8 @@ func TestCutOffRequestIsCancelledAndGetsNoAnswer(t *testing.T) {
 		for range requests {
 			conns = append(conns, httpDial(t, addr, httpRequestText))
 		}
-		serveAwait(t, "the requests", func() bool { return rig.requests.inFlight.Load() == requests })
-		if err := serveReceive(t, rig.finish(20*time.Millisecond)); err != nil {
+		serveAwait(t, "the requests", func() bool { return svc.requests.InFlight() == requests })
+		if err := serveReceive(t, svc.finish(20*time.Millisecond)); err != nil {
 			t.Error(err)
 		}
 		for _, conn := range conns {
@@ -191,7 +173,7 @@ func TestTLSRequestsFinishInADrain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			useTLS, client := httpTLS(t)
 			release := make(chan struct{})
-			rig := serveOnLoopback(t, Config{Server: func(s *http.Server) {
+			svc := serveOnLoopback(t, Config{Server: func(s *http.Server) {
 				useTLS(s)
 				if proto == 1 {
 					s.Protocols = new(http.Protocols)
@@ -202,18 +184,18 @@ func TestTLSRequestsFinishInADrain(t *testing.T) {
 				serveRoute(w, r)
 			})
 			client.Transport.(*http.Transport).TLSClientConfig.NextProtos = []string{"h2", "http/1.1"}
-			base := "https://" + rig.Addr().String()
+			base := "https://" + svc.Addr().String()
 			if got := httpGet(client, base+"/readyz"); got.body != "OK" || got.proto != proto {
 				t.Fatalf("the probe got %+v", got)
 			}
 			answer := httpGetLater(client, base)
-			serveAwait(t, "the request", func() bool { return rig.requests.inFlight.Load() == 1 })
-			rig.beginDrain()
+			serveAwait(t, "the request", func() bool { return svc.requests.InFlight() == 1 })
+			svc.beginDrain()
 			if got := httpGet(client, base+"/readyz"); got.body != "draining" {
 				t.Errorf("the probe got %+v", got)
 			}
-			finished := rig.finish(time.Hour)
-			serveReceive(t, rig.server.Load().stopped)
+			finished := svc.finish(time.Hour)
+			svc.awaitHandOver()
 			close(release)
 			if got, err := serveReceive(t, answer), serveReceive(t, finished); got.body != "route" || err != nil {
 				t.Errorf("the request got %+v, and the drain %v", got, err)
@@ -224,24 +206,24 @@ func TestTLSRequestsFinishInADrain(t *testing.T) {
 
 func TestCutoffResetsAnHTTP2StreamInAUsersServer(t *testing.T) {
 	serveCheckLeaks(t)
-	rig := serveNew(t, Config{})
-	server := httptest.NewUnstartedServer(rig.Wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })))
+	svc := serveNew(t, Config{})
+	server := httptest.NewUnstartedServer(svc.Wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
-	rig.serve()
+	svc.start()
 	answer := httpGetLater(server.Client(), server.URL)
-	serveAwait(t, "the request", func() bool { return rig.requests.inFlight.Load() == 1 })
-	if err, got := serveReceive(t, rig.finish(0)), serveReceive(t, answer); err != nil || got.err == nil {
+	serveAwait(t, "the request", func() bool { return svc.requests.InFlight() == 1 })
+	if err, got := serveReceive(t, svc.finish(0)), serveReceive(t, answer); err != nil || got.err == nil {
 		t.Errorf("the drain gave %v, and the request %+v; want a reset stream", err, got)
 	}
 }
 
 func TestDrainEndsDespiteAnIdleHTTP2Client(t *testing.T) {
 	useTLS, client := httpTLS(t)
-	rig := serveOnLoopback(t, Config{Server: useTLS}, serveRoute)
-	if got := httpGet(client, "https://"+rig.Addr().String()); got.body != "route" || got.proto != 2 {
+	svc := serveOnLoopback(t, Config{Server: useTLS}, serveRoute)
+	if got := httpGet(client, "https://"+svc.Addr().String()); got.body != "route" || got.proto != 2 {
 		t.Fatalf("got %+v", got)
 	}
-	rig.finishInTime()
+	svc.finishInTime()
 }

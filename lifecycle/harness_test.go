@@ -77,60 +77,60 @@ func wantErrorWith(t *testing.T, err error, parts ...string) {
 	}
 }
 
-// rig builds an application and records what happens in it.
-type rig struct {
+// harness builds an application and records what happens in it.
+type harness struct {
 	*testing.T
 	events, log journal
 	app         *fx.App
 	service     *lifecycle.Service
 }
 
-func withRig(t *testing.T, test func(*rig)) {
+func withHarness(t *testing.T, test func(*harness)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(&rig{T: t}) })
+	synctest.Test(t, func(t *testing.T) { test(&harness{T: t}) })
 }
 
-func (r *rig) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&r.log, nil)) }
+func (r *harness) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&r.log, nil)) }
 
-// assemble runs fx.New with the rig's logger. The options must hold the module.
-func (r *rig) assemble(options ...fx.Option) error {
+// assemble runs fx.New with the harness's logger. The options must hold the module.
+func (r *harness) assemble(options ...fx.Option) error {
 	r.app = fx.New(fx.NopLogger, fx.Provide(r.logger), fx.Options(options...), fx.Populate(&r.service))
 	return r.app.Err()
 }
 
 // build is assemble with a default module, for options that must be accepted.
-func (r *rig) build(options ...fx.Option) {
+func (r *harness) build(options ...fx.Option) {
 	r.Helper()
 	r.must(r.assemble(lifecycle.Module(lifecycle.Config{}), fx.Options(options...)))
 }
 
-func (r *rig) must(err error) {
+func (r *harness) must(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatalf("%v\n%v", err, &r.log)
 	}
 }
 
-func (r *rig) start() error {
+func (r *harness) start() error {
 	ctx, cancel := context.WithTimeout(context.Background(), r.app.StartTimeout())
 	r.Cleanup(cancel)
 	return r.app.Start(ctx)
 }
 
-func (r *rig) stop() error {
+func (r *harness) stop() error {
 	ctx, cancel := context.WithTimeout(context.Background(), r.app.StopTimeout())
 	defer cancel()
 	return r.app.Stop(ctx)
 }
 
-func (r *rig) startAndStop() {
+func (r *harness) startAndStop() {
 	r.Helper()
 	r.must(r.start())
 	r.must(r.stop())
 }
 
 // takes checks how long a step takes on the bubble's clock.
-func (r *rig) takes(want time.Duration, step func() error) error {
+func (r *harness) takes(want time.Duration, step func() error) error {
 	r.Helper()
 	began := time.Now()
 	err := step()
@@ -140,11 +140,11 @@ func (r *rig) takes(want time.Duration, step func() error) error {
 	return err
 }
 
-func (r *rig) note(event string) func(context.Context) error {
+func (r *harness) note(event string) func(context.Context) error {
 	return func(context.Context) error { r.events.add(event); return nil }
 }
 
-func (r *rig) notingHook(name string) fx.Hook {
+func (r *harness) notingHook(name string) fx.Hook {
 	return fx.Hook{OnStart: r.note("start " + name), OnStop: r.note("stop " + name)}
 }
 
@@ -160,7 +160,7 @@ func appending(hooks ...fx.Hook) fx.Option {
 func takingTraffic() fx.Option { return fx.Invoke(func(s *lifecycle.Service) { s.Wrap(nil) }) }
 
 // checkAfter passes once delay is over, and notes the first time that it does.
-func checkAfter[T any](r *rig, name string, delay time.Duration) func(context.Context, *T) error {
+func checkAfter[T any](r *harness, name string, delay time.Duration) func(context.Context, *T) error {
 	var first sync.Once
 	return func(context.Context, *T) error {
 		first.Do(func() { time.Sleep(delay); r.events.add("up " + name) })
@@ -168,7 +168,7 @@ func checkAfter[T any](r *rig, name string, delay time.Duration) func(context.Co
 	}
 }
 
-func notingDriver[T any](r *rig, name string, delay time.Duration) deps.Driver[*T] {
+func notingDriver[T any](r *harness, name string, delay time.Duration) deps.Driver[*T] {
 	return deps.Driver[*T]{
 		New:   func() (*T, error) { return new(T), nil },
 		Check: checkAfter[T](r, name, delay),
@@ -176,18 +176,18 @@ func notingDriver[T any](r *rig, name string, delay time.Duration) deps.Driver[*
 	}
 }
 
-func refusedDriver[T any](r *rig, name string) deps.Driver[*T] {
+func refusedDriver[T any](r *harness, name string) deps.Driver[*T] {
 	driver := notingDriver[T](r, name, 0)
 	driver.Check = func(context.Context, *T) error { return errRefused }
 	return driver
 }
 
-func (r *rig) criticalDB(opts ...deps.Option) fx.Option {
+func (r *harness) criticalDB(opts ...deps.Option) fx.Option {
 	return deps.Critical("db", 10*time.Second, notingDriver[dbClient](r, "db", time.Second), opts...)
 }
 
 // hang ignores its context, and returns when the test is over.
-func (r *rig) hang(context.Context) error {
+func (r *harness) hang(context.Context) error {
 	<-r.Context().Done()
 	return r.Context().Err()
 }

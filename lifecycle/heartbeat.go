@@ -17,7 +17,7 @@ type Heartbeat struct {
 	within  time.Duration
 
 	mu       sync.Mutex
-	clock    *time.Timer // nil unless the clock runs
+	clock    *time.Timer // It is nil unless the clock runs.
 	lastBeat time.Time
 	stalled  bool
 }
@@ -38,16 +38,16 @@ func (s *Service) Heartbeat(name string, within time.Duration) *Heartbeat {
 		s.log().Warn("heartbeat has no time limit, and never fails liveness: give it a positive one", "heartbeat", name, "within", within)
 		return h
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	s.heartbeats = append(s.heartbeats, h)
-	if s.phase.Load() == phaseServing {
+	if s.phase() == serving {
 		h.startClock()
 	}
 	return h
 }
 
-// Beat says that the loop is turning, whether or not its work succeeds.
+// Beat says that the loop is running, whether or not its work succeeds.
 func (h *Heartbeat) Beat() {
 	h.mu.Lock()
 	previous := h.lastBeat
@@ -67,9 +67,9 @@ func (h *Heartbeat) Beat() {
 // fails liveness, even if it was stalled. Stop may be called more than once.
 func (h *Heartbeat) Stop() {
 	s := h.service
-	s.mu.Lock()
+	s.state.mu.Lock()
 	s.heartbeats = slices.DeleteFunc(s.heartbeats, func(other *Heartbeat) bool { return other == h })
-	s.mu.Unlock()
+	s.state.mu.Unlock()
 	if wasStalled := h.stopClock(); wasStalled {
 		s.note(status.OfHeartbeat, h.name, "stopped", nil)
 		s.log().Info("stalled heartbeat is stopped", "heartbeat", h.name, "live", s.Live())
@@ -111,7 +111,7 @@ func (h *Heartbeat) check() {
 	}
 }
 
-// setStalled needs h.mu.
+// setStalled is called with h.mu held.
 func (h *Heartbeat) setStalled(stalled bool) (changed bool) {
 	if h.stalled == stalled {
 		return false
@@ -127,8 +127,8 @@ func (h *Heartbeat) setStalled(stalled bool) (changed bool) {
 
 // heartbeatStatuses lists the heartbeats that are not stopped, oldest first.
 func (s *Service) heartbeatStatuses() []status.Heartbeat {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	all := make([]status.Heartbeat, len(s.heartbeats))
 	for i, h := range s.heartbeats {
 		h.mu.Lock()

@@ -25,27 +25,27 @@ func (s *Service) Hold(reason string) (release func()) {
 		endStep = s.timeline.begin(status.Hold, reason)
 	}
 	s.note(status.OfHold, reason, "held", nil)
-	s.mu.Lock()
+	s.state.mu.Lock()
 	s.holds = append(s.holds, h)
 	holds := s.held.Add(1)
-	s.mu.Unlock()
+	s.state.mu.Unlock()
 	s.log().Info("readiness is held", "reason", reason, "holds", holds)
 
 	return sync.OnceFunc(func() {
 		endStep(nil)
 		s.note(status.OfHold, reason, "released", nil)
-		s.mu.Lock()
+		s.state.mu.Lock()
 		s.holds = slices.DeleteFunc(s.holds, func(other *readinessHold) bool { return other == h })
 		holds := s.held.Add(-1)
-		s.mu.Unlock()
-		s.log().Info("readiness hold is released", "reason", reason, "held", time.Since(h.since), "holds", holds, "ready", s.Ready())
+		s.state.mu.Unlock()
+		s.log().Info("readiness hold is released", "reason", reason, "held", time.Since(h.since), "holds", holds, "ready", s.ready())
 	})
 }
 
 // holdReasons returns the reasons of the unreleased holds, oldest first.
 func (s *Service) holdReasons() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	reasons := make([]string, len(s.holds))
 	for i, h := range s.holds {
 		reasons[i] = h.reason

@@ -66,47 +66,44 @@ func TestProbesAreAnsweredUntilTheStopIsOver(t *testing.T) {
 
 func TestLateRequestIsServedAndClosesTheListener(t *testing.T) {
 	release := make(chan struct{})
-	rig := serveOnLoopback(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+	svc := serveOnLoopback(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/slow" {
 			<-release
 		}
 		serveRoute(w, r)
 	})
 	client := httpNewClient(t)
-	slow := httpGetLater(client, rig.url("/slow"))
-	serveAwait(t, "the request", func() bool { return rig.requests.inFlight.Load() == 1 })
-	finished := rig.finish(time.Hour)
-	serveReceive(t, rig.server.Load().stopped)
+	slow := httpGetLater(client, svc.url("/slow"))
+	serveAwait(t, "the request", func() bool { return svc.requests.InFlight() == 1 })
+	finished := svc.finish(time.Hour)
+	svc.awaitHandOver()
 
-	wantDrainingProbes(t, client, rig.url(""), "while a request finishes")
-	if body, closing, err := httpDial(t, rig.Addr().String(), "").exchange(httpRequestText); body != "route" || !closing {
+	wantDrainingProbes(t, client, svc.url(""), "while a request finishes")
+	if body, closing, err := httpDial(t, svc.Addr().String(), "").exchange(httpRequestText); body != "route" || !closing {
 		t.Errorf("the late request got %q, closing %v, error %v", body, closing, err)
 	}
-	serveReceive(t, rig.late.Load().done)
-	if !isRefused(rig.Addr()) {
-		t.Error("the listener is still open to traffic")
-	}
+	serveAwait(t, "the listener to close", func() bool { return isRefused(svc.Addr()) })
 	close(release)
 	if got, err := serveReceive(t, slow), serveReceive(t, finished); got.body != "route" || err != nil {
 		t.Errorf("the slow request got %+v, and the drain %v", got, err)
 	}
-	rig.wantLogged("raise DrainDelay", 1)
+	svc.wantLogged("raise DrainDelay", 1)
 }
 
 func TestNoHandlerRunsOnceRequestsAreFinished(t *testing.T) {
-	rig := serveOnLoopback(t, Config{}, func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") })
-	rig.finishInTime()
-	got := httpGet(httpNewClient(t), rig.url("/"))
+	svc := serveOnLoopback(t, Config{}, func(http.ResponseWriter, *http.Request) { t.Error("the handler ran") })
+	svc.finishInTime()
+	got := httpGet(httpNewClient(t), svc.url("/"))
 	if got.status != http.StatusServiceUnavailable || got.body != "draining" || got.header.Get("Retry-After") != "1" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestServersSettingsHoldForTheRestOfTheStop(t *testing.T) {
-	rig := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.MaxHeaderBytes = 1 }}, serveRoute)
-	rig.finishInTime()
+	svc := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.MaxHeaderBytes = 1 }}, serveRoute)
+	svc.finishInTime()
 	probe := "GET /livez HTTP/1.1\r\nHost: test\r\nPadding: " + strings.Repeat("x", 8<<10) + "\r\n\r\n"
-	if body, _, err := httpDial(t, rig.Addr().String(), "").exchange(probe); !strings.HasPrefix(body, "431") {
+	if body, _, err := httpDial(t, svc.Addr().String(), "").exchange(probe); !strings.HasPrefix(body, "431") {
 		t.Errorf("a header over the limit got %q, %v", body, err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"reflect"
 	"time"
+
+	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
 )
 
 const (
@@ -60,13 +62,11 @@ func (s *Service) listen() error {
 	if err != nil {
 		return fmt.Errorf("cannot listen on lifecycle.Config.Addr %q: %w: free that address or choose another", s.cfg.Addr, err)
 	}
-	socket := listener.(*net.TCPListener)
-	s.late.Store(s.newLateServer(configured, socket))
-	server := newOwnServer(configured, socket)
-	s.server.Store(server)
+	s.port.Store(httpdrain.Serve(listener.(*net.TCPListener), configured, httpdrain.Owner{
+		IsProbe: s.isProbe, Log: s.log,
+		Died: func(err error) { s.fail(fmt.Errorf("the listener on %s died: %w", listener.Addr(), err)) },
+	}))
 	s.log().Info("listening", "addr", listener.Addr().String(), "tls", secure != nil, "live", s.cfg.LivePath, "ready", s.cfg.ReadyPath, "revision", s.cfg.Revision)
-
-	go server.serve(func(err error) { s.fail(fmt.Errorf("the listener on %s died: %w", listener.Addr(), err)) })
 	return nil
 }
 
@@ -82,11 +82,9 @@ func (s *Service) configuredServer() *http.Server {
 	if s.cfg.Server != nil {
 		s.cfg.Server(server)
 	}
-	// Only the front may borrow a request's context, since middleware can change it.
-	front := &wrappedHandler{service: s, next: routes.next, outermost: true}
 	if server.Handler != http.Handler(routes) {
-		front.next = orNotFound(server.Handler) // probes and drain stay in front of the user's middleware
+		// The probes and the drain stay in front of the user's middleware.
+		server.Handler = &wrappedHandler{service: s, next: orNotFound(server.Handler)}
 	}
-	server.Handler = front
 	return server
 }

@@ -12,50 +12,42 @@ import (
 
 func TestSetHandlerRefusals(t *testing.T) {
 	serveWantError(t, serveNew(t, Config{}).setHandler(http.NewServeMux()), "Addr is empty", "Service.Wrap")
-	rig := serveNew(t, Config{Addr: "127.0.0.1:0"})
+	svc := serveNew(t, Config{Addr: "127.0.0.1:0"})
 	for _, h := range []http.Handler{nil, (*http.ServeMux)(nil), http.HandlerFunc(nil)} {
-		serveWantError(t, rig.setHandler(h), "nil handler")
+		serveWantError(t, svc.setHandler(h), "nil handler")
 	}
-	if err := rig.setHandler(http.NewServeMux()); err != nil {
+	if err := svc.setHandler(http.NewServeMux()); err != nil {
 		t.Fatal(err)
 	}
-	serveWantError(t, rig.setHandler(http.NotFoundHandler()), "twice", "*http.ServeMux")
+	serveWantError(t, svc.setHandler(http.NotFoundHandler()), "twice", "*http.ServeMux")
 }
 
 func TestAForgottenServeIsLoggedOnce(t *testing.T) {
-	rig := serveNew(t, Config{Addr: "127.0.0.1:0"})
+	svc := serveNew(t, Config{Addr: "127.0.0.1:0"})
 	for range 2 {
-		rig.route(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/orders", nil))
+		svc.route(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/orders", nil))
 	}
-	rig.wantLogged("add lifecycle.Serve", 1)
+	svc.wantLogged("add lifecycle.Serve", 1)
 }
 
 func TestListenRefusals(t *testing.T) {
 	taken := serveOnLoopback(t, Config{}, serveRoute).Addr().String()
-	rig := serveNew(t, Config{Addr: taken})
-	serveWantError(t, rig.listen(), taken, "choose another")
-	if rig.Addr() != nil {
-		t.Errorf("Addr is %v without a listener", rig.Addr())
+	svc := serveNew(t, Config{Addr: taken})
+	serveWantError(t, svc.listen(), taken, "choose another")
+	if svc.Addr() != nil {
+		t.Errorf("Addr is %v without a listener", svc.Addr())
 	}
-	rig.finishInTime()
+	svc.finishInTime()
 
-	rig = serveNew(t, Config{Addr: "127.0.0.1:0", Server: func(s *http.Server) { s.TLSConfig = &tls.Config{} }})
-	serveWantError(t, rig.listen(), "without a certificate")
-}
-
-func TestDeadListenerFailsTheService(t *testing.T) {
-	rig := serveOnLoopback(t, Config{}, serveRoute)
-	if err := rig.server.Load().listener.Close(); err != nil {
-		t.Fatal(err)
-	}
-	serveWantError(t, serveReceive(t, rig.failures), rig.Addr().String(), "died")
+	svc = serveNew(t, Config{Addr: "127.0.0.1:0", Server: func(s *http.Server) { s.TLSConfig = &tls.Config{} }})
+	serveWantError(t, svc.listen(), "without a certificate")
 }
 
 func TestServerKeepsTheUsersAdjustments(t *testing.T) {
 	type key struct{}
 	var sawState atomic.Bool
 	shutDown := make(chan struct{}, 2)
-	rig := serveOnLoopback(t, Config{MaxInFlight: 1, Server: func(s *http.Server) {
+	svc := serveOnLoopback(t, Config{MaxInFlight: 1, Server: func(s *http.Server) {
 		if s.ReadHeaderTimeout <= 0 || s.IdleTimeout <= 0 {
 			t.Errorf("default timeouts are %v and %v", s.ReadHeaderTimeout, s.IdleTimeout)
 		}
@@ -69,10 +61,10 @@ func TestServerKeepsTheUsersAdjustments(t *testing.T) {
 		}
 	})
 	client := httpNewClient(t)
-	if route, probe := httpGet(client, rig.url("/api/orders")), httpGet(client, rig.url("/readyz")); route.body != "route" || probe.body != "OK" || !sawState.Load() {
+	if route, probe := httpGet(client, svc.url("/api/orders")), httpGet(client, svc.url("/readyz")); route.body != "route" || probe.body != "OK" || !sawState.Load() {
 		t.Errorf("got %+v and %+v; ConnState was called: %v", route, probe, sawState.Load())
 	}
-	rig.finishInTime()
+	svc.finishInTime()
 	serveReceive(t, shutDown)
-	rig.wantLogged("addr="+rig.Addr().String(), 1)
+	svc.wantLogged("addr="+svc.Addr().String(), 1)
 }

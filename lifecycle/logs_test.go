@@ -13,7 +13,7 @@ import (
 )
 
 func TestLogTellsTheStoryOnce(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		db, upAt := notingDriver[dbClient](r, "db", 0), time.Now().Add(3900*time.Millisecond)
 		db.Check = func(context.Context, *dbClient) error {
 			if time.Now().Before(upAt) {
@@ -56,7 +56,7 @@ func openFile(context.Context) error { time.Sleep(time.Second - 1); return nil }
 func syncFile(context.Context) error { return nil }
 
 func TestSlowHookIsNamedOnceAndThenReportsProgress(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(appending(fx.Hook{OnStart: openFile}, fx.StartHook(warmCache)))
 		r.startAndStop()
 		r.log.wantCount(r.T, 1, "WARN", "undeclared dependency", "lifecycle_test.warmCache (harness_test.go:")
@@ -66,7 +66,7 @@ func TestSlowHookIsNamedOnceAndThenReportsProgress(t *testing.T) {
 }
 
 func TestFxLogKeepsHookNames(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		var fxLog journal
 		r.build(fx.WithLogger(func() fxevent.Logger { return &fxevent.ConsoleLogger{W: &fxLog} }),
 			appending(fx.Hook{OnStart: openFile, OnStop: syncFile}, fx.StartHook(warmCache)))

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"syscall"
 	"testing"
 	"time"
 
@@ -31,7 +30,7 @@ func TestMain(m *testing.M) {
 
 // childMain is the service that the tests of signals run as a process.
 func childMain(scene string) {
-	cfg := lifecycle.Config{Addr: "127.0.0.1:0", DrainDelay: time.Hour} // only a second signal ends it
+	cfg := lifecycle.Config{Addr: "127.0.0.1:0", DrainDelay: time.Hour} // Only a second Ctrl-C ends it.
 	db := deps.Driver[*dbClient]{
 		New:   func() (*dbClient, error) { return new(dbClient), nil },
 		Check: func(context.Context, *dbClient) error { return nil },
@@ -45,6 +44,16 @@ func childMain(scene string) {
 		db.Check = func(context.Context, *dbClient) error { return errRefused }
 	case "hook hangs":
 		extra = appending(fx.StartHook(func() { fmt.Println("hook is hanging"); untilStdinCloses() }))
+	case "hook cleans up":
+		extra = appending(fx.StartHook(func(ctx context.Context) error {
+			fmt.Println("hook is running")
+			<-ctx.Done()
+			time.Sleep(300 * time.Millisecond)
+			fmt.Println("lock is released")
+			return ctx.Err()
+		}))
+	case "long delay":
+		cfg.DrainDelay = 2 * time.Second
 	case "short delay", "asks fx late":
 		cfg.DrainDelay = 100 * time.Millisecond
 	case "shuts itself down":
@@ -69,7 +78,7 @@ func childMain(scene string) {
 		wait = func() { time.Sleep(200 * time.Millisecond); <-app.Wait() }
 	case "own handler":
 		own := make(chan os.Signal, 1)
-		signal.Notify(own, syscall.SIGTERM)
+		signal.Notify(own, os.Interrupt)
 		wait = func() { <-own }
 	default:
 		app.Run()

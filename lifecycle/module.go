@@ -11,6 +11,7 @@ import (
 	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
+	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
 // Module runs the application's start, probes and drain. It provides
@@ -41,7 +42,7 @@ func Serve[H http.Handler]() fx.Option {
 	line := caller.OfUser()
 	return fx.Invoke(
 		func(p serveParams) error {
-			if p.Conductor == nil {
+			if p.Orchestrator == nil {
 				return fmt.Errorf("lifecycle.Serve (%s) has no listener to serve on: add lifecycle.Module to fx.New", line)
 			}
 			return nil
@@ -51,28 +52,26 @@ func Serve[H http.Handler]() fx.Option {
 
 type serveParams struct {
 	fx.In
-	Conductor *conductor `optional:"true"` // so that the error is ours
+	Orchestrator *orchestrator `optional:"true"` // It is optional so that the error is ours.
 }
 
 func module(provideConfig fx.Option) fx.Option {
 	line := moduleLine(caller.OfUser())
-	failures := new(newFailures)
 	return fx.Options(
 		fx.Provide(
 			fx.Annotated{Group: "readyfx.modules", Target: func() moduleLine { return line }},
-			func(in declarations) (*conductor, *watch.Registry, *deps.Registry, *status.Recorder) {
-				c := newConductor(in, line, failures)
-				return c, c.registry, (*deps.Registry)(c.registry), c.registry.Recorder()
+			func(in declarations) (*orchestrator, *watch.Registry, *deps.Registry, *status.Recorder) {
+				o := newOrchestrator(in, line)
+				return o, o.registry, (*deps.Registry)(o.registry), o.registry.Recorder()
 			},
-			(*conductor).provideService,
+			(*orchestrator).provideService,
 		),
 		provideConfig,
 		// The decorator needs no constructor of the user's, since those need it.
 		fx.Decorate(decorate),
-		fx.ErrorHook(failures),
-		bootstrapModule(),
-		// In a module, to run ahead of the root's invokes.
-		fx.Module("readyfx", fx.Invoke((*conductor).vet)),
+		fxcompat.BeforeInvokes("readyfx.bootstrap", bootstrap),
+		// It stands in a module so that it runs ahead of the root's invokes.
+		fx.Module("readyfx", fx.Invoke((*orchestrator).vet)),
 	)
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 func TestNestedModuleIsRefusedBeforeAnythingConnects(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		err := r.assemble(fx.Module("all", r.criticalDB(deps.Eager()), lifecycle.Module(lifecycle.Config{})))
 		wantErrorWith(r.T, err, "nested in the fx.Module", "module_test.go:", "fx.Options")
 		r.events.want(r.T)
@@ -24,14 +24,14 @@ func TestNestedModuleIsRefusedBeforeAnythingConnects(t *testing.T) {
 }
 
 func TestSecondModuleIsRefused(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		err := r.assemble(lifecycle.Module(lifecycle.Config{}), fx.Module("other", lifecycle.Module(lifecycle.Config{})))
 		wantErrorWith(r.T, err, "given twice", "module_test.go:", "keep one")
 	})
 }
 
 func TestSecondStartIsRefused(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.criticalDB(), appending(r.notingHook("a")))
 		r.startAndStop()
 		wantErrorWith(r.T, r.start(), "second time", "fx.New")
@@ -41,10 +41,10 @@ func TestSecondStartIsRefused(t *testing.T) {
 }
 
 func TestOneOptionServesSeveralApplications(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		shared := fx.Options(lifecycle.Module(lifecycle.Config{}), r.criticalDB(deps.Eager()))
 		r.must(r.assemble(shared))
-		other := &rig{T: r.T}
+		other := &harness{T: r.T}
 		wantErrorWith(r.T, other.assemble(shared, fx.Invoke(func() error { return errRefused })), "connection refused")
 		r.events.want(r.T, "up db", "close db") // that of the failed fx.New alone
 		r.startAndStop()
@@ -61,7 +61,7 @@ func TestConfigComesFromTheGraph(t *testing.T) {
 		"ModuleFrom replaced": fx.Options(lifecycle.ModuleFrom(build), replace),
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.must(r.assemble(module, takingTraffic()))
 				r.must(r.start())
 				r.must(r.takes(2*time.Second, r.stop))
@@ -72,14 +72,14 @@ func TestConfigComesFromTheGraph(t *testing.T) {
 }
 
 func TestValidateAppRunsNothing(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.must(fx.ValidateApp(fx.NopLogger, lifecycle.Module(lifecycle.Config{}), r.criticalDB(deps.Eager())))
 		r.events.want(r.T)
 	})
 }
 
 func TestChildModuleMayDecorateLifecycle(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		decorator := func(lc fx.Lifecycle) fx.Lifecycle { r.events.add("decorate"); return lc }
 		r.build(r.criticalDB(), fx.Module("child", fx.Decorate(decorator), appending(r.notingHook("a"))))
 		r.startAndStop()
@@ -102,7 +102,7 @@ func TestFxBuildsAModulesLoggerAfterTheRootsAndBeforeAnyInvoke(t *testing.T) {
 }
 
 func TestClashIsExplainedAfterAFailedProvide(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		err := r.assemble(lifecycle.Module(lifecycle.Config{}), r.criticalDB(),
 			deps.Critical("replica", time.Second, notingDriver[dbClient](r, "replica", 0)))
 		wantErrorWith(r.T, err, `"db"`, `"replica"`, "deps.Named()")
@@ -112,13 +112,13 @@ func TestClashIsExplainedAfterAFailedProvide(t *testing.T) {
 func TestUnrelatedProvideFailureGetsNoNoise(t *testing.T) {
 	err := fx.New(fx.NopLogger, fx.Supply(1, 2), lifecycle.Module(lifecycle.Config{})).Err()
 	wantErrorWith(t, err, "already provided")
-	if err != nil && strings.Contains(err.Error(), "conductor") {
+	if err != nil && strings.Contains(err.Error(), "orchestrator") {
 		t.Errorf("the error speaks of the module's insides: %v", err)
 	}
 }
 
 func TestLoggerWithAHookIsBuiltOnceAndGetsTheLastLines(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.app = fx.New(r.criticalDB(), appending(r.notingHook("a")), lifecycle.Module(lifecycle.Config{}),
 			fx.WithLogger(func(*slog.Logger) fxevent.Logger { return fxevent.NopLogger }),
 			fx.Provide(func(lc fx.Lifecycle) *slog.Logger {

@@ -37,6 +37,6 @@ func (o *observers) closeAll(deadline time.Time) {
 }
 
 // beginEarly is called before an Eager dependency is waited for, inside fx.New.
-func (c *conductor) beginEarly() {
-	_ = c.observers.openAll() // the start tries again, and fails
+func (o *orchestrator) beginEarly() {
+	_ = o.observers.openAll() // The start tries again, and reports the error.
 }

@@ -16,7 +16,7 @@ import (
 func TestPhasesKeepTheirOrderWhereverModuleStands(t *testing.T) {
 	for place := range 5 {
 		t.Run(fmt.Sprint(place), func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				hook := func(name string) fx.Option {
 					note := func(event string) func() {
 						return func() { r.events.add(fmt.Sprintf("%s %s ready=%t", event, name, r.service.Ready())) }
@@ -40,7 +40,7 @@ func TestPhasesKeepTheirOrderWhereverModuleStands(t *testing.T) {
 }
 
 func TestStartWaitsForCriticalDependenciesAloneAndSideBySide(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.criticalDB(),
 			deps.Critical("queue", 10*time.Second, notingDriver[queueClient](r, "queue", 2*time.Second)),
 			deps.Optional("mute", deps.Driver[int]{
@@ -70,7 +70,7 @@ func TestDrainDelay(t *testing.T) {
 		"never ready": {0, []fx.Option{takingTraffic(), held}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.must(r.assemble(lifecycle.Module(lifecycle.Config{DrainDelay: c.delay}), fx.Options(c.options...)))
 				r.must(r.start())
 				r.must(r.takes(c.want, r.stop))
@@ -80,7 +80,7 @@ func TestDrainDelay(t *testing.T) {
 }
 
 func TestFailedStartSkipsTheDelayAndRollsBack(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		failing := fx.Hook{OnStart: func(context.Context) error { return errRefused }, OnStop: r.note("stop failing")}
 		r.build(takingTraffic(), r.criticalDB(), appending(r.notingHook("a"), failing, r.notingHook("c")))
 		wantErrorWith(r.T, r.takes(time.Second, r.start), "OnStart hook", "harness_test.go:", "connection refused")

@@ -25,13 +25,13 @@ func (s *Service) liveness() (status int, word []byte) {
 	return http.StatusServiceUnavailable, wordStalled
 }
 
-func (s *Service) readiness(phase int32) (status int, word []byte) {
+func (s *Service) readiness(phase phase) (status int, word []byte) {
 	switch {
-	case phase == phaseStarting:
+	case phase.beforeServing():
 		return http.StatusServiceUnavailable, wordStarting
-	case phase == phaseServing && s.Ready():
+	case phase == serving && s.ready():
 		return http.StatusOK, wordOK
-	case s.phase.Load() >= phaseDraining:
+	case s.phase().stopBegun():
 		return http.StatusServiceUnavailable, wordDraining
 	}
 	return http.StatusServiceUnavailable, wordUnready
@@ -43,7 +43,7 @@ func (s *Service) isProbe(r *http.Request) bool {
 
 // answerProbe answers r and returns true if it asks for a probe, by any method:
 // balancers also use HEAD and OPTIONS.
-func (s *Service) answerProbe(w http.ResponseWriter, r *http.Request, phase int32) bool {
+func (s *Service) answerProbe(w http.ResponseWriter, r *http.Request, phase phase) bool {
 	var status int
 	var word []byte
 	switch r.URL.Path {
@@ -64,5 +64,5 @@ func writeWord(w http.ResponseWriter, status int, word []byte) {
 	header["Content-Type"] = valuePlainText
 	header["Cache-Control"] = valueNoStore
 	w.WriteHeader(status)
-	_, _ = w.Write(word) // a client that has gone needs no answer
+	_, _ = w.Write(word) // A client that has gone needs no answer.
 }

@@ -21,52 +21,52 @@ import (
 )
 
 func TestAnswersInEachPhase(t *testing.T) {
-	rig := serveNew(t, Config{})
-	rig.wantAnswer("/livez", 200, "OK")
-	rig.wantAnswer("/readyz", 503, "starting")
-	if header := rig.wantAnswer("/", 503, "starting"); header.Get("Retry-After") != "1" {
+	svc := serveNew(t, Config{})
+	svc.wantAnswer("/livez", 200, "OK")
+	svc.wantAnswer("/readyz", 503, "starting")
+	if header := svc.wantAnswer("/", 503, "starting"); header.Get("Retry-After") != "1" {
 		t.Errorf("a route while starting has headers %v, want Retry-After", header)
 	}
 
-	rig.serve()
+	svc.start()
 	for path, body := range map[string]string{"/livez": "OK", "/readyz?verbose": "OK", "/readyz/": "route"} {
-		if header := rig.wantAnswer(path, 200, body); header.Get("Connection") != "" {
+		if header := svc.wantAnswer(path, 200, body); header.Get("Connection") != "" {
 			t.Errorf("%s closes the connection while serving", path)
 		}
 	}
 
-	rig.beginDrain()
-	rig.beginDrain()
-	serveReceive(t, rig.Draining())
-	for _, header := range []http.Header{rig.wantAnswer("/livez", 200, "OK"), rig.wantAnswer("/readyz", 503, "draining"), rig.wantAnswer("/", 200, "route")} {
+	svc.beginDrain()
+	svc.beginDrain()
+	serveReceive(t, svc.Draining())
+	for _, header := range []http.Header{svc.wantAnswer("/livez", 200, "OK"), svc.wantAnswer("/readyz", 503, "draining"), svc.wantAnswer("/", 200, "route")} {
 		if header.Get("Connection") != "close" {
 			t.Errorf("headers while draining are %v, want Connection: close", header)
 		}
 	}
-	if !rig.wasReady() {
+	if !svc.wasReady() {
 		t.Error("the service forgot that it was ready")
 	}
 }
 
 func TestAbortedStartNeverServesRoutes(t *testing.T) {
-	rig := serveNew(t, Config{})
-	rig.beginDrain()
-	rig.serve()
-	rig.wantAnswer("/readyz", 503, "draining")
-	rig.wantAnswer("/", 503, "draining")
-	if rig.wasReady() {
+	svc := serveNew(t, Config{})
+	svc.beginDrain()
+	svc.start()
+	svc.wantAnswer("/readyz", 503, "draining")
+	svc.wantAnswer("/", 503, "draining")
+	if svc.wasReady() {
 		t.Error("it counts as having been ready")
 	}
 }
 
 func TestProbesAnswerAnyMethodOnTheirOwnPaths(t *testing.T) {
-	rig := serveNew(t, Config{LivePath: "/live", ReadyPath: "/ready"})
-	rig.serve()
-	rig.wantAnswer("/livez", 200, "route")
+	svc := serveNew(t, Config{LivePath: "/live", ReadyPath: "/ready"})
+	svc.start()
+	svc.wantAnswer("/livez", 200, "route")
 	for _, method := range []string{"GET", "HEAD", "POST", "OPTIONS"} {
 		for _, path := range []string{"/live", "/ready"} {
 			w := httptest.NewRecorder()
-			rig.Wrap(nil).ServeHTTP(w, httptest.NewRequest(method, path, nil))
+			svc.Wrap(nil).ServeHTTP(w, httptest.NewRequest(method, path, nil))
 			if w.Code != 200 || w.Header().Get("Cache-Control") != "no-store" {
 				t.Errorf("%s %s answered %d, %v", method, path, w.Code, w.Header())
 			}
@@ -75,40 +75,38 @@ func TestProbesAnswerAnyMethodOnTheirOwnPaths(t *testing.T) {
 }
 
 func TestProbesTakeNoLock(t *testing.T) {
-	rig := serveNew(t, Config{MaxInFlight: 1, UnreadyWhenFull: true})
-	rig.serve()
-	rig.mu.Lock()
-	defer rig.mu.Unlock()
-	rig.requests.mu.Lock()
-	defer rig.requests.mu.Unlock()
+	svc := serveNew(t, Config{MaxInFlight: 1, UnreadyWhenFull: true})
+	svc.start()
+	svc.state.mu.Lock()
+	defer svc.state.mu.Unlock()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		rig.wantAnswer("/livez", 200, "OK")
-		rig.wantAnswer("/readyz", 200, "OK")
+		svc.wantAnswer("/livez", 200, "OK")
+		svc.wantAnswer("/readyz", 200, "OK")
 	}()
 	serveReceive(t, done)
 }
 
 func TestHoldsOverlapAndLeaveRoutesServed(t *testing.T) {
-	rig := serveNew(t, Config{})
-	cache, index := rig.Hold("cache"), rig.Hold("index")
-	rig.serve()
+	svc := serveNew(t, Config{})
+	cache, index := svc.Hold("cache"), svc.Hold("index")
+	svc.start()
 	cache()
 	cache()
-	rig.wantAnswer("/readyz", 503, "unready")
-	rig.wantAnswer("/livez", 200, "OK")
-	rig.wantAnswer("/", 200, "route")
-	if got := rig.holdReasons(); rig.wasReady() || !slices.Equal(got, []string{"index"}) {
-		t.Errorf("holds are %v, and wasReady is %v", got, rig.wasReady())
+	svc.wantAnswer("/readyz", 503, "unready")
+	svc.wantAnswer("/livez", 200, "OK")
+	svc.wantAnswer("/", 200, "route")
+	if got := svc.holdReasons(); svc.wasReady() || !slices.Equal(got, []string{"index"}) {
+		t.Errorf("holds are %v, and wasReady is %v", got, svc.wasReady())
 	}
 	index()
-	rig.wantAnswer("/readyz", 200, "OK")
-	rig.wantLogged("reason=cache", 2)
+	svc.wantAnswer("/readyz", 200, "OK")
+	svc.wantLogged("reason=cache", 2)
 
-	rig.Hold("reload")
-	if rig.Ready() || !rig.wasReady() {
-		t.Errorf("after a later hold, Ready is %v and wasReady is %v", rig.Ready(), rig.wasReady())
+	svc.Hold("reload")
+	if svc.Ready() || !svc.wasReady() {
+		t.Errorf("after a later hold, Ready is %v and wasReady is %v", svc.Ready(), svc.wasReady())
 	}
 }
 
@@ -146,55 +144,55 @@ func TestProbeOfAnUnreadyServiceNamesNoHost(t *testing.T) {
 
 func TestHeartbeatFailsLivenessOnlyWhileServing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		rig := serveNew(t, Config{})
+		svc := serveNew(t, Config{})
 		after := func(d time.Duration, status int, word string) {
 			t.Helper()
 			time.Sleep(d)
 			synctest.Wait()
-			rig.wantAnswer("/livez", status, word)
+			svc.wantAnswer("/livez", status, word)
 		}
-		loop := rig.Heartbeat("loop", time.Minute)
+		loop := svc.Heartbeat("loop", time.Minute)
 		after(time.Hour, 200, "OK")
-		rig.serve()
+		svc.start()
 		for range 3 {
 			after(59*time.Second, 200, "OK")
 			loop.Beat()
 		}
 		after(61*time.Second, 503, "stalled")
 		after(time.Hour, 503, "stalled")
-		rig.wantLogged("heartbeat is stalled", 1)
-		if got := rig.heartbeatStatuses(); len(got) != 1 || got[0].Name != "loop" || !got[0].Stalled {
+		svc.wantLogged("heartbeat is stalled", 1)
+		if got := svc.heartbeatStatuses(); len(got) != 1 || got[0].Name != "loop" || !got[0].Stalled {
 			t.Errorf("heartbeats are %+v", got)
 		}
 		loop.Beat()
 		loop.Beat()
 		after(0, 200, "OK")
-		rig.wantLogged("heartbeat is back", 1)
+		svc.wantLogged("heartbeat is back", 1)
 		after(61*time.Second, 503, "stalled")
 
-		rig.beginDrain()
+		svc.beginDrain()
 		loop.Beat()
 		after(time.Hour, 200, "OK")
-		rig.wantLogged("heartbeat is stalled", 2)
+		svc.wantLogged("heartbeat is stalled", 2)
 	})
 }
 
 func TestStoppedAndUnlimitedHeartbeatsPassLiveness(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		rig := serveNew(t, Config{})
-		rig.serve()
-		rig.Heartbeat("unlimited", 0).Beat()
-		rig.wantLogged("no time limit", 1)
-		first, second := rig.Heartbeat("first", time.Second), rig.Heartbeat("second", time.Second)
+		svc := serveNew(t, Config{})
+		svc.start()
+		svc.Heartbeat("unlimited", 0).Beat()
+		svc.wantLogged("no time limit", 1)
+		first, second := svc.Heartbeat("first", time.Second), svc.Heartbeat("second", time.Second)
 		time.Sleep(time.Minute)
 		first.Stop()
 		first.Stop()
-		rig.wantAnswer("/livez", 503, "stalled")
+		svc.wantAnswer("/livez", 503, "stalled")
 		second.Stop()
 		second.Beat()
 		time.Sleep(time.Minute)
-		rig.wantAnswer("/livez", 200, "OK")
-		if got := rig.heartbeatStatuses(); len(got) != 0 {
+		svc.wantAnswer("/livez", 200, "OK")
+		if got := svc.heartbeatStatuses(); len(got) != 0 {
 			t.Errorf("stopped heartbeats are kept: %+v", got)
 		}
 	})

@@ -9,17 +9,18 @@ import (
 )
 
 func (s *Service) report(v *status.Snapshot) {
-	v.Revision, v.Ready, v.Live = s.cfg.Revision, s.Ready(), s.Live()
-	v.InFlight, v.Shed = s.requests.inFlight.Load(), s.shed.total.Load()
+	v.Revision, v.Ready, v.Live = s.cfg.Revision, s.ready(), s.Live()
+	v.InFlight, v.Shed = s.requests.InFlight(), s.shed.total.Load()
 	if at := s.firstReady.Load(); at != nil {
 		v.FirstReady = *at
 	}
-	switch s.phase.Load() {
-	case phaseServing:
+	switch s.phase() {
+	case building, starting:
+	case serving:
 		v.Phase = status.Serving
-	case phaseDraining:
+	case draining, stopped:
 		v.Phase, v.NotReady = status.Draining, slices.Insert(v.NotReady, 0, "the service is stopping")
-	case phaseAborted:
+	case aborting, aborted:
 		v.Phase, v.NotReady = status.Draining, slices.Insert(v.NotReady, 0, "the start failed or was stopped")
 	}
 	for _, reason := range s.holdReasons() {

@@ -31,7 +31,7 @@ func stepsOf(s status.Snapshot) (steps []string) {
 	return steps
 }
 
-func (r *rig) wantTexts(got []string, want ...string) {
+func (r *harness) wantTexts(got []string, want ...string) {
 	r.Helper()
 	if !slices.EqualFunc(got, want, func(text, part string) bool { return holdsAll(text, []string{part}) }) {
 		r.Errorf("got  %q\nwant %q", got, want)
@@ -39,7 +39,7 @@ func (r *rig) wantTexts(got []string, want ...string) {
 }
 
 func TestVitalsExplainTheStart(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		var recorder *status.Recorder
 		r.build(r.criticalDB(), deps.Optional("queue", refusedDriver[queueClient](r, "queue")),
 			appending(sleepFor(3*time.Second), sleepFor(2*time.Second)), fx.Populate(&recorder))
@@ -67,7 +67,7 @@ func TestVitalsExplainTheStart(t *testing.T) {
 }
 
 func TestVitalsSayWhyProbesFail(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		var recorder *status.Recorder
 		driver, brokenAt := notingDriver[dbClient](r, "db", 0), time.Now().Add(time.Second)
 		driver.Check = func(context.Context, *dbClient) error {
@@ -104,7 +104,7 @@ func TestVitalsSayWhyProbesFail(t *testing.T) {
 }
 
 func TestCallsAreCountedByOutcome(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		var recorder *status.Recorder
 		var queue *deps.Handle[*queueClient]
 		errMissing := errors.New("no such key")
@@ -138,7 +138,7 @@ func TestCallsAreCountedByOutcome(t *testing.T) {
 	})
 }
 
-func (r *rig) observer(openErr error) fx.Option {
+func (r *harness) observer(openErr error) fx.Option {
 	return fx.Supply(fx.Annotated{Group: "readyfx.observers", Target: status.Observer{
 		Open:  func() error { r.events.add("open observer"); return openErr },
 		Close: func(context.Context) { r.events.add("close observer") },
@@ -149,14 +149,14 @@ func TestObserversSpanTheStartAndTheStop(t *testing.T) {
 	whole := []string{"open observer", "up db", "start a", "stop a", "close db", "close observer"}
 	for name, opts := range map[string][]deps.Option{"lazy": nil, "eager": {deps.Eager()}} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.build(r.criticalDB(opts...), appending(r.notingHook("a")), r.observer(nil))
 				r.startAndStop()
 				r.events.want(r.T, whole...)
 			})
 		})
 	}
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.observer(errRefused), appending(r.notingHook("a")))
 		wantErrorWith(r.T, r.start(), errRefused.Error())
 		r.events.want(r.T, "open observer")

@@ -10,13 +10,13 @@ import (
 	"time"
 )
 
-// serveEachContext runs test with each protocol, on requests that borrow
-// net/http's context and on those that cannot.
-func serveEachContext(t *testing.T, test func(t *testing.T, start func(http.HandlerFunc) (rig *serveRig, client *http.Client, url string))) {
+// serveEachContext runs test with each protocol, under net/http's own base
+// context and under one of the user's.
+func serveEachContext(t *testing.T, test func(t *testing.T, start func(http.HandlerFunc) (svc *fixture, client *http.Client, url string))) {
 	for _, protocol := range []string{"HTTP1", "HTTP2", "unencrypted HTTP2"} {
 		for base, canEnd := range map[string]bool{"default base": false, "base that can end": true} {
 			t.Run(protocol+"/"+base, func(t *testing.T) {
-				test(t, func(h http.HandlerFunc) (*serveRig, *http.Client, string) {
+				test(t, func(h http.HandlerFunc) (*fixture, *http.Client, string) {
 					serveCheckLeaks(t)
 					adjust, client, scheme, proto := func(*http.Server) {}, httpNewClient(t), "http://", 2
 					switch protocol {
@@ -30,16 +30,16 @@ func serveEachContext(t *testing.T, test func(t *testing.T, start func(http.Hand
 						only.SetUnencryptedHTTP2(true)
 						adjust, client.Transport.(*http.Transport).Protocols = func(s *http.Server) { s.Protocols = only }, only
 					}
-					rig := serveOnLoopback(t, Config{Server: func(s *http.Server) {
+					svc := serveOnLoopback(t, Config{Server: func(s *http.Server) {
 						if adjust(s); canEnd {
 							s.BaseContext = func(net.Listener) context.Context { return t.Context() }
 						}
 					}}, h)
-					url := scheme + rig.Addr().String()
+					url := scheme + svc.Addr().String()
 					if got := httpGet(client, url+"/readyz"); got.body != "OK" || got.proto != proto {
 						t.Fatalf("the probe got %+v", got)
 					}
-					return rig, client, url
+					return svc, client, url
 				})
 			})
 		}
@@ -47,7 +47,7 @@ func serveEachContext(t *testing.T, test func(t *testing.T, start func(http.Hand
 }
 
 func TestEachRequestOfAConnectionHasAContextThatEndsWithIt(t *testing.T) {
-	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, *http.Client, string)) {
+	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, *http.Client, string)) {
 		contexts := make(chan context.Context, 1)
 		_, client, url := start(func(_ http.ResponseWriter, r *http.Request) {
 			if isClosed(r.Context().Done()) {
@@ -65,9 +65,9 @@ func TestEachRequestOfAConnectionHasAContextThatEndsWithIt(t *testing.T) {
 }
 
 func TestClientThatLeavesEndsItsOwnRequestAlone(t *testing.T) {
-	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, *http.Client, string)) {
+	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, *http.Client, string)) {
 		release := make(chan struct{})
-		rig, client, url := start(func(w http.ResponseWriter, r *http.Request) {
+		svc, client, url := start(func(w http.ResponseWriter, r *http.Request) {
 			select {
 			case <-r.Context().Done():
 			case <-release:
@@ -75,7 +75,7 @@ func TestClientThatLeavesEndsItsOwnRequestAlone(t *testing.T) {
 			}
 		})
 		running := func(n int64) {
-			serveAwait(t, "the requests", func() bool { return rig.requests.inFlight.Load() == n })
+			serveAwait(t, "the requests", func() bool { return svc.requests.InFlight() == n })
 		}
 		staying := httpGetLater(client, url)
 		running(1)
@@ -93,23 +93,23 @@ func TestClientThatLeavesEndsItsOwnRequestAlone(t *testing.T) {
 		leave()
 		running(1)
 
-		finished := rig.finish(time.Hour)
-		serveReceive(t, rig.server.Load().stopped)
+		finished := svc.finish(time.Hour)
+		svc.awaitHandOver()
 		close(release)
 		if got, err := serveReceive(t, staying), serveReceive(t, finished); got.body != "route" || err != nil {
 			t.Errorf("the other request got %+v, and the drain %v", got, err)
 		}
-		rig.wantLogged("cut_off=0", 1)
+		svc.wantLogged("cut_off=0", 1)
 	})
 }
 
 // net/http's client returns a context's cause, and not its Err.
 func TestCutoffCancelsAHandlersOwnCalls(t *testing.T) {
 	const requests = 3
-	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*serveRig, *http.Client, string)) {
+	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, *http.Client, string)) {
 		called, errs := make(chan struct{}, requests), make(chan error, requests)
 		var backend *httptest.Server
-		rig, client, url := start(func(_ http.ResponseWriter, r *http.Request) {
+		svc, client, url := start(func(_ http.ResponseWriter, r *http.Request) {
 			call, err := http.NewRequestWithContext(r.Context(), http.MethodGet, backend.URL, nil)
 			if err == nil {
 				_, err = backend.Client().Do(call) //nolint:bodyclose // it never answers
@@ -126,7 +126,7 @@ func TestCutoffCancelsAHandlersOwnCalls(t *testing.T) {
 			answers = append(answers, httpGetLater(client, url))
 			serveReceive(t, called)
 		}
-		if err := serveReceive(t, rig.finish(0)); err != nil {
+		if err := serveReceive(t, svc.finish(0)); err != nil {
 			t.Error(err)
 		}
 		for _, answer := range answers {

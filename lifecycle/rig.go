@@ -7,12 +7,12 @@ import (
 
 // rigged returns cfg as a drill wants it: on a free port, with no drain delay.
 // It comes after the graph's decorators, so that the application may have its own.
-func (c *conductor) rigged(cfg Config) Config {
-	rig := c.registry.Rig()
+func (o *orchestrator) rigged(cfg Config) Config {
+	rig := o.registry.Rig()
 	if rig == nil || cfg.filled().validate() != nil {
 		return cfg
 	}
-	cfg.Addr, cfg.DrainDelay = c.registry.ListenAddr(cfg.Addr), -1
+	cfg.Addr, cfg.DrainDelay = o.registry.ListenAddr(cfg.Addr), -1
 	if adjust := cfg.Server; adjust != nil {
 		cfg.Server = func(server *http.Server) {
 			if adjust(server); server.TLSConfig != nil {
@@ -24,8 +24,8 @@ func (c *conductor) rigged(cfg Config) Config {
 }
 
 // onStartOf lets a drill see which hook is running.
-func (c *conductor) onStartOf(h *hook) func(context.Context) error {
-	rig := c.registry.Rig()
+func (o *orchestrator) onStartOf(h *hook) func(context.Context) error {
+	rig := o.registry.Rig()
 	if rig == nil {
 		return h.onStart
 	}

@@ -22,7 +22,7 @@ func TestHooksErrorsAreMasked(t *testing.T) {
 		"OnStop":            {OnStop: fails},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.build(appending(hook))
 				if err := errors.Join(r.start(), r.stop()); !errors.Is(err, leak) || strings.Contains(err.Error(), "hunter2") {
 					r.Errorf("got error %v\nwant the hook's own, without its password", err)
@@ -33,7 +33,7 @@ func TestHooksErrorsAreMasked(t *testing.T) {
 }
 
 func TestHoldsAndHeartbeatsAreMasked(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		const leak = "store://app:hunter2@db"
 		var recorder *status.Recorder
 		r.build(fx.Populate(&recorder))

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
@@ -10,54 +11,48 @@ import (
 
 	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
-)
-
-// The phases of a Service. It only ever moves down this list.
-const (
-	phaseStarting int32 = iota
-	phaseServing
-	phaseDraining
-	phaseAborted // draining, without ever having served
+	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
 )
 
 // Service is the running application as balancers and orchestrators see it.
 // [Module] puts it in the graph. It is safe for concurrent use.
 type Service struct {
+	state    *state
 	cfg      Config
 	registry *watch.Registry
 	fail     func(error)
-	revision []string // as a header's value
+	revision []string // It is kept as a header's value, so that a probe allocates nothing.
 	draining chan struct{}
-	requests requestList
+	requests httpdrain.Requests
 	shed     shedCount
-	noRoutes sync.Once // logs the first request that finds no handler
+	noRoutes sync.Once // It logs the first request that finds no handler.
 	timeline timeline
 
 	// Probes read these, so that they need no lock.
-	phase      atomic.Int32 // changes under mu
 	held       atomic.Int32
 	stalled    atomic.Int32
 	firstReady atomic.Pointer[time.Time]
 
-	wraps   atomic.Bool
+	wraps   atomic.Bool // Wrap has been called.
+	asked   atomic.Bool // Ready has been called.
 	handler atomic.Pointer[http.Handler]
-	server  atomic.Pointer[ownServer]
-	late    atomic.Pointer[lateServer]
+	port    atomic.Pointer[httpdrain.Port]
 
-	mu         sync.Mutex
+	// These are guarded by state.mu, since what is done with them depends on the phase.
 	holds      []*readinessHold
 	heartbeats []*Heartbeat
 	attached   []*attachedServer
 }
 
-// newService returns a Service that is starting. It calls fail when a server
+// newService returns a Service that answers from state. It calls fail when a server
 // dies before its shutdown.
-func newService(cfg Config, registry *watch.Registry, fail func(error)) (*Service, error) {
+func newService(cfg Config, state *state, registry *watch.Registry, fail func(error)) (*Service, error) {
 	cfg = cfg.filled()
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, registry: registry, fail: fail, revision: []string{cfg.Revision}, draining: make(chan struct{})}
+	s := &Service{state: state, cfg: cfg, registry: registry, fail: fail, revision: []string{cfg.Revision}, draining: make(chan struct{})}
+	s.requests.Limit = cfg.MaxInFlight
 	registry.Recorder().Report(s.report)
 	return s, nil
 }
@@ -65,8 +60,8 @@ func newService(cfg Config, registry *watch.Registry, fail func(error)) (*Servic
 // Addr returns the listener's address, with the port that ":0" was given. It
 // is nil before the start, and if Config.Addr is empty.
 func (s *Service) Addr() net.Addr {
-	if server := s.server.Load(); server != nil {
-		return server.listener.Addr()
+	if port := s.port.Load(); port != nil {
+		return port.Addr()
 	}
 	return nil
 }
@@ -74,8 +69,16 @@ func (s *Service) Addr() net.Addr {
 // Ready reports whether the readiness probe passes: the service has started
 // and is not draining, nothing holds it, no dependency declared with
 // FailsReadiness is Down and, under Config.UnreadyWhenFull, it is not full.
+//
+// The caller may be answering a balancer, so once Ready has been called, the stop
+// waits for Config.DrainDelay.
 func (s *Service) Ready() bool {
-	ready := s.phase.Load() == phaseServing && s.held.Load() == 0 && !s.registry.Unready() && !s.unreadyAsFull()
+	s.asked.Store(true)
+	return s.ready()
+}
+
+func (s *Service) ready() bool {
+	ready := s.phase() == serving && s.held.Load() == 0 && !s.registry.Unready() && !s.unreadyAsFull()
 	if ready && s.firstReady.Load() == nil {
 		now := time.Now()
 		s.firstReady.CompareAndSwap(nil, &now)
@@ -84,25 +87,27 @@ func (s *Service) Ready() bool {
 }
 
 func (s *Service) unreadyAsFull() bool {
-	return s.cfg.UnreadyWhenFull && s.requests.full(s.cfg.MaxInFlight)
+	return s.cfg.UnreadyWhenFull && s.requests.Full()
 }
 
 // Live reports whether the liveness probe passes. Only a missed [Heartbeat]
 // fails it; a dependency never does.
 func (s *Service) Live() bool {
-	return s.stalled.Load() == 0 || s.phase.Load() != phaseServing
+	return s.stalled.Load() == 0 || s.phase() != serving
 }
 
 // Draining returns a channel that is closed when the drain begins. Long
 // streams should end then, so that their clients move to another replica.
 func (s *Service) Draining() <-chan struct{} { return s.draining }
 
-// serve ends the start, unless the drain has begun.
-func (s *Service) serve() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.phase.Load() != phaseStarting {
-		return
+func (s *Service) phase() phase { return s.state.phase() }
+
+// serve ends the start, and reports false if that has been cancelled.
+func (s *Service) serve(start context.Context) bool {
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
+	if start.Err() != nil || !s.state.moveLocked(serving) {
+		return false
 	}
 	for _, h := range s.heartbeats {
 		h.startClock()
@@ -110,17 +115,17 @@ func (s *Service) serve() {
 	for _, a := range s.attached {
 		a.start(s)
 	}
-	s.phase.Store(phaseServing)
 	s.note(status.OfService, "", string(status.Serving), nil)
 	s.noteReadiness()
+	return true
 }
 
 // beginDrain fails readiness for good. It is idempotent.
 func (s *Service) beginDrain() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	s.noteReadiness()
-	if !s.phase.CompareAndSwap(phaseServing, phaseDraining) && !s.phase.CompareAndSwap(phaseStarting, phaseAborted) {
+	if !s.state.moveLocked(draining, aborting) {
 		return
 	}
 	for _, h := range s.heartbeats {
@@ -130,17 +135,20 @@ func (s *Service) beginDrain() {
 	close(s.draining)
 }
 
-// takesTraffic reports whether the service listens, wraps or attaches anything.
-func (s *Service) takesTraffic() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// takesTraffic reports whether a balancer may be sending requests here.
+func (s *Service) takesTraffic() bool { return s.asked.Load() || s.runsServers() }
+
+// runsServers reports whether the service listens, wraps or attaches anything.
+func (s *Service) runsServers() bool {
+	s.state.mu.Lock()
+	defer s.state.mu.Unlock()
 	return s.cfg.Addr != "" || s.wraps.Load() || len(s.attached) > 0
 }
 
 // wasReady reports whether a balancer may ever have seen the service ready.
-func (s *Service) wasReady() bool { return s.Ready() || s.firstReady.Load() != nil }
+func (s *Service) wasReady() bool { return s.ready() || s.firstReady.Load() != nil }
 
 // noteReadiness keeps wasReady right in a service that nobody probes.
-func (s *Service) noteReadiness() { s.Ready() }
+func (s *Service) noteReadiness() { s.ready() }
 
 func (s *Service) log() *slog.Logger { return s.registry.Log() }

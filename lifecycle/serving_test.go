@@ -23,8 +23,11 @@ import (
 // servePatience bounds waits that end at once in a passing test.
 const servePatience = 20 * time.Second
 
-// serveRig is a Service without fx.
-type serveRig struct {
+// servePoll is how often a test, like the drain, looks at what it waits for.
+const servePoll = 2 * time.Millisecond
+
+// fixture is a Service without fx.
+type fixture struct {
 	*Service
 	t        *testing.T
 	failures chan error
@@ -33,59 +36,59 @@ type serveRig struct {
 	logs  bytes.Buffer
 }
 
-func serveNew(t *testing.T, cfg Config) *serveRig {
+func serveNew(t *testing.T, cfg Config) *fixture {
 	t.Helper()
-	rig := &serveRig{t: t, failures: make(chan error, 8)}
+	svc := &fixture{t: t, failures: make(chan error, 8)}
 	registry := watch.NewRegistry(nil, nil, watch.Rigging{}, watch.Events{})
-	registry.SetLogger(slog.New(slog.NewTextHandler(rig, nil)))
+	registry.SetLogger(slog.New(slog.NewTextHandler(svc, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	var err error
-	if rig.Service, err = newService(cfg, registry, func(err error) { rig.failures <- err }); err != nil {
+	if svc.Service, err = newService(cfg, new(state), registry, func(err error) { svc.failures <- err }); err != nil {
 		t.Fatal(err)
 	}
-	return rig
+	return svc
 }
 
 // serveOnLoopback returns a Service that is serving h on its own listener.
-func serveOnLoopback(t *testing.T, cfg Config, h http.HandlerFunc) *serveRig {
+func serveOnLoopback(t *testing.T, cfg Config, h http.HandlerFunc) *fixture {
 	t.Helper()
 	serveCheckLeaks(t)
 	cfg.Addr = "127.0.0.1:0"
-	rig := serveNew(t, cfg)
-	if err := rig.setHandler(h); err != nil {
+	svc := serveNew(t, cfg)
+	if err := svc.setHandler(h); err != nil {
 		t.Fatal(err)
 	}
-	if err := rig.listen(); err != nil {
+	if err := svc.listen(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := <-rig.finish(0); err != nil {
+		if err := <-svc.finish(0); err != nil {
 			t.Error(err)
 		}
-		rig.closeListener(time.Now().Add(servePatience))
-		if len(rig.failures) > 0 {
-			t.Errorf("the service failed: %v", <-rig.failures)
+		svc.closeListener(time.Now().Add(servePatience))
+		if len(svc.failures) > 0 {
+			t.Errorf("the service failed: %v", <-svc.failures)
 		}
 	})
-	rig.serve()
-	return rig
+	svc.start()
+	return svc
 }
 
 // serveEitherWay runs test on the service's listener and on a server of the user's.
-func serveEitherWay(t *testing.T, test func(t *testing.T, start func(http.HandlerFunc) (rig *serveRig, addr string))) {
+func serveEitherWay(t *testing.T, test func(t *testing.T, start func(http.HandlerFunc) (svc *fixture, addr string))) {
 	t.Run("own listener", func(t *testing.T) {
-		test(t, func(h http.HandlerFunc) (*serveRig, string) {
-			rig := serveOnLoopback(t, Config{}, h)
-			return rig, rig.Addr().String()
+		test(t, func(h http.HandlerFunc) (*fixture, string) {
+			svc := serveOnLoopback(t, Config{}, h)
+			return svc, svc.Addr().String()
 		})
 	})
 	t.Run("user's server", func(t *testing.T) {
-		test(t, func(h http.HandlerFunc) (*serveRig, string) {
+		test(t, func(h http.HandlerFunc) (*fixture, string) {
 			serveCheckLeaks(t)
-			rig := serveNew(t, Config{})
-			server := httptest.NewServer(rig.Wrap(h))
+			svc := serveNew(t, Config{})
+			server := httptest.NewServer(svc.Wrap(h))
 			t.Cleanup(server.Close)
-			rig.serve()
-			return rig, server.Listener.Addr().String()
+			svc.start()
+			return svc, server.Listener.Addr().String()
 		})
 	})
 }
@@ -95,23 +98,38 @@ func serveCheckLeaks(t *testing.T) {
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 }
 
-func (r *serveRig) Write(p []byte) (int, error) {
+func (r *fixture) Write(p []byte) (int, error) {
 	r.logMu.Lock()
 	defer r.logMu.Unlock()
 	return r.logs.Write(p)
 }
 
-func (r *serveRig) wantLogged(text string, times int) {
-	r.t.Helper()
+func (r *fixture) logged() string {
 	r.logMu.Lock()
 	defer r.logMu.Unlock()
-	if got := strings.Count(r.logs.String(), text); got != times {
-		r.t.Errorf("%q was logged %d times, want %d:\n%s", text, got, times, &r.logs)
+	return r.logs.String()
+}
+
+func (r *fixture) wantLogged(text string, times int) {
+	r.t.Helper()
+	if got := strings.Count(r.logged(), text); got != times {
+		r.t.Errorf("%q was logged %d times, want %d:\n%s", text, got, times, r.logged())
 	}
 }
 
+func (r *fixture) start() {
+	r.state.move(starting)
+	r.serve(context.Background())
+}
+
+// awaitHandOver returns once the first server accepts no more connections.
+func (r *fixture) awaitHandOver() {
+	r.t.Helper()
+	serveAwait(r.t, "the late server", func() bool { return strings.Contains(r.logged(), "for probes alone") })
+}
+
 // finish drains in the background, with the cutoff that far away.
-func (r *serveRig) finish(within time.Duration) <-chan error {
+func (r *fixture) finish(within time.Duration) <-chan error {
 	r.beginDrain()
 	result := make(chan error, 1)
 	go func() { result <- r.finishRequests(context.Background(), time.Now().Add(within)) }()
@@ -119,17 +137,17 @@ func (r *serveRig) finish(within time.Duration) <-chan error {
 }
 
 // finishInTime fails unless the drain ends cleanly, and without need of its cutoff.
-func (r *serveRig) finishInTime() {
+func (r *fixture) finishInTime() {
 	r.t.Helper()
 	if err := serveReceive(r.t, r.finish(time.Hour)); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r *serveRig) url(path string) string { return "http://" + r.Addr().String() + path }
+func (r *fixture) url(path string) string { return "http://" + r.Addr().String() + path }
 
 // wantAnswer asks through Wrap, in front of a route that answers "route".
-func (r *serveRig) wantAnswer(path string, status int, body string) http.Header {
+func (r *fixture) wantAnswer(path string, status int, body string) http.Header {
 	r.t.Helper()
 	w := httptest.NewRecorder()
 	r.Wrap(http.HandlerFunc(serveRoute)).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
@@ -154,10 +172,10 @@ func serveReceive[T any](t *testing.T, c <-chan T) T {
 
 func serveAwait(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), servePatience)
-	defer cancel()
-	if pollUntil(ctx, done); ctx.Err() != nil {
-		t.Fatalf("timed out waiting for %s", what)
+	for deadline := time.Now().Add(servePatience); !done(); time.Sleep(servePoll) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting for %s", what)
+		}
 	}
 }
 

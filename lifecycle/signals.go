@@ -4,9 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/pprof"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -19,68 +16,82 @@ const handOverTime = time.Second
 // only after the start, and only for the first.
 //
 // A signal that is listened for does not end the process, and a main that never
-// asks fx for signals may count on that. So between the start and the drain,
-// signals listens only if fx does.
+// asks fx for signals may count on that. So signals does not listen from shortly
+// after the start until the drain.
 type signals struct {
-	conductor  *conductor
-	abortStart context.CancelCauseFunc
-	received   chan os.Signal
-	second     chan struct{} // closed by a second signal
-	draining   chan struct{}
-	stop       context.CancelFunc
-
-	mu      sync.Mutex // orders an abort and the end of the start
-	started chan struct{}
+	orchestrator *orchestrator
+	received     chan os.Signal // It is nil where signals cannot be had.
+	started      chan struct{}  // It is closed at the end of a start that succeeds.
+	draining     chan struct{}  // It is closed when the stop begins.
+	stopSignal   os.Signal      // It is what fx says began the stop, and is set before draining closes.
+	hurry        chan struct{}  // It is closed by a second Ctrl-C.
+	stop         context.CancelFunc
 }
 
-func listenForSignals(c *conductor, abortStart context.CancelCauseFunc) *signals {
+func listenForSignals(o *orchestrator) *signals {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &signals{
-		conductor: c, abortStart: abortStart, stop: stop, received: make(chan os.Signal, 2),
-		second: make(chan struct{}), draining: make(chan struct{}), started: make(chan struct{}),
-	}
+	s := &signals{orchestrator: o, stop: stop, hurry: make(chan struct{}), draining: make(chan struct{}), started: make(chan struct{})}
 	// signal.Notify crashes in a testing/synctest bubble, the one place where
 	// the clock has no monotonic reading.
-	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // == sees that reading, and Equal does not
+	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // == sees that reading, and Equal does not.
 		return s
 	}
+	s.received = make(chan os.Signal, 2)
 	s.listen()
 	go func() {
 		defer signal.Stop(s.received)
-		s.awaitFirst(ctx)
-		select {
-		case <-s.received:
-			close(s.second)
-		case <-ctx.Done():
-		}
+		s.awaitSecondInterrupt(ctx, s.awaitFirst(ctx))
 	}()
 	return s
 }
 
 func (s *signals) listen() { signal.Notify(s.received, os.Interrupt, syscall.SIGTERM) }
 
-// awaitFirst returns once the next signal would be the second, or ctx ends.
-func (s *signals) awaitFirst(ctx context.Context) {
+// awaitFirst returns the signal that ended the start or began the stop. It returns
+// nil if main has kept that signal to itself, or ctx has ended.
+func (s *signals) awaitFirst(ctx context.Context) os.Signal {
 	var handOver <-chan time.Time
-	started, fxHasThem := s.started, false
-	for {
+	for started := s.started; ; {
 		select {
 		case <-started:
 			started, handOver = nil, time.After(handOverTime)
 		case <-handOver:
-			if fxHasThem = fxListens(); fxHasThem || isClosed(s.draining) {
+			if isClosed(s.draining) {
 				continue
 			}
-			if signal.Stop(s.received); len(s.received) == 0 {
-				s.listenFromDrain(ctx) // main keeps the first signal to itself
-				return
+			if signal.Stop(s.received); len(s.received) > 0 {
+				continue
 			}
+			if !s.listenFromDrain(ctx) {
+				return nil
+			}
+			return s.stopSignal
 		case sig := <-s.received:
-			s.conductor.log().Info("received a signal", "signal", sig.String())
-			if over := s.interrupt(canceledError("a signal (" + sig.String() + ") arrived")); over && !fxHasThem {
+			o := s.orchestrator
+			o.log().Info("received a signal", "signal", sig.String())
+			if !o.interruptStart(canceledError("a signal ("+sig.String()+") arrived"), o.stopDeadline(context.Background(), 0)) {
 				s.passOn(ctx, sig)
 			}
-			return
+			return sig
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// awaitSecondInterrupt lets a person at a terminal hurry the stop. A SIGTERM never
+// does, because some container runtimes send two for one deletion.
+func (s *signals) awaitSecondInterrupt(ctx context.Context, first os.Signal) {
+	// A signal that main kept to itself is taken to have been the first Ctrl-C.
+	for interrupted := first != syscall.SIGTERM; ; {
+		select {
+		case sig := <-s.received:
+			if sig == os.Interrupt && interrupted {
+				close(s.hurry)
+				return
+			}
+			interrupted = interrupted || sig == os.Interrupt
+			s.orchestrator.log().Info("received a signal, and the stop goes on", "signal", sig.String())
 		case <-ctx.Done():
 			return
 		}
@@ -90,54 +101,41 @@ func (s *signals) awaitFirst(ctx context.Context) {
 // passOn delivers a signal that came before main could listen: through fx or,
 // if no drain follows, as if it had never been caught.
 func (s *signals) passOn(ctx context.Context, sig os.Signal) {
-	s.conductor.shutDown()
+	s.orchestrator.shutDown()
 	select {
 	case <-s.draining:
 	case <-time.After(handOverTime):
 		signal.Stop(s.received)
 		if self, err := os.FindProcess(os.Getpid()); err == nil {
-			_ = self.Signal(sig) // Windows cannot, and needs another Ctrl-C
+			_ = self.Signal(sig) // Windows cannot do this, and needs another Ctrl-C.
 		}
 	}
 	s.listenFromDrain(ctx)
 }
 
-func (s *signals) listenFromDrain(ctx context.Context) {
+func (s *signals) listenFromDrain(ctx context.Context) bool {
 	select {
 	case <-s.draining:
 		s.listen()
+		return true
 	case <-ctx.Done():
-	}
-}
-
-// fxListens reports whether main has called Run, Wait or Done, which shows only
-// in the goroutine that they start.
-func fxListens() bool {
-	var stacks strings.Builder
-	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder cannot fail
-	return strings.Contains(stacks.String(), "go.uber.org/fx.(*signalReceivers).relayer")
-}
-
-// interrupt aborts the start, unless it is over.
-func (s *signals) interrupt(cause error) (over bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if over = isClosed(s.started); !over {
-		s.abortStart(cause)
-	}
-	return over
-}
-
-// handOver ends the start, unless it has been aborted: a signal either aborts
-// it or leads to a stop, and never falls between the two.
-func (s *signals) handOver(start context.Context) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if start.Err() != nil {
 		return false
 	}
-	close(s.started)
-	return true
 }
 
-func (s *signals) beginDrain() { close(s.draining) }
+// beginDrain is called once. A signal can hurry only a stop that has a delay.
+func (s *signals) beginDrain(delay time.Duration) {
+	if delay > 0 && s.received != nil {
+		s.stopSignal = s.orchestrator.app.StopSignal()
+	}
+	close(s.draining)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -62,6 +62,8 @@ func (c *child) await(text string) string {
 
 func (c *child) terminate() { c.must(c.cmd.Process.Signal(syscall.SIGTERM)) }
 
+func (c *child) interrupt() { c.must(c.cmd.Process.Signal(os.Interrupt)) }
+
 func (c *child) wantEnd(want string) {
 	c.Helper()
 	for c.lines.Scan() {
@@ -80,7 +82,7 @@ func (c *child) wantCleanEnd(want string) {
 }
 
 func TestSignalDuringStartCleansUp(t *testing.T) {
-	for scene, waiting := range map[string]string{"db down": "dependency=db", "hook hangs": "hook is hanging"} {
+	for scene, waiting := range map[string]string{"db down": "dependency=db", "hook cleans up": "hook is running"} {
 		t.Run(scene, func(t *testing.T) {
 			c := startChild(t, scene)
 			c.await(waiting)
@@ -88,8 +90,20 @@ func TestSignalDuringStartCleansUp(t *testing.T) {
 			c.wantCleanEnd("exit status 1")
 			c.log.wantCount(t, 1, "start failed", "a signal (terminated) arrived")
 			c.log.wantCount(t, 0, "draining")
+			if scene == "hook cleans up" && !strings.Contains(strings.Split(c.log.String(), "db is closed")[0], "lock is released") {
+				t.Errorf("the hook did not clean up before its database closed:\n%v", &c.log)
+			}
 		})
 	}
+}
+
+func TestSecondCtrlCGivesUpOnAHookThatHangs(t *testing.T) {
+	c := startChild(t, "hook hangs")
+	c.await("hook is hanging")
+	c.interrupt()
+	c.await("received a signal")
+	c.interrupt()
+	c.wantCleanEnd("exit status 1")
 }
 
 func TestSignalAtReadyIsNotLost(t *testing.T) {
@@ -99,12 +113,12 @@ func TestSignalAtReadyIsNotLost(t *testing.T) {
 			c.await("service is ready")
 			c.terminate()
 			c.wantCleanEnd("exit status 0")
-			c.log.wantCount(t, 0, "second signal")
+			c.log.wantCount(t, 0, "second Ctrl-C")
 		})
 	}
 }
 
-func TestRequestsAreServedAfterOneSignalAndASecondCutsTheDelay(t *testing.T) {
+func TestRequestsAreServedAfterOneCtrlCAndASecondCutsTheDelay(t *testing.T) {
 	for scene, moment := range map[string]string{"at once": "service is ready", "later": "settled", "own handler": "settled"} {
 		t.Run(scene, func(t *testing.T) {
 			c := startChild(t, scene)
@@ -119,7 +133,7 @@ func TestRequestsAreServedAfterOneSignalAndASecondCutsTheDelay(t *testing.T) {
 				}
 			}
 			c.await(moment)
-			c.terminate()
+			c.interrupt()
 			for range 20 {
 				wantStatus("/", http.StatusOK)
 			}
@@ -129,7 +143,11 @@ func TestRequestsAreServedAfterOneSignalAndASecondCutsTheDelay(t *testing.T) {
 			wantStatus("/readyz", http.StatusServiceUnavailable)
 
 			c.terminate()
-			c.await("second signal")
+			c.await("the stop goes on")
+			wantStatus("/", http.StatusOK)
+
+			c.interrupt()
+			c.await("second Ctrl-C")
 			c.wantCleanEnd("exit status 0")
 		})
 	}
@@ -138,9 +156,24 @@ func TestRequestsAreServedAfterOneSignalAndASecondCutsTheDelay(t *testing.T) {
 func TestFirstSignalInADrainLeavesTheDelayAlone(t *testing.T) {
 	c := startChild(t, "shuts itself down")
 	c.await("draining")
-	c.terminate()
+	c.interrupt()
 	c.wantCleanEnd("exit status 0")
-	c.log.wantCount(t, 0, "second signal")
+	c.log.wantCount(t, 0, "second Ctrl-C")
+}
+
+func TestSecondSIGTERMLeavesTheDelayAlone(t *testing.T) {
+	for name, moment := range map[string]string{"at once": "service is ready", "later": "settled"} {
+		t.Run(name, func(t *testing.T) {
+			c := startChild(t, "long delay")
+			c.await(moment)
+			c.terminate()
+			c.await("draining")
+			c.terminate()
+			c.await("the stop goes on")
+			c.wantCleanEnd("exit status 0")
+			c.log.wantCount(t, 0, "second Ctrl-C")
+		})
+	}
 }
 
 func TestDyingServerEndsTheProcessWithAnError(t *testing.T) {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/fx"
-
 	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
@@ -15,87 +13,83 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-const (
-	// slowHook is how long an OnStart hook may block without a warning.
-	slowHook = time.Second
-	// hookGrace lets a cancelled OnStart hook return its own error.
-	hookGrace = 10 * time.Millisecond
-)
+// slowHook is how long an OnStart hook may block without a warning.
+const slowHook = time.Second
 
 // start is the first OnStart hook.
-func (c *conductor) start(given context.Context) error {
-	if !c.freeze() {
-		return fmt.Errorf("lifecycle.Module (%s) cannot be started a second time, since its clients are closed: build a new application with fx.New", c.line)
+func (o *orchestrator) start(given context.Context) error {
+	if !o.move(starting) {
+		return fmt.Errorf("lifecycle.Module (%s) cannot be started a second time, since its clients are closed: build a new application with fx.New", o.line)
 	}
-	c.step.Lock()
-	defer c.step.Unlock()
-	c.began = time.Now()
-	c.service.timeline.start()
-	c.failures.forget(c)
+	o.step.Lock()
+	defer o.step.Unlock()
+	o.began = time.Now()
+	o.service.timeline.start()
 
 	// Services keep using an OnStart context after the hook has returned, so
 	// this one is cancelled only if the start fails.
 	ctx, abort := context.WithCancelCause(given)
-	c.starting = &budget{ctx: ctx, given: given, deadline: deadlineBefore(given, marginOfStart)}
-	c.signals = listenForSignals(c, abort)
+	o.startBudget = &budget{ctx: ctx, given: given, deadline: deadlineBefore(given, marginOfStart)}
+	o.abortStart = abort
+	o.signals = listenForSignals(o)
 
 	var allowed time.Duration
 	stopTimer := func() bool { return true }
 	if deadline, ok := given.Deadline(); ok {
-		allowed = time.Until(c.starting.deadline)
+		allowed = time.Until(o.startBudget.deadline)
 		cause := &startTimeoutError{timeout: time.Until(deadline).Round(10 * time.Millisecond)}
 		stopTimer = time.AfterFunc(allowed, func() { abort(cause) }).Stop
 	}
 	// Once its context has ended, fx calls no more hooks, not even to roll back.
 	stopWatching := context.AfterFunc(given, func() {
-		c.step.Lock()
-		defer c.step.Unlock()
-		if !c.serving {
-			_ = c.failStart(context.Cause(given)) // fx has returned already; it is logged
+		o.step.Lock()
+		defer o.step.Unlock()
+		if o.phase() == starting {
+			_ = o.failStart(context.Cause(given)) // fx has returned already, and the error is logged.
 		}
 	})
-	c.starting.release = func() bool { stopWatching(); return stopTimer() }
+	o.startBudget.release = func() bool { stopWatching(); return stopTimer() }
 
-	c.reached = c.nextToStart(0)
-	if err := c.observers.openAll(); err != nil {
-		return c.failStart(err)
+	o.hooksStarted = o.nextToStart(0)
+	if err := o.observers.openAll(); err != nil {
+		return o.failStart(err)
 	}
-	if err := c.service.listen(); err != nil {
-		return c.failStart(err)
+	if err := o.service.listen(); err != nil {
+		return o.failStart(err)
 	}
-	if err := c.registry.Start(allowed); err != nil {
-		return c.failStart(err)
+	if err := o.registry.Start(allowed); err != nil {
+		return o.failStart(err)
 	}
-	c.gates = c.planGates()
+	o.barriers = o.planBarriers()
 	return nil
 }
 
 // awaitDependencies is the second OnStart hook.
-func (c *conductor) awaitDependencies(context.Context) error {
-	c.step.Lock()
-	defer c.step.Unlock()
-	return c.advance(0)
+func (o *orchestrator) awaitDependencies(context.Context) error {
+	o.step.Lock()
+	defer o.step.Unlock()
+	return o.advance(0)
 }
 
 // startHook is what fx calls for the OnStart of hook i.
-func (c *conductor) startHook(i int) error {
-	c.step.Lock()
-	defer c.step.Unlock()
-	endStep := c.service.timeline.begin(status.Hook, c.hooks[i].startName)
-	err := c.runOnStart(c.hooks[i])
+func (o *orchestrator) startHook(i int) error {
+	o.step.Lock()
+	defer o.step.Unlock()
+	endStep := o.service.timeline.begin(status.Hook, o.hooks[i].startName)
+	err := o.runOnStart(o.hooks[i])
 	endStep(err)
 	if err != nil {
-		return c.failStart(err)
+		return o.failStart(err)
 	}
-	if ctx := c.starting.ctx; ctx.Err() != nil {
-		c.reached = i + 1 // it has started, if too late
-		return c.failStart(stillRunning(ctx, c.hooks[i]))
+	if ctx := o.startBudget.ctx; ctx.Err() != nil {
+		o.hooksStarted = i + 1 // The hook has started, though too late.
+		return o.failStart(stillRunning(ctx, o.hooks[i]))
 	}
-	return c.advance(i + 1)
+	return o.advance(i + 1)
 }
 
-func (c *conductor) nextToStart(from int) int {
-	for from < len(c.hooks) && c.hooks[from].onStart == nil {
+func (o *orchestrator) nextToStart(from int) int {
+	for from < len(o.hooks) && o.hooks[from].onStart == nil {
 		from++
 	}
 	return from
@@ -103,41 +97,42 @@ func (c *conductor) nextToStart(from int) int {
 
 // advance waits for the dependencies that the next OnStart hook is owed, or
 // turns ready if there is no such hook.
-func (c *conductor) advance(from int) error {
-	ctx := c.starting.ctx
-	c.reached = c.nextToStart(from)
-	if err := c.registry.Await(ctx, c.gates.open(c.reached)); err != nil {
-		return c.failStart(err)
+func (o *orchestrator) advance(from int) error {
+	ctx := o.startBudget.ctx
+	o.hooksStarted = o.nextToStart(from)
+	if err := o.registry.Await(ctx, o.barriers.open(o.hooksStarted)); err != nil {
+		return o.failStart(err)
 	}
-	if c.reached < len(c.hooks) {
+	if o.hooksStarted < len(o.hooks) {
 		return nil
 	}
-	if !c.starting.release() {
-		<-ctx.Done() // the timer has fired, and is cancelling it
+	if !o.startBudget.release() {
+		<-ctx.Done() // The timer has fired, and is cancelling the context.
 	}
-	if !c.signals.handOver(ctx) {
-		return c.failStart(fmt.Errorf("the start was not over when %w", context.Cause(ctx)))
+	if !o.service.serve(ctx) {
+		return o.failStart(fmt.Errorf("the start was not over when %w", context.Cause(ctx)))
 	}
-	c.serving = true
-	c.service.serve()
+	close(o.signals.started)
 	message := "service is ready"
-	if !c.service.Ready() {
+	if !o.service.ready() {
 		message = "service has started, but is not ready yet"
 	}
-	c.log().Info(message, "after", time.Since(c.began).Round(100*time.Microsecond), "revision", c.service.cfg.Revision)
+	o.log().Info(message, "after", time.Since(o.began).Round(100*time.Microsecond), "revision", o.service.cfg.Revision)
 	return nil
 }
 
-func (c *conductor) runOnStart(h *hook) error {
-	ctx := c.starting.ctx
+func (o *orchestrator) runOnStart(h *hook) error {
+	ctx := o.startBudget.ctx
 	if ctx.Err() != nil {
 		return fmt.Errorf("OnStart hook %s had not begun when %w", h.startName, context.Cause(ctx))
 	}
-	defer c.reportWhileBlocked(h)()
-	err := bounded.Call(ctx, hookGrace, c.onStartOf(h), func(err error) {
+	defer o.reportWhileBlocked(h)()
+	waiting, stopWaiting := o.untilCleanUpIsOver()
+	defer stopWaiting()
+	err := bounded.Call(waiting, 0, func(context.Context) error { return o.onStartOf(h)(ctx) }, func(err error) {
 		if err == nil && h.onStop != nil {
 			// It started something after all, which nobody else would stop.
-			_ = c.runOnStop(context.Background(), h, time.Now().Add(fx.DefaultTimeout)) // it is logged
+			_ = o.runOnStop(context.Background(), h, o.stopDeadline(context.Background(), 0)) // The error is logged.
 		}
 	})
 	switch {
@@ -151,21 +146,60 @@ func (c *conductor) runOnStart(h *hook) error {
 	return fmt.Errorf("OnStart hook %s was still running when %w: %w", h.startName, context.Cause(ctx), withStack(err))
 }
 
+// untilCleanUpIsOver returns a context that outlives a cancelled start by the time
+// that the running hook has to clean up. A migration, say, must release its lock
+// before its database is closed.
+func (o *orchestrator) untilCleanUpIsOver() (context.Context, context.CancelFunc) {
+	waiting, stopWaiting := context.WithCancel(context.Background())
+	stopWatching := context.AfterFunc(o.startBudget.ctx, func() {
+		defer stopWaiting()
+		select {
+		case <-time.After(time.Until(beforeTail(o.rollbackDeadline()))):
+		case <-o.signals.hurry:
+		case <-waiting.Done():
+		}
+	})
+	return waiting, func() { stopWatching(); stopWaiting() }
+}
+
+// rollbackDeadline returns when the rollback of a failed start must be over: before
+// fx gives up on the start, and within the stop timeout if it was interrupted.
+func (o *orchestrator) rollbackDeadline() time.Time {
+	deadline := o.stopDeadline(o.startBudget.given, 0)
+	if interrupted, ok := errs.As[*interruptedError](context.Cause(o.startBudget.ctx)); ok && interrupted.deadline.Before(deadline) {
+		return interrupted.deadline
+	}
+	return deadline
+}
+
+// interruptStart cancels the start, and reports false if it has succeeded already.
+// The lock makes a signal either end the start or lead to a stop, and never fall
+// between the two.
+func (o *orchestrator) interruptStart(cause canceledError, deadline time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if p := o.phase(); p != starting {
+		return p.neverServed()
+	}
+	o.abortStart(&interruptedError{cause, deadline})
+	return true
+}
+
 func stillRunning(start context.Context, h *hook) error {
 	return fmt.Errorf("OnStart hook %s was still running when %w: if it waits for a server, declare that as a dependency", h.startName, context.Cause(start))
 }
 
 // reportWhileBlocked names a slow hook until the function it returns is called.
-func (c *conductor) reportWhileBlocked(h *hook) (stop func()) {
+func (o *orchestrator) reportWhileBlocked(h *hook) (stop func()) {
 	began, done := time.Now(), make(chan struct{})
 	warning := time.AfterFunc(slowHook, func() {
-		c.log().Warn("an OnStart hook has blocked for over a second: it may be an undeclared dependency", "hook", h.startName)
+		o.log().Warn("an OnStart hook has blocked for over a second: it may be an undeclared dependency", "hook", h.startName)
 		for {
 			select {
 			case <-done:
 				return
 			case <-time.After(watch.ProgressEvery):
-				c.log().Info("start is waiting for a hook", "hook", h.startName, "for", time.Since(began).Round(time.Second))
+				o.log().Info("start is waiting for a hook", "hook", h.startName, "for", time.Since(began).Round(time.Second))
 			}
 		}
 	})
@@ -173,14 +207,14 @@ func (c *conductor) reportWhileBlocked(h *hook) (stop func()) {
 }
 
 // failStart rolls the start back. fx's own rollback then finds nothing to do.
-func (c *conductor) failStart(cause error) error {
-	if c.stopped {
+func (o *orchestrator) failStart(cause error) error {
+	if o.phase().over() {
 		return cause
 	}
-	c.starting.release()
-	c.service.note(status.OfService, "", "failed", cause)
-	c.log().Error("start failed", "error", redact.Error(cause), "after", time.Since(c.began).Round(time.Millisecond))
-	return errors.Join(cause, c.unwind(c.starting.given, everything))
+	o.startBudget.release()
+	o.service.note(status.OfService, "", "failed", cause)
+	o.log().Error("start failed", "error", redact.Error(cause), "after", time.Since(o.began).Round(time.Millisecond))
+	return errors.Join(cause, o.unwind(o.startBudget.given, everything))
 }
 
 // withStack masks a hook's error, and adds the stack of a panic.

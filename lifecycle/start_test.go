@@ -12,12 +12,12 @@ import (
 	"github.com/readyfx/readyfx/deps"
 )
 
-func refusedQueue(r *rig, timeout time.Duration) fx.Option {
+func refusedQueue(r *harness, timeout time.Duration) fx.Option {
 	return deps.Critical("queue", timeout, refusedDriver[queueClient](r, "queue"))
 }
 
 func TestMissedTimeoutNamesTheDependencyAndClosesAll(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.criticalDB(), refusedQueue(r, 2*time.Second), appending(r.notingHook("a")))
 		wantErrorWith(r.T, r.takes(2*time.Second, r.start), `"queue" (start_test.go:`, "within 2s", "connection refused")
 		r.events.wantCount(r.T, 2, "close")
@@ -27,7 +27,7 @@ func TestMissedTimeoutNamesTheDependencyAndClosesAll(t *testing.T) {
 }
 
 func TestStartTimeoutNamesTheDependency(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(refusedQueue(r, time.Minute))
 		err := r.takes(14*time.Second, r.start)
 		wantErrorWith(r.T, err, `"queue"`, "15s (fx.StartTimeout)", "connection refused")
@@ -41,17 +41,17 @@ func TestStartTimeoutNamesTheDependency(t *testing.T) {
 
 func TestStartTimeoutNamesTheHook(t *testing.T) {
 	for name, c := range map[string]struct {
-		onStart func(*rig, context.Context) error
+		onStart func(*harness, context.Context) error
 		stops   int
 	}{
-		"deaf":         {(*rig).hang, 0},
-		"gives up":     {func(_ *rig, ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, 0},
-		"returns nil":  {func(_ *rig, ctx context.Context) error { <-ctx.Done(); return nil }, 1},
-		"returns late": {func(*rig, context.Context) error { time.Sleep(time.Minute); return nil }, 1},
+		"deaf":         {(*harness).hang, 0},
+		"gives up":     {func(_ *harness, ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, 0},
+		"returns nil":  {func(_ *harness, ctx context.Context) error { <-ctx.Done(); return nil }, 1},
+		"returns late": {func(*harness, context.Context) error { time.Sleep(time.Minute); return nil }, 1},
 	} {
 		for place, later := range map[string]fx.Hook{"last": {}, "not last": {OnStart: func(context.Context) error { return errRefused }}} {
 			t.Run(name+", "+place, func(t *testing.T) {
-				withRig(t, func(r *rig) {
+				withHarness(t, func(r *harness) {
 					r.build(r.criticalDB(), appending(r.notingHook("a")), fx.Invoke(func(lc fx.Lifecycle) {
 						lc.Append(fx.Hook{OnStart: func(ctx context.Context) error { return c.onStart(r, ctx) }, OnStop: r.note("undo")})
 					}), appending(later))
@@ -70,12 +70,12 @@ func TestStartTimeoutNamesTheHook(t *testing.T) {
 }
 
 func TestCancelledStartCleansUp(t *testing.T) {
-	for name, blocker := range map[string]func(*rig) fx.Option{
-		"on a dependency": func(r *rig) fx.Option { return refusedQueue(r, 10*time.Second) },
-		"in a hook":       func(r *rig) fx.Option { return appending(fx.Hook{OnStart: r.hang}) },
+	for name, blocker := range map[string]func(*harness) fx.Option{
+		"on a dependency": func(r *harness) fx.Option { return refusedQueue(r, 10*time.Second) },
+		"in a hook":       func(r *harness) fx.Option { return appending(fx.Hook{OnStart: r.hang}) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.build(r.criticalDB(), appending(fx.Hook{OnStop: func(ctx context.Context) error {
 					if ctx.Err() == nil {
 						r.events.add("stop with time")
@@ -85,7 +85,7 @@ func TestCancelledStartCleansUp(t *testing.T) {
 				ctx, cancel := context.WithCancel(context.Background())
 				time.AfterFunc(2*time.Second, cancel)
 				wantErrorWith(r.T, r.app.Start(ctx), "context canceled")
-				time.Sleep(time.Second)
+				time.Sleep(fx.DefaultTimeout)
 				r.events.wantCount(r.T, 1, "stop with time")
 				r.events.wantCount(r.T, 1, "close db")
 				r.log.wantCount(r.T, 1, "start failed")
@@ -95,7 +95,7 @@ func TestCancelledStartCleansUp(t *testing.T) {
 }
 
 func TestStopEndsAStartThatWaits(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(refusedQueue(r, 10*time.Second))
 		started := make(chan error)
 		go func() { started <- r.start() }()
@@ -107,7 +107,7 @@ func TestStopEndsAStartThatWaits(t *testing.T) {
 }
 
 func TestPanicInOnStartFailsTheStartWithItsStack(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.criticalDB(), appending(fx.StartHook(func() { panic("broken") })))
 		wantErrorWith(r.T, r.start(), "panic: broken", "start_test.go")
 		r.events.want(r.T, "up db", "close db")
@@ -115,7 +115,7 @@ func TestPanicInOnStartFailsTheStartWithItsStack(t *testing.T) {
 }
 
 func TestOnStartContextOutlivesTheStart(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		var kept context.Context
 		r.build(appending(fx.StartHook(func(ctx context.Context) { kept = ctx })))
 		r.must(r.start())
@@ -130,7 +130,7 @@ func TestOnStartContextOutlivesTheStart(t *testing.T) {
 }
 
 func TestHookAppendedDuringStartIsReportedAndHoldsNothingUp(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(fx.Invoke(func(lc fx.Lifecycle) {
 			lc.Append(fx.StartHook(func() { lc.Append(r.notingHook("late")) }))
 		}))
@@ -146,7 +146,7 @@ func TestHookAppendedDuringStartIsReportedAndHoldsNothingUp(t *testing.T) {
 
 // net/http's client returns a context's cause, and not its Err.
 func TestStopDuringAHookCancelsIt(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		causes, started := make(chan error, 1), make(chan error)
 		r.build(appending(fx.StartHook(func(ctx context.Context) { <-ctx.Done(); causes <- context.Cause(ctx) })))
 		go func() { started <- r.start() }()

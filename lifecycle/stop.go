@@ -7,120 +7,119 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/fx"
-
 	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/redact"
 )
 
-// everything is the place of the conductor's own hook, before all the others.
+// everything is the place of the orchestrator's own hook, before all the others.
 const everything = -1
 
 // stop is the last OnStop hook.
-func (c *conductor) stop(ctx context.Context) error { return c.stopFrom(ctx, everything) }
+func (o *orchestrator) stop(ctx context.Context) error { return o.stopFrom(ctx, everything) }
 
 // stopFrom is what fx calls for the OnStop of hook i.
-func (c *conductor) stopFrom(ctx context.Context, i int) error {
-	c.signals.interrupt(errStopDuringStart)
-	c.step.Lock()
-	defer c.step.Unlock()
-	return c.unwind(ctx, i)
+func (o *orchestrator) stopFrom(ctx context.Context, i int) error {
+	o.interruptStart(errStopDuringStart, o.stopDeadline(ctx, 0))
+	o.step.Lock()
+	defer o.step.Unlock()
+	return o.unwind(ctx, i)
 }
 
 // unwind takes the stop as far as hook last, and does no step twice.
-func (c *conductor) unwind(given context.Context, last int) error {
-	if c.stopped {
+func (o *orchestrator) unwind(given context.Context, last int) error {
+	if o.phase().over() {
 		return nil
 	}
 	var errs []error
-	if c.stopping == nil {
-		errs = append(errs, c.drain(given))
+	if !o.phase().stopBegun() {
+		errs = append(errs, o.drain(given))
 	}
-	for ; c.reached > max(last, 0); c.reached-- {
-		switch h := c.hooks[c.reached-1]; {
+	for ; o.hooksStarted > max(last, 0); o.hooksStarted-- {
+		switch h := o.hooks[o.hooksStarted-1]; {
 		case h.closesDependencies:
-			errs = append(errs, c.closeDependencies(c.reached-1))
+			errs = append(errs, o.closeDependencies(o.hooksStarted-1))
 		case h.onStop != nil:
-			b := c.stopBudget()
-			errs = append(errs, c.runOnStop(b.ctx, h, c.endOfStep(b, c.reached-1)))
+			b := o.renewedStopBudget()
+			errs = append(errs, o.runOnStop(b.ctx, h, o.endOfStep(b, o.hooksStarted-1)))
 		}
 	}
 	if last == everything {
-		errs = append(errs, c.closeDependencies(0))
-		c.service.closeListener(c.stopping.deadline)
-		c.observers.closeAll(c.stopping.deadline)
-		c.stopped = true
-		c.stopping.release()
-		c.signals.stop()
+		errs = append(errs, o.closeDependencies(0))
+		o.service.closeListener(o.stopBudget.deadline)
+		o.observers.closeAll(o.stopBudget.deadline)
+		o.move(stopped, aborted)
+		o.stopBudget.release()
+		o.signals.stop()
 	}
 	return errors.Join(errs...)
 }
 
-// stopBudget returns the stop's budget, or a fresh one if fx's context has
+// renewedStopBudget returns the stop's budget, or a fresh one if fx's context has
 // ended: the clean-up is owed all the same.
-func (c *conductor) stopBudget() *budget {
-	if b := c.stopping; b.ctx.Err() != nil {
-		b.ctx, b.deadline = context.WithoutCancel(b.given), time.Now().Add(fx.DefaultTimeout)
+func (o *orchestrator) renewedStopBudget() *budget {
+	if b := o.stopBudget; b.ctx.Err() != nil {
+		b.ctx, b.deadline = context.WithoutCancel(b.given), o.stopDeadline(context.Background(), 0)
 	}
-	return c.stopping
+	return o.stopBudget
 }
 
 // endOfStep leaves time for the steps that follow hook i, if there are any.
-func (c *conductor) endOfStep(b *budget, i int) time.Time {
-	if slices.ContainsFunc(c.hooks[:i], func(h *hook) bool { return h.onStop != nil }) || (!c.closed && len(c.registry.All()) > 0) {
-		return b.share()
+func (o *orchestrator) endOfStep(b *budget, i int) time.Time {
+	if slices.ContainsFunc(o.hooks[:i], func(h *hook) bool { return h.onStop != nil }) || (!o.depsClosed && len(o.registry.All()) > 0) {
+		return beforeTail(b.deadline)
 	}
 	return b.deadline
 }
 
 // drain fails readiness, waits for the balancer, and finishes the requests.
-func (c *conductor) drain(given context.Context) error {
+func (o *orchestrator) drain(given context.Context) error {
+	served := o.phase() == serving
 	var delay time.Duration
-	if c.serving && c.service.wasReady() && c.service.takesTraffic() {
-		delay = c.service.cfg.DrainDelay
+	if served && o.service.wasReady() && o.service.takesTraffic() {
+		delay = o.service.cfg.DrainDelay
 	}
-	c.stopping = &budget{ctx: given, given: given, deadline: deadlineBefore(given, marginOfStop)}
-	if c.stopping.deadline.IsZero() {
-		c.stopping.deadline = time.Now().Add(delay + fx.DefaultTimeout)
+	o.stopBudget = &budget{ctx: given, given: given, deadline: o.stopDeadline(given, delay)}
+	if rollback := o.rollbackDeadline(); !served && rollback.Before(o.stopBudget.deadline) {
+		o.stopBudget.deadline = rollback
 	}
 	// Once its context has ended, fx calls no more hooks.
-	c.stopping.release = context.AfterFunc(given, func() { _ = c.stop(given) }) // failures are logged
+	o.stopBudget.release = context.AfterFunc(given, func() { _ = o.stop(given) }) // Failures are logged.
 
-	c.began = time.Now()
-	c.signals.beginDrain()
-	c.service.beginDrain()
-	c.registry.Drain()
-	if !c.serving {
-		c.starting.release()
-		c.signals.interrupt(errStopDuringStart)
+	o.began = time.Now()
+	o.signals.beginDrain(delay)
+	o.service.beginDrain()
+	o.registry.Drain()
+	if served {
+		o.waitForBalancer(delay)
 	} else {
-		c.waitForBalancer(delay)
+		o.startBudget.release()
+		o.abortStart(errStopDuringStart)
 	}
-	b := c.stopBudget()
-	return c.service.finishRequests(b.ctx, b.share())
+	b := o.renewedStopBudget()
+	return o.service.finishRequests(b.ctx, beforeTail(b.deadline))
 }
 
-func (c *conductor) waitForBalancer(delay time.Duration) {
-	if left := max(time.Until(c.stopping.deadline), 0); delay > left-marginOfStop(left) {
-		c.log().Warn("DrainDelay cannot fit the stop timeout, and is cut to half of it: raise fx.StopTimeout",
+func (o *orchestrator) waitForBalancer(delay time.Duration) {
+	if left := max(time.Until(o.stopBudget.deadline), 0); delay > left-marginOfStop(left) {
+		o.log().Warn("DrainDelay cannot fit the stop timeout, and is cut to half of it: raise fx.StopTimeout",
 			"drain_delay", delay, "has", left.Round(time.Millisecond))
 		delay = left / 2
 	}
-	c.log().Info("draining: readiness fails, and requests are served until the balancer notices", "delay", delay.Round(time.Millisecond))
+	o.log().Info("draining: readiness fails, and requests are served until the balancer notices", "delay", delay.Round(time.Millisecond))
 	select {
 	case <-time.After(delay):
-	case <-c.stopping.given.Done():
-	case <-c.signals.second:
-		c.log().Info("draining: a second signal has cut the delay short")
+	case <-o.stopBudget.given.Done():
+	case <-o.signals.hurry:
+		o.log().Info("draining: a second Ctrl-C has cut the delay short")
 	}
 }
 
-func (c *conductor) runOnStop(ctx context.Context, h *hook, deadline time.Time) error {
-	c.logOnStop.Do(func() { c.log().Info("stopping: running OnStop hooks") })
+func (o *orchestrator) runOnStop(ctx context.Context, h *hook, deadline time.Time) error {
+	o.logOnStop.Do(func() { o.log().Info("stopping: running OnStop hooks") })
 	allowed := time.Until(deadline).Round(time.Millisecond)
-	c.service.timeline.stopHook.Store(&h.stopName)
+	o.service.timeline.stopHook.Store(&h.stopName)
 	err := bounded.Until(ctx, deadline, h.onStop, nil)
-	c.service.timeline.stopHook.CompareAndSwap(&h.stopName, nil)
+	o.service.timeline.stopHook.CompareAndSwap(&h.stopName, nil)
 	switch {
 	case err == nil:
 		return nil
@@ -129,21 +128,21 @@ func (c *conductor) runOnStop(ctx context.Context, h *hook, deadline time.Time) 
 	default:
 		err = fmt.Errorf("OnStop hook %s failed: %w", h.stopName, withStack(err))
 	}
-	c.log().Error("stopping: a hook failed", "error", redact.Error(err))
+	o.log().Error("stopping: a hook failed", "error", redact.Error(err))
 	return err
 }
 
 // closeDependencies runs in the place of hook i.
-func (c *conductor) closeDependencies(i int) error {
-	if c.closed {
+func (o *orchestrator) closeDependencies(i int) error {
+	if o.depsClosed {
 		return nil
 	}
-	c.closed = true
-	if len(c.registry.All()) > 0 {
-		c.log().Info("stopping: closing dependencies")
+	o.depsClosed = true
+	if len(o.registry.All()) > 0 {
+		o.log().Info("stopping: closing dependencies")
 	}
-	b := c.stopBudget()
-	err := c.registry.Close(b.ctx, c.endOfStep(b, i), !c.serving)
-	c.log().Info("service has stopped", "after", time.Since(c.began).Round(time.Millisecond))
+	b := o.renewedStopBudget()
+	err := o.registry.Close(b.ctx, o.endOfStep(b, i), o.phase().neverServed())
+	o.log().Info("service has stopped", "after", time.Since(o.began).Round(time.Millisecond))
 	return err
 }

@@ -12,13 +12,13 @@ import (
 )
 
 func TestBadOnStopIsNamedAndTheRestRun(t *testing.T) {
-	for cause, onStop := range map[string]func(*rig, context.Context) error{
-		"abandoned":          (*rig).hang,
-		"connection refused": func(*rig, context.Context) error { return errRefused },
-		"panic: broken":      func(*rig, context.Context) error { panic("broken") },
+	for cause, onStop := range map[string]func(*harness, context.Context) error{
+		"abandoned":          (*harness).hang,
+		"connection refused": func(*harness, context.Context) error { return errRefused },
+		"panic: broken":      func(*harness, context.Context) error { panic("broken") },
 	} {
 		t.Run(cause, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.build(takingTraffic(), r.criticalDB(), appending(r.notingHook("a")), fx.Invoke(func(lc fx.Lifecycle) {
 					for range 3 {
 						lc.Append(fx.StopHook(func(ctx context.Context) error { return onStop(r, ctx) }))
@@ -34,7 +34,7 @@ func TestBadOnStopIsNamedAndTheRestRun(t *testing.T) {
 }
 
 func TestHungCloseIsNamedAndTheRestClose(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		queue := notingDriver[queueClient](r, "queue", 0)
 		queue.Close = func(ctx context.Context, _ *queueClient) error { return r.hang(ctx) }
 		r.build(r.criticalDB(), deps.Critical("queue", time.Second, queue, deps.After("db")))
@@ -45,7 +45,7 @@ func TestHungCloseIsNamedAndTheRestClose(t *testing.T) {
 }
 
 func TestDrainDelayThatCannotFitIsCut(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(fx.StopTimeout(2*time.Second), takingTraffic(), r.criticalDB(), appending(r.notingHook("a")))
 		r.startAndStop()
 		r.events.want(r.T, "up db", "start a", "stop a", "close db")
@@ -54,7 +54,7 @@ func TestDrainDelayThatCannotFitIsCut(t *testing.T) {
 }
 
 func TestCancelledStopStillCleansUp(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(takingTraffic(), r.criticalDB(), appending(r.notingHook("a"), r.notingHook("b")))
 		r.must(r.start())
 		ctx, cancel := context.WithCancel(context.Background())
@@ -66,7 +66,7 @@ func TestCancelledStopStillCleansUp(t *testing.T) {
 }
 
 func TestStartAndStopNeedNoDeadline(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(r.criticalDB(), appending(fx.StartStopHook(func() { time.Sleep(time.Minute) }, r.hang)))
 		r.must(r.app.Start(context.Background()))
 		wantErrorWith(r.T, r.app.Stop(context.Background()), "abandoned")
@@ -77,7 +77,7 @@ func TestStartAndStopNeedNoDeadline(t *testing.T) {
 // fx's Shutdowner is not safe for concurrent use, which the race detector would show.
 func TestServersThatDieTogetherShutDownWithCodeOne(t *testing.T) {
 	const servers = 8
-	r := &rig{T: t}
+	r := &harness{T: t}
 	r.must(r.assemble(lifecycle.Module(lifecycle.Config{DrainDelay: -1})))
 	die := make(chan struct{})
 	for range servers {

@@ -16,7 +16,7 @@ const maxHoldSteps = 100
 // timeline keeps the hooks and holds of the start. It has a lock of its own, so
 // that it can be read while the start is stuck.
 type timeline struct {
-	stopHook atomic.Pointer[string] // the name of the OnStop hook that is running
+	stopHook atomic.Pointer[string] // It names the OnStop hook that is running.
 
 	mu      sync.Mutex
 	started time.Time

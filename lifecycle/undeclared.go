@@ -11,8 +11,8 @@ import (
 	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
 
-// clientTypes are the clients that fail fx.New unless they are declared. The
-// list is closed, so that an upgrade breaks nobody: a later type may only warn.
+// clientTypes are the clients that fail fx.New unless they are declared. A type
+// that is added needs an upgrade step in the changelog.
 var clientTypes = []string{
 	"*sql.DB", "*sqlx.DB", "*gorm.DB", "*bun.DB", "*pg.DB", "*ent.Client", "*pgxpool.Pool", "*pgx.Conn",
 	"*redis.Client", "*redis.ClusterClient", "*redis.Ring", "*redis.Pool", "redis.UniversalClient",
@@ -29,15 +29,15 @@ var flagValues = []fxcompat.Key{"*openfeature.Client", "*flags.Provider"}
 
 // checkUndeclared finds the clients that are neither declared nor built from a
 // declared one: their outage would show nowhere.
-func (c *conductor) checkUndeclared(unmanaged []watch.Unmanaged) error {
-	if len(c.graph.Constructors) == 0 {
-		c.log().Warn("fx's graph is in a format that readyfx does not know, so undeclared clients go unnoticed: upgrade readyfx, or use the fx and dig that it requires",
+func (o *orchestrator) checkUndeclared(unmanaged []watch.Unmanaged) error {
+	if len(o.graph.Constructors) == 0 {
+		o.log().Warn("fx's graph is in a format that readyfx does not know, so undeclared clients go unnoticed: upgrade readyfx, or use the fx and dig that it requires",
 			"fx", fx.Version)
 	}
 	declared := map[fxcompat.Key]bool{"*deps.Registry": true}
 	settings := slices.Clone(flagValues)
-	for _, dep := range c.registry.All() {
-		if dep.Refreshed { // like a flag, it only configures a client
+	for _, dep := range o.registry.All() {
+		if dep.Refreshed { // Like a flag, it only configures a client.
 			settings = append(settings, keysOf(dep)...)
 			continue
 		}
@@ -48,10 +48,10 @@ func (c *conductor) checkUndeclared(unmanaged []watch.Unmanaged) error {
 	exempt := make(map[string]bool, len(unmanaged))
 	for _, u := range unmanaged {
 		exempt[u.Type.String()] = true
-		c.log().Info("a client is unmanaged", "type", u.Type.String(), "reason", u.Reason, "declared", u.Declared)
+		o.log().Info("a client is unmanaged", "type", u.Type.String(), "reason", u.Reason, "declared", u.Declared)
 	}
 	accountedFor := func(client fxcompat.Key) bool {
-		for key := range c.graph.Lineage(client, settings...).Keys {
+		for key := range o.graph.TransitiveInputs(client, settings...).Keys {
 			if declared[key] || exempt[key.Type()] {
 				return true
 			}
@@ -60,14 +60,14 @@ func (c *conductor) checkUndeclared(unmanaged []watch.Unmanaged) error {
 	}
 
 	var errs []error
-	for _, constructor := range c.graph.Constructors {
+	for _, constructor := range o.graph.Constructors {
 		for _, key := range constructor.Results {
 			if !slices.Contains(clientTypes, key.Type()) || accountedFor(key) {
 				continue
 			}
 			err := fmt.Errorf("%s from %v is not a declared dependency: use deps.Critical or deps.Optional with deps.Provided, or deps.Unmanaged", key, constructor)
-			if c.service.cfg.AllowUndeclared {
-				c.log().Warn("a client is undeclared", "error", err)
+			if o.service.cfg.AllowUndeclared {
+				o.log().Warn("a client is undeclared", "error", err)
 			} else {
 				errs = append(errs, err)
 			}

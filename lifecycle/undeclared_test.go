@@ -22,7 +22,7 @@ func TestUndeclaredClients(t *testing.T) {
 		return deps.Critical(name, time.Second, deps.Provided(deps.Driver[*sql.DB]{Check: check}), opts...)
 	}
 	tagged := func(tag string) fx.Option { return fx.Provide(fx.Annotate(openSQL, fx.ResultTags(tag))) }
-	other := notingDriver[dbClient](new(rig), "other", 0)
+	other := notingDriver[dbClient](new(harness), "other", 0)
 	for name, c := range map[string]struct {
 		option  fx.Option
 		refusal string // empty if it is accepted
@@ -44,7 +44,7 @@ func TestUndeclaredClients(t *testing.T) {
 		"unmanaged":           {fx.Options(fx.Provide(openSQL), tagged(`group:"shards"`), deps.Unmanaged[*sql.DB]("in memory")), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &rig{T: t}
+			r := &harness{T: t}
 			if err := r.assemble(c.option, lifecycle.Module(lifecycle.Config{})); c.refusal == "" {
 				r.must(err)
 			} else {
@@ -55,19 +55,19 @@ func TestUndeclaredClients(t *testing.T) {
 }
 
 func TestAllowUndeclaredOnlyWarns(t *testing.T) {
-	r := &rig{T: t}
+	r := &harness{T: t}
 	r.must(r.assemble(lifecycle.Module(lifecycle.Config{AllowUndeclared: true}), fx.Provide(openSQL)))
 	r.log.wantCount(t, 1, "WARN", "*sql.DB from lifecycle_test.openSQL")
 }
 
 func TestUnmanagedLogsItsReason(t *testing.T) {
-	r := &rig{T: t}
+	r := &harness{T: t}
 	r.build(fx.Provide(openSQL), deps.Unmanaged[*sql.DB]("in memory"))
 	r.log.wantCount(t, 1, "*sql.DB", "in memory", "undeclared_test.go:")
 }
 
 func TestAGraphInAnUnknownFormatOnlyWarns(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(fx.Replace(fx.DotGraph("digraph {}")), fx.Provide(openSQL, r.newDB), providedDB(r))
 		r.startAndStop()
 		r.log.wantCount(r.T, 1, "WARN", "undeclared clients go unnoticed")

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"net/http"
+
+	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
 )
 
 // Wrap returns next with the probes, Config.MaxInFlight and the drain in front
@@ -25,62 +27,40 @@ func orNotFound(h http.Handler) http.Handler {
 }
 
 type wrappedHandler struct {
-	service   *Service
-	next      http.Handler
-	outermost bool // in our own server, so its requests have net/http's own context
+	service *Service
+	next    http.Handler
 }
 
 func (h *wrappedHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s := h.service
-	phase := s.phase.Load()
-	if phase >= phaseDraining {
-		// Closing from our side would race with the client's next request. On
-		// HTTP/2, net/http turns this header into a GOAWAY.
-		if phase == phaseAborted || !mayHijack(r) || s.isProbe(r) {
-			w.Header()["Connection"] = valueClose
-		}
+	phase := s.phase()
+	// Closing from our side would race with the client's next request. On HTTP/2,
+	// net/http turns this header into a GOAWAY.
+	if phase.stopBegun() && (phase.neverServed() || !httpdrain.MayHijack(r) || s.isProbe(r)) {
+		w.Header()["Connection"] = valueClose
 	}
 	switch {
 	case s.answerProbe(w, r, phase):
-	case phase == phaseStarting:
+	case phase.beforeServing():
 		refuseRequest(w, wordStarting)
-	case phase == phaseAborted:
+	case phase.neverServed():
 		refuseRequest(w, wordDraining)
-	case s.requests.tracks(r):
-		h.next.ServeHTTP(w, r)
 	default:
-		h.serveTracked(w, r)
+		h.serveRoute(w, r)
 	}
 }
 
-func (h *wrappedHandler) serveTracked(w http.ResponseWriter, r *http.Request) {
-	s := h.service
-	req := s.requests.admit(w, r, s.cfg.MaxInFlight, h.outermost)
-	if req == nil && s.requests.sealed.Load() {
+func (h *wrappedHandler) serveRoute(w http.ResponseWriter, r *http.Request) {
+	switch s := h.service; s.requests.Serve(w, r, h.next) {
+	case httpdrain.Served:
+	case httpdrain.TooLate:
 		refuseRequest(w, wordDraining)
-		return
-	}
-	if req == nil {
+	case httpdrain.Overloaded:
 		if reportIsDue := s.shed.add(); reportIsDue {
 			s.reportShed()
 		}
 		refuseRequest(w, wordOverloaded)
-		return
 	}
-	defer func() {
-		// Outer middleware labels by the pattern, and net/http removes the form's files.
-		if r.Pattern != req.inner.Pattern {
-			r.Pattern = req.inner.Pattern
-		}
-		if r.MultipartForm != req.inner.MultipartForm {
-			r.MultipartForm = req.inner.MultipartForm
-		}
-		s.requests.remove(req)
-	}()
-	if !req.own && mayHijack(r) {
-		w = &hijackWatcher{ResponseWriter: w, request: req}
-	}
-	h.next.ServeHTTP(w, &req.inner)
 }
 
 func refuseRequest(w http.ResponseWriter, word []byte) {

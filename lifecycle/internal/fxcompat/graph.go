@@ -1,10 +1,3 @@
-// Package fxcompat tells which function of an application provides and needs
-// what, mostly from fx.DotGraph, the only account that fx gives of it.
-//
-// fx promises neither that text nor the private fields that [MayTake] reads. So
-// each reader has an answer for what it does not recognise, and that answer
-// refuses no application. The tests read the real fx, so that they fail on an
-// upgrade that changes either.
 package fxcompat
 
 import (
@@ -41,9 +34,9 @@ func (k Key) String() string {
 	return string(k)
 }
 
-// Annotated is the one name that the graph has for every function under
+// annotatedName is the one name that the graph has for every function under
 // fx.Annotate or fx.Supply.
-const Annotated = "reflect.makeFuncStub"
+const annotatedName = "reflect.makeFuncStub"
 
 // Constructor is one function that was given to fx.Provide.
 type Constructor struct {
@@ -63,7 +56,7 @@ func (c *Constructor) plainName() string { return strings.TrimSuffix(c.Name, "-f
 
 // String returns a short name for messages.
 func (c *Constructor) String() string {
-	if c.Function() == Annotated {
+	if c.Function() == annotatedName {
 		return "fx.Supply or an annotated constructor"
 	}
 	return path.Base(c.Package) + "." + c.plainName()
@@ -72,35 +65,35 @@ func (c *Constructor) String() string {
 // Graph is an application's constructors.
 type Graph struct {
 	Constructors []*Constructor
-	providers    map[Key][]*Constructor // several, if modules each have a private one
-	members      map[Key][]Key          // of value groups
+	providers    map[Key][]*Constructor // There are several if modules each have a private one.
+	members      map[Key][]Key          // These are the members of each value group.
 }
 
-// Lineage is a value and all that it is built from.
-type Lineage struct {
+// Inputs is a value and all that it is built from.
+type Inputs struct {
 	Keys      map[Key]bool
-	Functions map[string]bool // of their constructors
+	Functions map[string]bool // These are the names of their constructors.
 }
 
-// Lineage follows the constructors' parameters from key, but leaves out the
+// TransitiveInputs follows the constructors' parameters from key, but leaves out the
 // values in opaque. The graph shows neither modules nor decorators: it follows
 // every private constructor of a key, and no parameter of a decorator.
-func (g *Graph) Lineage(key Key, opaque ...Key) Lineage {
-	l := Lineage{Keys: map[Key]bool{}, Functions: map[string]bool{}}
+func (g *Graph) TransitiveInputs(key Key, opaque ...Key) Inputs {
+	inputs := Inputs{Keys: map[Key]bool{}, Functions: map[string]bool{}}
 	var visit func(keys ...Key)
 	visit = func(keys ...Key) {
 		for _, k := range keys {
-			if l.Keys[k] || slices.Contains(opaque, k) {
+			if inputs.Keys[k] || slices.Contains(opaque, k) {
 				continue
 			}
-			l.Keys[k] = true
+			inputs.Keys[k] = true
 			visit(g.members[k]...)
 			for _, c := range g.providers[k] {
-				l.Functions[c.Function()] = true
+				inputs.Functions[c.Function()] = true
 				visit(c.Params...)
 			}
 		}
 	}
 	visit(key)
-	return l
+	return inputs
 }

@@ -22,7 +22,7 @@ func newString(int) string      { return "" }
 func newBool([]string) bool     { return false }
 func newFloat(bool) (f float64) { return f }
 
-const pkg = "github.com/readyfx/readyfx/internal/fxcompat_test."
+const pkg = "github.com/readyfx/readyfx/lifecycle/internal/fxcompat_test."
 
 // The text comes from fx itself, so a change of its format shows here.
 func dotOf(t *testing.T, options ...fx.Option) fx.DotGraph {
@@ -40,25 +40,25 @@ var chain = fx.Provide(
 	fx.Annotate(newBool, fx.ParamTags(`group:"words"`), fx.ResultTags(`name:"a \"b\""`)),
 	fx.Annotate(newFloat, fx.ParamTags(`name:"a \"b\""`)))
 
-func TestLineageFollowsNamesAndGroups(t *testing.T) {
-	got := slices.Sorted(maps.Keys(fxcompat.Parse(dotOf(t, chain)).Lineage("float64").Functions))
-	if want := []string{pkg + "factory.newInt", fxcompat.Annotated}; !slices.Equal(got, want) {
+func TestInputsFollowsNamesAndGroups(t *testing.T) {
+	got := slices.Sorted(maps.Keys(fxcompat.Parse(dotOf(t, chain)).TransitiveInputs("float64").Functions))
+	if want := []string{pkg + "factory.newInt", "reflect.makeFuncStub"}; !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
 
-func TestLineageLeavesOutOpaqueValues(t *testing.T) {
-	got := fxcompat.Parse(dotOf(t, chain)).Lineage("float64", fxcompat.KeyOf(reflect.TypeFor[bool](), `a "b"`)).Keys
+func TestInputsLeavesOutOpaqueValues(t *testing.T) {
+	got := fxcompat.Parse(dotOf(t, chain)).TransitiveInputs("float64", fxcompat.KeyOf(reflect.TypeFor[bool](), `a "b"`)).Keys
 	if want := map[fxcompat.Key]bool{"float64": true}; !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
-func TestLineageFollowsEachPrivateConstructor(t *testing.T) {
+func TestInputsFollowsEachPrivateConstructor(t *testing.T) {
 	dot := dotOf(t,
 		fx.Module("first", fx.Provide(fx.Private, factory{}.newInt), fx.Provide(newString)),
 		fx.Module("second", fx.Provide(fx.Private, func() int { return 2 })))
-	if got := fxcompat.Parse(dot).Lineage("string").Functions; !got[pkg+"factory.newInt"] {
+	if got := fxcompat.Parse(dot).TransitiveInputs("string").Functions; !got[pkg+"factory.newInt"] {
 		t.Errorf("got %v, which lacks the first module's constructor", got)
 	}
 }
@@ -94,7 +94,7 @@ func TestParseKeepsNothingOfAnUnknownFormat(t *testing.T) {
 		`" [label=<`:   `":port [label=<`,
 	} {
 		g := fxcompat.Parse(fx.DotGraph(strings.ReplaceAll(dot, old, changed)))
-		if len(g.Constructors) > 0 || len(g.Lineage("float64").Functions) > 0 {
+		if len(g.Constructors) > 0 || len(g.TransitiveInputs("float64").Functions) > 0 {
 			t.Errorf("with %q for %q: got %v, want no constructors", changed, old, g.Constructors)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // nothing.
 func Parse(dot fx.DotGraph) *Graph {
 	g := &Graph{providers: map[Key][]*Constructor{}, members: map[Key][]Key{}}
-	current, inside := new(Constructor), false // its parameters follow its subgraph
+	current, inside := new(Constructor), false // A constructor's parameters follow its subgraph.
 	for line := range strings.Lines(string(dot)) {
 		line = strings.TrimSpace(line)
 		lead, text, rest := cutQuoted(line)
@@ -60,6 +60,6 @@ func cutQuoted(line string) (lead, text, rest string) {
 	if err != nil {
 		return "", "", ""
 	}
-	text, _ = strconv.Unquote(quoted) // QuotedPrefix has vetted it
+	text, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it.
 	return strings.Join(strings.Fields(line[:at]), ""), text, strings.TrimSpace(line[at+len(quoted):])
 }

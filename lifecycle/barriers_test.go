@@ -10,55 +10,55 @@ import (
 	"github.com/readyfx/readyfx/deps"
 )
 
-func providedDB(r *rig) fx.Option {
+func providedDB(r *harness) fx.Option {
 	return deps.Critical("db", 5*time.Second, deps.Provided(deps.Driver[*dbClient]{Check: checkAfter[dbClient](r, "db", 2*time.Second)}))
 }
 
-func (r *rig) newDB(lc fx.Lifecycle) *dbClient {
+func (r *harness) newDB(lc fx.Lifecycle) *dbClient {
 	lc.Append(r.notingHook("db"))
 	return new(dbClient)
 }
 
-func (r *rig) newQueue(lc fx.Lifecycle) *queueClient {
+func (r *harness) newQueue(lc fx.Lifecycle) *queueClient {
 	lc.Append(r.notingHook("queue"))
 	return new(queueClient)
 }
 
 type orderStore struct{}
 
-func (r *rig) newStore(lc fx.Lifecycle, _ *dbClient) *orderStore {
+func (r *harness) newStore(lc fx.Lifecycle, _ *dbClient) *orderStore {
 	lc.Append(r.notingHook("store"))
 	return new(orderStore)
 }
 
 func TestProvidedIsCheckedBetweenItsOwnHooksAndTheServices(t *testing.T) {
 	use := fx.Invoke(func(*orderStore) {})
-	for name, options := range map[string]func(*rig) []fx.Option{
-		"declared first": func(r *rig) []fx.Option { return []fx.Option{fx.Provide(r.newDB, r.newStore), providedDB(r), use} },
-		"used first":     func(r *rig) []fx.Option { return []fx.Option{fx.Provide(r.newDB, r.newStore), use, providedDB(r)} },
-		"used by a child module": func(r *rig) []fx.Option {
+	for name, options := range map[string]func(*harness) []fx.Option{
+		"declared first": func(r *harness) []fx.Option { return []fx.Option{fx.Provide(r.newDB, r.newStore), providedDB(r), use} },
+		"used first":     func(r *harness) []fx.Option { return []fx.Option{fx.Provide(r.newDB, r.newStore), use, providedDB(r)} },
+		"used by a child module": func(r *harness) []fx.Option {
 			return []fx.Option{providedDB(r), fx.Provide(r.newDB), fx.Module("child", fx.Provide(r.newStore), use)}
 		},
-		"used by a child's invoke": func(r *rig) []fx.Option {
+		"used by a child's invoke": func(r *harness) []fx.Option {
 			invoke := func(lc fx.Lifecycle, _ *dbClient) { lc.Append(r.notingHook("store")) }
 			return []fx.Option{providedDB(r), fx.Provide(r.newDB), fx.Module("child", fx.Invoke(invoke))}
 		},
-		"annotated client": func(r *rig) []fx.Option {
+		"annotated client": func(r *harness) []fx.Option {
 			return []fx.Option{use, providedDB(r), fx.Provide(annotated(r.newDB), r.newStore)}
 		},
-		"annotated user": func(r *rig) []fx.Option {
+		"annotated user": func(r *harness) []fx.Option {
 			return []fx.Option{use, providedDB(r), fx.Provide(r.newDB, annotated(r.newStore))}
 		},
-		"both annotated, declared first": func(r *rig) []fx.Option {
+		"both annotated, declared first": func(r *harness) []fx.Option {
 			return []fx.Option{providedDB(r), use, fx.Provide(annotated(r.newDB), annotated(r.newStore))}
 		},
-		"client's hooks by annotation": func(r *rig) []fx.Option {
+		"client's hooks by annotation": func(r *harness) []fx.Option {
 			db := fx.Annotate(func() *dbClient { return new(dbClient) }, fx.OnStart(r.note("start db")), fx.OnStop(r.note("stop db")))
 			return []fx.Option{use, providedDB(r), fx.Provide(db, r.newStore)}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(r *rig) {
+			withHarness(t, func(r *harness) {
 				r.build(options(r)...)
 				r.startAndStop()
 				r.events.want(r.T, "start db", "up db", "start store", "stop store", "stop db")
@@ -71,7 +71,7 @@ func annotated[F any](constructor F) any { return fx.Annotate(constructor, fx.Re
 
 // fx gives all annotated constructors one name, so either hook may be the client's.
 func TestProvidedWaitsForHooksThatMayBeItsOwn(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(fx.Invoke(func(*orderStore) {}), providedDB(r), fx.Provide(annotated(r.newDB), annotated(r.newStore)))
 		r.startAndStop()
 		r.events.want(r.T, "start db", "start store", "up db", "stop store", "stop db")
@@ -79,7 +79,7 @@ func TestProvidedWaitsForHooksThatMayBeItsOwn(t *testing.T) {
 }
 
 func TestProvidedClientsStartSideBySide(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(fx.Provide(r.newDB, r.newQueue), providedDB(r),
 			deps.Critical("queue", 5*time.Second, deps.Provided(deps.Driver[*queueClient]{Check: checkAfter[queueClient](r, "queue", time.Second)})),
 			deps.Critical("cache", 5*time.Second, notingDriver[int](r, "cache", 1500*time.Millisecond)),
@@ -91,7 +91,7 @@ func TestProvidedClientsStartSideBySide(t *testing.T) {
 }
 
 func TestProvidedClientWaitsForWhatItIsBuiltFrom(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		r.build(providedDB(r), deps.Critical("queue", 5*time.Second, notingDriver[queueClient](r, "queue", time.Second)),
 			fx.Provide(func(lc fx.Lifecycle, _ *queueClient) *dbClient { return r.newDB(lc) }))
 		r.startAndStop()
@@ -100,7 +100,7 @@ func TestProvidedClientWaitsForWhatItIsBuiltFrom(t *testing.T) {
 }
 
 func TestProvidedClientThatNeverAnswersIsStopped(t *testing.T) {
-	withRig(t, func(r *rig) {
+	withHarness(t, func(r *harness) {
 		refuse := func(context.Context, *dbClient) error { return errRefused }
 		r.build(fx.Provide(r.newDB, r.newStore), fx.Invoke(func(*orderStore) {}),
 			deps.Critical("db", time.Second, deps.Provided(deps.Driver[*dbClient]{Check: refuse})))

@@ -1,4 +1,4 @@
-package lifecycle
+package httpdrain
 
 import (
 	"bufio"
@@ -6,8 +6,9 @@ import (
 	"net/http"
 )
 
-// mayHijack leaves out h2c, which some clients offer on ordinary requests.
-func mayHijack(r *http.Request) bool {
+// MayHijack reports whether r asks to take its connection over. It leaves out
+// h2c, which some clients offer on ordinary requests.
+func MayHijack(r *http.Request) bool {
 	upgrade := r.Header["Upgrade"]
 	return r.ProtoMajor == 1 && (r.Method == http.MethodConnect || len(upgrade) > 0 && upgrade[0] != "h2c")
 }
@@ -16,7 +17,7 @@ func mayHijack(r *http.Request) bool {
 // that the drain can close it.
 type hijackWatcher struct {
 	http.ResponseWriter
-	request *runningRequest
+	request *request
 }
 
 func (w *hijackWatcher) Hijack() (net.Conn, *bufio.ReadWriter, error) {
