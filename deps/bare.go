@@ -1,9 +1,9 @@
 package deps
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
-	"sync"
 
 	"go.uber.org/fx"
 
@@ -29,7 +29,7 @@ func bareClient[T any](spec *watch.Spec) []fx.Option {
 		return fx.Provide(fx.Annotate(fn, fx.ParamTags(from), fx.ResultTags(to)))
 	}
 	var options []fx.Option
-	if spec.Connector == nil {
+	if spec.Driver == nil {
 		options = append(options, relay(func(*Handle[T]) bound { return bound{} }, handle, driverGroup(spec.Name)))
 	}
 	if !spec.Eager {
@@ -51,24 +51,34 @@ func bareClient[T any](spec *watch.Spec) []fx.Option {
 
 func (h *Handle[T]) provideBare() (client T, err error) {
 	if err := h.dep.LeftOut(); err != nil {
-		return client, absentError{err}
+		return client, h.absent(err)
 	}
 	if h.dep.State() == watch.Off {
 		return client, nil
 	}
 	if h.dep.Dials() && !h.dep.Eager {
-		return client, absentError{fmt.Errorf("%v has no %v until it has dialled: add deps.Eager() to wait for it in fx.New, or ask for its *deps.Handle",
-			h.dep.Spec, h.dep.Type)}
+		return client, h.absent(fmt.Errorf("%v has no %v until it has dialled: add deps.Eager() to wait for it in fx.New, or ask for its *deps.Handle",
+			h.dep.Spec, h.dep.Type))
 	}
-	if h.openErr != nil {
-		return client, absentError{h.openErr}
+	if h.openErr == nil {
+		var session *watch.Session
+		if session, h.openErr = h.dep.Bare(); h.openErr == nil {
+			return watch.Value[T](session), nil
+		}
 	}
-	session, err := h.dep.Bare()
-	if err != nil {
-		h.openErr = err
-		return client, absentError{err}
+	// The application fails in any case: if not here, then in adopt.
+	return client, absentError{h.openErr, h.dep.MissingType()}
+}
+
+// absent returns the error for a bare client that a sound application may lack.
+// If fx would fail even the optional parameter of adopt for it, that would refuse
+// every such application, so the graph gets the zero T and the log a warning.
+func (h *Handle[T]) absent(reason error) error {
+	if missingType := h.dep.MissingType(); missingType != nil {
+		return absentError{reason, missingType}
 	}
-	return watch.Value[T](session), nil
+	h.dep.Warn("this version of fx cannot refuse a bare client, so whoever asks for it gets the zero value", reason)
+	return nil
 }
 
 // adopt makes checks and calls follow fx.Decorate and fx.Replace of the client.
@@ -85,18 +95,16 @@ func (h *Handle[T]) adopt(client T) error {
 		return nil
 	}
 	// We did not open the replacement, so it is not ours to close.
-	driver := watch.Driver[T]{Check: h.driver.Check, Recover: h.driver.Recover, Benign: h.driver.Benign}
-	h.dep.Replace(driver.ConnectorOf(client))
-	return nil
+	driver := Driver[T]{Check: h.driver.Check, Recover: h.driver.Recover, Benign: h.driver.Benign}
+	return h.dep.Replace(driver.watching(client))
 }
 
 // absentError is why there is no bare client. It also wraps fx's own error for a
 // missing type, so that an optional parameter, such as that of adopt, gets the
 // zero T and no failure.
-type absentError struct{ error }
+type absentError struct {
+	error
+	missingType error
+}
 
-func (e absentError) Unwrap() []error { return []error{e.error, missingType()} }
-
-var missingType = sync.OnceValue(func() error {
-	return fx.New(fx.NopLogger, fx.Invoke(func(bound) {})).Err()
-})
+func (e absentError) Unwrap() error { return errors.Join(e.error, e.missingType) }

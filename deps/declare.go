@@ -58,7 +58,7 @@ func declare[T any](spec *watch.Spec, from Source[T]) fx.Option {
 		from = Driver[T]{}
 	}
 	src := from.source()
-	spec.Handle, spec.Connector, spec.Provided = reflect.TypeFor[*Handle[T]](), src.connector, src.provided
+	spec.Handle, spec.Driver, spec.Provided = reflect.TypeFor[*Handle[T]](), src.driver, src.provided
 
 	options := []fx.Option{provideSpec(spec), src.constructor(spec)}
 	if !spec.Critical || spec.Provided {
@@ -86,13 +86,13 @@ func resolve(registry *watch.Registry, spec *watch.Spec) (*watch.Dependency, err
 }
 
 // bind returns the handle of a dependency whose driver needed the graph.
-func bind[T any](registry *watch.Registry, spec *watch.Spec, build func() (Driver[T], *watch.Connector)) (*Handle[T], error) {
+func bind[T any](registry *watch.Registry, spec *watch.Spec, build func() (Driver[T], *watch.Driver)) (*Handle[T], error) {
 	dep, err := resolve(registry, spec)
 	if err != nil {
 		return nil, err
 	}
-	driver, connector := build()
-	if err := dep.Bind(connector); err != nil {
+	driver, untyped := build()
+	if err := dep.Bind(untyped); err != nil {
 		return nil, err
 	}
 	return newHandle(dep, driver), nil

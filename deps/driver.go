@@ -2,6 +2,7 @@ package deps
 
 import (
 	"context"
+	"reflect"
 
 	"go.uber.org/fx"
 
@@ -30,8 +31,8 @@ type Driver[T any] struct {
 	// Check makes one cheap round trip. It must not queue behind the
 	// service's own pool, or a busy server would look dead.
 	Check func(context.Context, T) error
-	// Recover runs before each check while Down, to drop sockets that have
-	// gone mute. Without it, a Dial driver's client is closed and dialled again.
+	// Recover runs before each check while Down, to drop half-open
+	// connections. Without it, a Dial driver's client is closed and dialled again.
 	Recover func(context.Context, T) error
 	// Close flushes the client and then closes it. Nil means that there is
 	// nothing to close.
@@ -54,9 +55,9 @@ func From[In, T any](build func(In) Driver[T]) Source[T] {
 	}
 	return source[T]{constructor: func(spec *watch.Spec) fx.Option {
 		return provideAs(spec, func(app application, in In) (*Handle[T], error) {
-			return bind(app.Registry, spec, func() (Driver[T], *watch.Connector) {
+			return bind(app.Registry, spec, func() (Driver[T], *watch.Driver) {
 				driver := build(in)
-				return driver, driver.connector()
+				return driver, driver.opening()
 			})
 		})
 	}}
@@ -68,8 +69,8 @@ func From[In, T any](build func(In) Driver[T]) Source[T] {
 func Provided[T any](d Driver[T]) Source[T] {
 	return source[T]{provided: true, constructor: func(spec *watch.Spec) fx.Option {
 		return fx.Provide(fx.Annotate(func(registry *watch.Registry, client T) (*Handle[T], error) {
-			return bind(registry, spec, func() (Driver[T], *watch.Connector) {
-				return d, watch.Driver[T](d).ConnectorOf(client)
+			return bind(registry, spec, func() (Driver[T], *watch.Driver) {
+				return d, d.watching(client)
 			})
 		}, fx.ParamTags(`optional:"true"`, nameTag(spec)), fx.ResultTags(nameTag(spec))))
 	}}
@@ -82,15 +83,15 @@ func Misconfigured(err error) error { return watch.Misconfigured(err) }
 
 // source is what the three kinds of Source have in common.
 type source[T any] struct {
-	connector   *watch.Connector // if the driver is known without the graph
+	driver      *watch.Driver // It is nil if the graph builds it.
 	provided    bool
-	constructor func(*watch.Spec) fx.Option // provides the *Handle[T]
+	constructor func(*watch.Spec) fx.Option // Its option provides the *Handle[T].
 }
 
 func (s source[T]) source() source[T] { return s }
 
 func (d Driver[T]) source() source[T] {
-	return source[T]{connector: d.connector(), constructor: func(spec *watch.Spec) fx.Option {
+	return source[T]{driver: d.opening(), constructor: func(spec *watch.Spec) fx.Option {
 		return provideAs(spec, func(app application) (*Handle[T], error) {
 			dep, err := resolve(app.Registry, spec)
 			if err != nil {
@@ -101,4 +102,56 @@ func (d Driver[T]) source() source[T] {
 	}}
 }
 
-func (d Driver[T]) connector() *watch.Connector { return watch.Driver[T](d).Connector() }
+// opening returns the engine's form of a driver that opens its own clients.
+func (d Driver[T]) opening() *watch.Driver {
+	driver := d.untyped(func(ctx context.Context) (T, error) {
+		if d.Dial != nil {
+			return d.Dial(ctx)
+		}
+		return d.New()
+	})
+	switch {
+	case d.New == nil && d.Dial == nil:
+		driver.Problem = "has an incomplete driver: set New or Dial, or use deps.Provided for a client that the graph builds"
+	case d.New != nil && d.Dial != nil:
+		driver.Problem = "has a driver with both New and Dial: keep New if the client can be built without I/O, else Dial"
+	}
+	return driver
+}
+
+// watching returns the engine's form of a driver whose client somebody else owns.
+func (d Driver[T]) watching(client T) *watch.Driver {
+	driver := d.untyped(func(context.Context) (T, error) { return client, nil })
+	driver.Given = reflect.ValueOf(&client).Elem()
+	if d.New != nil || d.Dial != nil || d.Close != nil {
+		driver.Problem = "is Provided, so the graph builds and closes its client: remove New, Dial and Close from the driver"
+	}
+	return driver
+}
+
+func (d Driver[T]) untyped(open func(context.Context) (T, error)) *watch.Driver {
+	driver := &watch.Driver{
+		Type: reflect.TypeFor[T](), Benign: d.Benign, Dials: d.Dial != nil, Off: d.Off,
+		Open: func(ctx context.Context) (*watch.Client, error) {
+			client, err := open(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return watch.NewClient(&client), nil
+		},
+		Check: func(ctx context.Context, c *watch.Client) error { return d.Check(ctx, watch.InUse[T](c)) },
+		Close: func(ctx context.Context, c *watch.Client) error {
+			if d.Close == nil {
+				return nil
+			}
+			return d.Close(ctx, watch.Opened[T](c))
+		},
+	}
+	if d.Recover != nil {
+		driver.Recover = func(ctx context.Context, c *watch.Client) error { return d.Recover(ctx, watch.InUse[T](c)) }
+	}
+	if d.Check == nil {
+		driver.Problem = "has an incomplete driver: set Check to one cheap round trip"
+	}
+	return driver
+}

@@ -14,8 +14,8 @@ import (
 type Handle[T any] struct {
 	dep      *watch.Dependency
 	driver   Driver[T]
-	openErr  error                          // of the bare client; used in fx.New only
-	refusals [watch.States]UnavailableError // made ahead, so that refusing allocates nothing
+	openErr  error                          // It is why the bare client did not open, in fx.New.
+	refusals [watch.States]UnavailableError // They are made ahead, so that refusing allocates nothing.
 }
 
 func newHandle[T any](dep *watch.Dependency, driver Driver[T]) *Handle[T] {
@@ -26,14 +26,22 @@ func newHandle[T any](dep *watch.Dependency, driver Driver[T]) *Handle[T] {
 	return h
 }
 
+// refuse counts a call for which there is no client, and returns its error.
+func (h *Handle[T]) refuse(state watch.State) error {
+	h.dep.Calls.Refused()
+	if h.dep.OnRefusal != nil {
+		h.dep.OnRefusal()
+	}
+	return &h.refusals[state]
+}
+
 // Do calls fn with the client, once, and returns its error. Under a breaker, the
 // context has the breaker's timeout and ends when fn returns: consume rows and
 // bodies inside fn, or use [Handle.Acquire].
 func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) error {
 	session, state := h.dep.Enter()
 	if session == nil {
-		h.dep.NoteRefusal()
-		return &h.refusals[state]
+		return h.refuse(state)
 	}
 	called, returned := false, false
 	defer func() {
@@ -77,8 +85,7 @@ func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, 
 func (h *Handle[T]) Acquire(ctx context.Context) (client T, done func(error), err error) {
 	session, state := h.dep.Enter()
 	if session == nil {
-		h.dep.NoteRefusal()
-		return client, ignore, &h.refusals[state]
+		return client, ignore, h.refuse(state)
 	}
 	record := ignore
 	if session.Breaker != nil {
@@ -91,7 +98,7 @@ func (h *Handle[T]) Acquire(ctx context.Context) (client T, done func(error), er
 	return watch.Value[T](session), func(err error) {
 		if ended.CompareAndSwap(false, true) {
 			defer session.Leave()
-			defer record(err) // frees the breaker's place even if Benign panics
+			defer record(err) // This frees the breaker's place even if Benign panics.
 			session.Report(ctx, err)
 		}
 	}, nil
@@ -116,7 +123,9 @@ func (h *Handle[T]) Run(ctx context.Context, fn func(context.Context, T) error) 
 // [ErrUnavailable] if the dependency is Off or Stopped, or the drain has begun
 // without it.
 func (h *Handle[T]) Wait(ctx context.Context) error {
-	defer h.dep.NoteWait(ctx)()
+	if h.dep.OnWait != nil {
+		defer h.dep.OnWait(ctx)()
+	}
 	state, err := h.dep.Wait(ctx)
 	if err != nil {
 		return fmt.Errorf("%v is still %v: %w", h.dep.Spec, state, err)

@@ -52,28 +52,25 @@ func declareValue[T any](spec *watch.Spec, hasFetch bool, constructor any) fx.Op
 // a declaration makes one.
 type Value[T any] struct {
 	current atomic.Pointer[T]
-	handle  *Handle[T] // has no client: only its status is read
+	handle  *Handle[T] // It has no client, and only its status is read.
 }
 
 func newValue[T any](registry *watch.Registry, spec *watch.Spec, initial T, fetch func(context.Context) (T, error)) (*Value[T], error) {
 	v := new(Value[T])
 	v.current.Store(&initial)
-	connector := v.connector(fetch)
-	connector.Stubber = watch.StubberOf(func(stub T) *watch.Connector {
-		return v.connector(func(context.Context) (T, error) { return stub, nil })
-	})
+	driver := &watch.Driver{
+		Type: reflect.TypeFor[T](),
+		Fetch: func(ctx context.Context) (any, error) {
+			fetched, err := fetch(ctx)
+			return &fetched, err
+		},
+		Publish: func(fetched any) { v.current.Store(fetched.(*T)) },
+	}
 	var err error
-	if v.handle, err = bind(registry, spec, func() (Driver[T], *watch.Connector) { return Driver[T]{}, connector }); err != nil {
+	if v.handle, err = bind(registry, spec, func() (Driver[T], *watch.Driver) { return Driver[T]{}, driver }); err != nil {
 		return nil, err
 	}
 	return v, nil
-}
-
-func (v *Value[T]) connector(fetch func(context.Context) (T, error)) *watch.Connector {
-	return &watch.Connector{Fetch: func(ctx context.Context) (func(), error) {
-		fetched, err := fetch(ctx)
-		return func() { v.current.Store(&fetched) }, err
-	}}
 }
 
 // Get returns the last good value, or the initial one if there is none yet, in

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/lifecycle"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 func TestRefusals(t *testing.T) {
@@ -71,43 +71,37 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestUnknownAfterIsRefusedAsEarlyAsItIsKnown(t *testing.T) {
-	type params struct {
-		fx.In
-		Registry *deps.Registry
-	}
+func TestUnknownAfterIsRefusedBeforeAnythingConnects(t *testing.T) {
 	var f fake
-	add := func(r *deps.Registry) (*int, error) {
-		_, err := deps.AddCritical(r, "vault", time.Second, f.dialling())
-		return new(int), err
-	}
-	use := fx.Invoke(func(*int) {})
-	for name, tc := range map[string]struct {
-		option  fx.Option
-		refused bool
-	}{
-		"nothing takes the registry": {fx.Options(fx.Supply(config{}), fx.Invoke(func(*lifecycle.Service) {})), true},
-		"it is only populated":       {fx.Populate(new(*deps.Registry)), true},
-		"an Eager one would connect": {fx.Options(fx.Provide(add), deps.Critical("a", time.Second, f.dialling(), deps.Named(), deps.Eager())), true},
+	db := deps.Critical("db", time.Second, f.building(), deps.After("vault"))
+	bubble(t, "by the start", func(t *testing.T) {
+		a := build(t, db)
+		noError(t, a.Err())
+		wantError(t, a.start(), "refusal_test.go:", `"vault", which is unknown`)
+	})
+	bubble(t, "by fx.New, if an Eager one would connect", func(t *testing.T) {
+		a := build(t, db, deps.Critical("a", time.Second, f.dialling(), deps.Named(), deps.Eager()))
+		wantError(t, a.Err(), "refusal_test.go:", `"vault", which is unknown`)
+	})
+	equal(t, "checks", f.check.calls(), 0)
+}
 
-		"a constructor adds it":    {fx.Options(fx.Provide(add), use), false},
-		"an annotated one":         {fx.Options(fx.Provide(fx.Annotate(add, fx.ParamTags(`optional:"true"`))), use), false},
-		"an fx.Annotated one":      {fx.Options(fx.Provide(fx.Annotated{Target: add}), use), false},
-		"a decorator":              {fx.Options(fx.Supply(new(int)), fx.Decorate(add), use), false},
-		"an invoke":                {fx.Invoke(add), false},
-		"a nested one, with fx.In": {fx.Module("a", fx.Module("b", fx.Invoke(func(p params) { _, _ = add(p.Registry) }))), false},
-	} {
-		bubble(t, name, func(t *testing.T) {
-			app := fx.New(fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), tc.option,
-				deps.Critical("db", time.Second, f.building(), deps.After("vault")), lifecycle.Module(lifecycle.Config{}))
-			if tc.refused {
-				wantError(t, app.Err(), "refusal_test.go:", `"vault", which is unknown`)
-			} else {
-				noError(t, app.Err())
-			}
-			equal(t, "checks", f.check.calls(), 0)
-		})
+func TestCriticalDialIsNotRefusedIfFxHasNoErrorForAMissingType(t *testing.T) {
+	var (
+		f   fake
+		log strings.Builder
+	)
+	type declarations struct {
+		fx.In
+		Specs []*watch.Spec `group:"readyfx.declarations"`
 	}
+	registry := fx.Provide(func(in declarations) *watch.Registry {
+		r := watch.NewRegistry(in.Specs, nil, watch.Undecorated{}, watch.Events{MissingType: func() error { return nil }})
+		r.SetLogger(slog.New(slog.NewTextHandler(&log, nil)))
+		return r
+	})
+	noError(t, fx.New(fx.NopLogger, registry, deps.Critical("db", time.Second, f.dialling())).Err())
+	equal(t, "warnings", strings.Count(log.String(), "gets the zero value"), 1)
 }
 
 func TestDeclarationNeedsLifecycleModule(t *testing.T) {

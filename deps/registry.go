@@ -10,11 +10,7 @@ import (
 // Registry holds an application's dependencies. lifecycle.Module puts a
 // *Registry in the graph, and nothing else makes one. It is safe for concurrent
 // use.
-type Registry registry
-
-// registry keeps the engine's name out of the public declaration. The library's
-// other packages convert between the two pointers.
-type registry watch.Registry
+type Registry watch.Registry
 
 func (r *Registry) watch() *watch.Registry { return (*watch.Registry)(r) }
 
@@ -77,7 +73,7 @@ func add[T any](r *Registry, spec *watch.Spec, d Driver[T]) (*Handle[T], error) 
 	if err := r.watch().Refusal(); err != nil {
 		return nil, err
 	}
-	spec.Connector = d.connector()
+	spec.Driver = d.opening()
 	dep, err := r.watch().Add(spec)
 	if err != nil {
 		return nil, err

@@ -13,15 +13,15 @@ type State int
 // The states of a dependency.
 const (
 	// Connecting is the state until the first attempt has ended.
-	Connecting State = iota
+	Connecting = State(watch.Connecting)
 	// Up is the only state in which a handle lets calls through.
-	Up
+	Up = State(watch.Up)
 	// Down means that checks fail. Attempts go on, with backoff.
-	Down
+	Down = State(watch.Down)
 	// Off means switched off, or not in use in this configuration.
-	Off
+	Off = State(watch.Off)
 	// Stopped is final: the application has closed the dependency.
-	Stopped
+	Stopped = State(watch.Stopped)
 )
 
 // String returns the state's name in lower case.

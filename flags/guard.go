@@ -10,6 +10,7 @@ import (
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -68,7 +69,7 @@ func (g *guard) instance() (inst *instance, up bool, why *failure) {
 		return nil, false, errOff
 	case state == watch.Stopped:
 		return nil, false, errStopped
-	case state == watch.Down && errors.Is(cause, watch.ErrBroken):
+	case state == watch.Down && errors.Is(cause, testhooks.ErrBroken):
 		return nil, false, notAsked(cause.Error()) // a test is after the fallbacks, not the provider's cache
 	case inst != nil && inst.state() == stateReady:
 		return inst, state == watch.Up, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags/internal/pinfile"
 	"github.com/readyfx/readyfx/internal/status"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -94,10 +95,10 @@ type moduleInputs struct {
 	Connector *connector
 	Handle    *deps.Handle[*connection]
 	Lifecycle fx.Lifecycle
-	Recorder  *status.Recorder `optional:"true"` // the handle explains a missing lifecycle.Module
-	Logger    *slog.Logger     `optional:"true"`
-	Registry  *watch.Registry  `optional:"true"`
-	Rig       watch.Rig        `optional:"true"`
+	Recorder  *status.Recorder    `optional:"true"` // the handle explains a missing lifecycle.Module
+	Logger    *slog.Logger        `optional:"true"`
+	Registry  *watch.Registry     `optional:"true"`
+	TestHooks testhooks.TestHooks `optional:"true"`
 }
 
 func module(config fx.Option, register registrar) fx.Option {
@@ -106,8 +107,8 @@ func module(config fx.Option, register registrar) fx.Option {
 		if err != nil {
 			return nil, nil, fmt.Errorf("flags: the pin file in Config.Pins: %w", err)
 		}
-		if in.Rig != nil {
-			in.Logger = in.Rig.Log()
+		if in.TestHooks != nil {
+			in.Logger = in.TestHooks.Log()
 		}
 		p := &Provider{
 			domain:    in.Config.Domain,

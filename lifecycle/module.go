@@ -10,6 +10,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/status"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
 )
@@ -80,8 +81,8 @@ type moduleLine string
 
 type declarations struct {
 	fx.In
-	Specs []*watch.Spec `group:"readyfx.declarations"`
-	Only  []watch.Only  `group:"readyfx.only"`
-	Stubs []watch.Stub  `group:"readyfx.stubs"`
-	Rig   watch.Rig     `optional:"true"`
+	Specs     []*watch.Spec `group:"readyfx.declarations"`
+	Only      []watch.Only  `group:"readyfx.only"`
+	Decorator testhooks.Decorator
+	TestHooks testhooks.TestHooks `optional:"true"`
 }

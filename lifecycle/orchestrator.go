@@ -18,8 +18,9 @@ import (
 // fx.Lifecycle: fx still calls each hook, but through the orchestrator.
 type orchestrator struct {
 	*state
-	line     moduleLine
-	registry *watch.Registry
+	line      moduleLine
+	registry  *watch.Registry
+	testHooks testHooks
 
 	// These are set in fx.New.
 	inner      fx.Lifecycle
@@ -60,15 +61,17 @@ func (m chanMutex) Unlock() { <-m }
 
 func newOrchestrator(declared declarations, line moduleLine) *orchestrator {
 	o := &orchestrator{line: line, state: new(state), step: make(chanMutex, 1), provided: map[*watch.Dependency]int{}}
-	o.registry = watch.NewRegistry(declared.Specs, declared.Only, watch.Rigging{Rig: declared.Rig, Stubs: declared.Stubs}, watch.Events{
-		Opening: func() {},
-		Waiting: o.beginEarly,
+	o.registry = watch.NewRegistry(declared.Specs, declared.Only, declared.Decorator, watch.Events{
+		MissingType: fxcompat.MissingType,
+		Waiting:     o.beginEarly,
 		Provided: func(d *watch.Dependency) {
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			o.provided[d] = len(o.hooks)
 		},
 	})
+	o.testHooks = testHooks{declared.TestHooks}
+	o.testHooks.attach(o.registry)
 	return o
 }
 
@@ -100,14 +103,14 @@ func decorate(p decorateParams) fx.Lifecycle {
 // they use no dependency, the dependencies close before the loggers' own OnStop
 // hooks, so that the last lines are not lost.
 func (o *orchestrator) setLogger(logger *slog.Logger) {
-	o.registry.SetLogger(logger)
+	o.registry.SetLogger(o.testHooks.logger(logger))
 	if len(o.hooks) > 0 && !o.registry.Resolved() {
 		o.add(fx.Hook{OnStop: o.stop}, &hook{closesDependencies: true})
 	}
 }
 
 func (o *orchestrator) provideService(cfg Config) (*Service, error) {
-	service, err := newService(o.rigged(cfg), o.state, o.registry, func(err error) {
+	service, err := newService(o.testHooks.config(cfg), o.state, o.registry, func(err error) {
 		o.log().Error("shutting down, because a server died", "error", redact.Error(err))
 		o.shutDown(fx.ExitCode(1))
 	})

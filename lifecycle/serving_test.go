@@ -39,7 +39,7 @@ type fixture struct {
 func serveNew(t *testing.T, cfg Config) *fixture {
 	t.Helper()
 	svc := &fixture{t: t, failures: make(chan error, 8)}
-	registry := watch.NewRegistry(nil, nil, watch.Rigging{}, watch.Events{})
+	registry := watch.NewRegistry(nil, nil, watch.Undecorated{}, watch.Events{})
 	registry.SetLogger(slog.New(slog.NewTextHandler(svc, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	var err error
 	if svc.Service, err = newService(cfg, new(state), registry, func(err error) { svc.failures <- err }); err != nil {

@@ -129,7 +129,7 @@ func (o *orchestrator) runOnStart(h *hook) error {
 	defer o.reportWhileBlocked(h)()
 	waiting, stopWaiting := o.untilCleanUpIsOver()
 	defer stopWaiting()
-	err := bounded.Call(waiting, 0, func(context.Context) error { return o.onStartOf(h)(ctx) }, func(err error) {
+	err := bounded.Call(waiting, 0, func(context.Context) error { return o.testHooks.onStart(h)(ctx) }, func(err error) {
 		if err == nil && h.onStop != nil {
 			// It started something after all, which nobody else would stop.
 			_ = o.runOnStop(context.Background(), h, o.stopDeadline(context.Background(), 0)) // The error is logged.

@@ -26,7 +26,7 @@ var (
 type timeoutError struct {
 	step  string
 	after time.Duration
-	cause error // what the driver said, if anything
+	cause error // It is what the driver said, if anything.
 }
 
 func (e *timeoutError) Error() string {
@@ -46,7 +46,7 @@ func (d *Dependency) attempt(ctx context.Context, step string, timeout time.Dura
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// Counted from the outset, since the watchers that Switch starts can overlap.
+	// The call counts from the outset, since the watchers that Switch starts can overlap.
 	if d.abandoned.Add(1) > maxAbandoned {
 		d.abandoned.Add(-1)
 		return errAtCap
@@ -76,7 +76,8 @@ func (d *Dependency) attempt(ctx context.Context, step string, timeout time.Dura
 	return &timeoutError{step: step, after: timeout, cause: err}
 }
 
-// open returns the current session, and opens one if there is none.
+// open returns the current session, and opens one if there is none. It returns
+// nil if the driver has no client to give.
 func (w *watcher) open(ctx context.Context) (*Session, error) {
 	w.mu.Lock()
 	s := w.session
@@ -88,13 +89,14 @@ func (w *watcher) open(ctx context.Context) (*Session, error) {
 		return nil, errClosesHang
 	}
 
-	var opened Client
-	undo := func() { w.discard(opened) }
+	var opened *Client
+	driver := w.driver
+	undo := func() { w.discard(driver, opened) }
 	err := w.attempt(ctx, "connecting", w.timeout, func(ctx context.Context) (err error) {
-		opened, err = w.driver.Open(ctx)
+		opened, err = driver.Open(ctx)
 		return err
 	}, undo)
-	if err != nil {
+	if err != nil || opened == nil {
 		return nil, err
 	}
 
@@ -104,7 +106,7 @@ func (w *watcher) open(ctx context.Context) (*Session, error) {
 		w.tasks.Go(undo)
 		return nil, err
 	}
-	w.session = w.newSession(opened)
+	w.session = w.newSession(driver, opened)
 	return w.session, nil
 }
 
@@ -117,12 +119,13 @@ func (w *watcher) repair(ctx context.Context) {
 		w.mu.Unlock()
 		return
 	}
-	if w.driver.Dials && !w.driver.Recovers && !w.pinned {
+	driver := w.driver
+	if driver.Dials && driver.Recover == nil && !w.keepClient {
 		w.retire()
 	}
 	w.mu.Unlock()
 
-	if !w.driver.Recovers || !s.enter() {
+	if driver.Recover == nil || !s.enter() {
 		return
 	}
 	defer s.Leave()
@@ -134,6 +137,6 @@ func (w *watcher) repair(ctx context.Context) {
 	defer cancel()
 	w.recoverErr = bounded.Call(ctx, attemptGrace, func(ctx context.Context) error {
 		defer w.recovering.Store(false)
-		return s.client.Recover(ctx)
+		return driver.Recover(ctx, s.client)
 	}, nil)
 }

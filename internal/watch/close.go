@@ -57,7 +57,7 @@ func (r *Registry) Close(ctx context.Context, deadline time.Time, hurried bool) 
 		wg.Go(func() {
 			defer close(closed[d])
 			for _, other := range first {
-				<-closed[other] // within its own share, which may be longer than ours
+				<-closed[other] // It ends within its own share, which may be longer than ours.
 			}
 			if err := d.close(ctx, time.Now().Add(max(time.Until(latest), share))); err != nil && d.Critical {
 				errs[i] = fmt.Errorf("%v did not close cleanly: %w", d.Spec, err)
@@ -82,7 +82,7 @@ func (d *Dependency) close(ctx context.Context, deadline time.Time) error {
 		case <-s.idle:
 		case <-time.After(min(time.Until(deadline), d.AttemptTimeout) / 2):
 		}
-		err = d.closeClient(ctx, s.client, deadline)
+		err = d.closeClient(ctx, s.driver, s.client, deadline)
 	}
 	// Old clients report their own failures; this only waits for them.
 	_ = bounded.Until(ctx, deadline, func(context.Context) error { d.tasks.Wait(); return nil }, nil)

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"log/slog"
 	"time"
 )
 
@@ -31,7 +30,7 @@ func (d *Dependency) Consume(ctx context.Context, fn func(context.Context, *Sess
 		}
 		if err != nil && !failing && running.Err() == nil && !isClosed(v.changed) {
 			failing = true
-			d.log(slog.LevelWarn, "a consumer failed, and is started again with backoff", err, d.attrs()...)
+			d.Warn("a consumer failed, and is started again with backoff", err)
 		}
 		select {
 		case <-time.After(pace.retry()):

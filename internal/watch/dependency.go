@@ -15,55 +15,67 @@ type Dependency struct {
 	Calls    Calls
 	registry *Registry
 
-	view        atomic.Pointer[view]
-	abandoned   atomic.Int32 // Dial, New and Check calls that have not returned
-	openCloses  atomic.Int32 // Close calls likewise
-	recovering  atomic.Bool
-	broken      atomic.Bool    // by a test; changes under mu
-	mended      chan struct{}  // holds a token when the next round is due at once
-	closeFailed atomic.Bool    // an old client has failed to close in this outage
-	tasks       sync.WaitGroup // watchers, and clients on their way to Close
-	released    chan struct{}  // closed when a Provided client may be checked
-	firstUp     chan struct{}  // closed when start need wait no longer
-	closing     chan struct{}  // closed when retired clients may wait no longer
+	view atomic.Pointer[view]
+	// abandoned counts the Open, Check and Fetch calls that have not returned.
+	abandoned atomic.Int32
+	// openCloses counts the Close calls that have not returned.
+	openCloses atomic.Int32
+	// recovering is set while a Recover call has not returned.
+	recovering atomic.Bool
+	// closeFailed is set once an old client has failed to close in this outage.
+	closeFailed atomic.Bool
+	// tasks holds the watchers, and the clients that are on their way to Close.
+	tasks sync.WaitGroup
 
-	mu          sync.Mutex
-	connector   *Connector
-	session     *Session
-	pinned      bool // the graph may hold the bare client, so it is never replaced
-	inGraph     bool // and it has asked for it
-	launched    bool
-	stopWatcher context.CancelFunc // called under mu, so a cancelled watcher changes nothing
+	wake     chan struct{} // It holds a token when the next round is due at once.
+	released chan struct{} // It is closed when a Provided client may be checked.
+	firstUp  chan struct{} // It is closed when the start need wait no longer.
+	closing  chan struct{} // It is closed when retired clients may wait no longer.
+
+	mu sync.Mutex
+	// baseDriver is nil until the graph has built it. Rounds use activeDriver,
+	// which is the same unless there is an override.
+	baseDriver, activeDriver *Driver
+	override                 func(*Driver) *Driver
+	session                  *Session
+	// keepClient is set once the graph may hold the bare client, which is then
+	// never replaced. inGraph is set once the graph has asked for it.
+	keepClient, inGraph bool
+	launched            bool
+	// stopWatcher is called under mu, so that a cancelled watcher changes nothing.
+	stopWatcher context.CancelFunc
 	attempts    int
 	lastUp      time.Time
 	lastCheck   time.Time
 	checkTook   time.Duration
-	startBy     time.Time // of a critical start, once its turn has come
+	// startBy is the deadline of a critical start, once its turn has come.
+	startBy time.Time
 }
 
 // view is what readers see of a dependency, without a lock.
 type view struct {
 	Status
 	session *Session
-	changed chan struct{} // closed when State changes
+	changed chan struct{} // It is closed when State changes.
 
-	checkTook                time.Duration
-	firstTried, firstSettled time.Time // its step of the start
+	checkTook time.Duration
+	// firstTried and firstSettled bound the dependency's step of the start.
+	firstTried, firstSettled time.Time
 }
 
 func newDependency(r *Registry, spec *Spec) *Dependency {
 	d := &Dependency{
 		Spec:        spec,
 		registry:    r,
-		connector:   spec.Connector,
 		released:    make(chan struct{}),
 		firstUp:     make(chan struct{}),
 		closing:     make(chan struct{}),
-		mended:      make(chan struct{}, 1),
+		wake:        make(chan struct{}, 1),
 		stopWatcher: func() {},
 	}
+	d.setDriver(spec.Driver)
 	v := &view{Status: Status{Spec: spec, Since: time.Now()}, changed: make(chan struct{})}
-	if (spec.Connector != nil && spec.Connector.Off) || (!spec.Critical && r.listedOff(spec.Name)) || r.leavesOut(spec.Name) {
+	if (spec.Driver != nil && spec.Driver.Off) || (!spec.Critical && r.listedOff(spec.Name)) || r.leavesOut(spec.Name) {
 		v.State = Off
 		close(d.firstUp)
 	}
@@ -116,6 +128,28 @@ func (d *Dependency) moveTo(state State, cause error) {
 	if settles {
 		close(d.firstUp)
 	}
+}
+
+// MarkDown takes a launched dependency Down without a round, unless it is Off or
+// Stopped. The next round that passes brings it Up again.
+func (d *Dependency) MarkDown(cause error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if state := d.State(); d.launched && state != Off && state != Stopped {
+		d.moveTo(Down, cause)
+	}
+}
+
+// CheckNow has the next round begin at once. It reports whether the dependency
+// has been launched, and so has rounds at all.
+func (d *Dependency) CheckNow() (launched bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+	return d.launched
 }
 
 // Wait blocks until the dependency is Up or cannot become so by itself, and

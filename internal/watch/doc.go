@@ -6,5 +6,8 @@
 // on a goroutine of its own so that it can walk away from a hung one. Calls
 // reach a client through a Session, without a lock.
 //
+// A Decorator, which the registry's owner supplies, may wrap each Driver. That is
+// how package drill puts in its stubs and faults.
+//
 // No driver function or subscriber runs under a lock. The tests are in package deps.
 package watch

@@ -7,110 +7,61 @@ import (
 	"sync/atomic"
 )
 
-// Driver has the fields of deps.Driver, which documents them.
-type Driver[T any] struct {
-	New     func() (T, error)
-	Dial    func(context.Context) (T, error)
-	Check   func(context.Context, T) error
-	Recover func(context.Context, T) error
-	Close   func(context.Context, T) error
-	Benign  func(error) bool
-	Off     bool
+// Driver is a deps.Driver without its type parameter. It is never changed once
+// it is in use: a [Decorator] returns a changed copy.
+type Driver struct {
+	// Type is the type of the client, or of the refreshed value.
+	Type reflect.Type
+
+	// Open builds or dials a client. If it returns neither a client nor an
+	// error, the dependency is Up, refuses calls, and is opened again next round.
+	Open func(context.Context) (*Client, error)
+	// Check, Recover and Close act on a client from Open. Only Recover may be nil.
+	Check, Recover, Close func(context.Context, *Client) error
+	// Benign recognises errors from a healthy server. It may be nil.
+	Benign func(error) bool
+
+	// Fetch takes the place of the functions above for a refreshed value. It
+	// returns a pointer to the value, or nil to keep the current one.
+	Fetch func(context.Context) (any, error)
+	// Publish is given each result of Fetch that has come in time.
+	Publish func(any)
+
+	// Dials is set if Open takes I/O.
+	Dials bool
+	// Off is set if this configuration does not use the dependency.
+	Off bool
+	// Problem says why the driver cannot be used, with the remedy.
+	Problem string
+	// Given is the client, if somebody else builds and closes it.
+	Given reflect.Value
 }
 
-// Connector is a Driver without its type parameter.
-type Connector struct {
-	Open            func(context.Context) (Client, error)
-	Fetch           Fetch // in the place of Open, for a refreshed value
-	Benign          func(error) bool
-	Dials, Recovers bool
-	Off             bool
-	Fault           string // why the driver cannot be used, with the remedy
-	Stubber         Stubber
-	Given           reflect.Value // the client, if somebody else owns it
+// Client holds an open client of any type T. It is safe for concurrent use.
+type Client struct {
+	opened any
+	inUse  atomic.Value
 }
 
-// Client is an open client, with its driver.
-type Client interface {
-	Check(context.Context) error
-	Recover(context.Context) error
-	Close(context.Context) error
-}
-
-// Connector returns the connector of a driver that opens its own clients.
-func (d Driver[T]) Connector() *Connector {
-	c := d.connector(func(ctx context.Context) (T, error) {
-		if d.Dial != nil {
-			return d.Dial(ctx)
-		}
-		return d.New()
-	})
-	switch {
-	case d.New == nil && d.Dial == nil:
-		c.Fault = "has an incomplete driver: set New or Dial, or use deps.Provided for a client that the graph builds"
-	case d.New != nil && d.Dial != nil:
-		c.Fault = "has a driver with both New and Dial: keep New if the client can be built without I/O, else Dial"
-	}
+// NewClient returns the holder of the T that pointer points to.
+func NewClient(pointer any) *Client {
+	c := &Client{opened: pointer}
+	c.inUse.Store(pointer)
 	return c
 }
 
-// ConnectorOf returns the connector for a client that somebody else owns.
-func (d Driver[T]) ConnectorOf(value T) *Connector {
-	c := d.connector(func(context.Context) (T, error) { return value, nil })
-	c.Given = reflect.ValueOf(&value).Elem()
-	if d.New != nil || d.Dial != nil || d.Close != nil {
-		c.Fault = "is Provided, so the graph builds and closes its client: remove New, Dial and Close from the driver"
-	}
-	return c
-}
+// Opened returns the client as its driver opened it, which is the one to close.
+func Opened[T any](c *Client) T { return *c.opened.(*T) }
 
-func (d Driver[T]) connector(open func(context.Context) (T, error)) *Connector {
-	c := &Connector{Benign: d.Benign, Dials: d.Dial != nil, Recovers: d.Recover != nil, Off: d.Off, Stubber: StubberOf(d.stub)}
-	if d.Check == nil {
-		c.Fault = "has an incomplete driver: set Check to one cheap round trip"
-	}
-	c.Open = func(ctx context.Context) (Client, error) {
-		value, err := open(ctx)
-		if err != nil {
-			return nil, err
-		}
-		opened := &client[T]{driver: d, opened: value}
-		opened.inUse.Store(&value)
-		return opened, nil
-	}
-	return c
-}
+// InUse returns the client for checks and calls. It differs from the opened one
+// if the graph decorates it.
+func InUse[T any](c *Client) T { return *c.inUse.Load().(*T) }
 
-type client[T any] struct {
-	driver Driver[T]
-	opened T                 // what Close gets
-	inUse  atomic.Pointer[T] // the same, unless the graph decorates it
-}
-
-func (c *client[T]) Check(ctx context.Context) error {
-	return c.driver.Check(ctx, *c.inUse.Load())
-}
-
-func (c *client[T]) Recover(ctx context.Context) error {
-	return c.driver.Recover(ctx, *c.inUse.Load())
-}
-
-func (c *client[T]) Close(ctx context.Context) error {
-	if c.driver.Close == nil {
-		return nil
-	}
-	return c.driver.Close(ctx, c.opened)
-}
-
-// Value returns the client of a session that a Driver[T] opened.
-func Value[T any](s *Session) T {
-	return *s.client.(*client[T]).inUse.Load()
-}
+// Value returns the client for a session's calls.
+func Value[T any](s *Session) T { return InUse[T](s.client) }
 
 // SetValue directs a session's checks and calls to value.
-func SetValue[T any](s *Session, value T) {
-	s.client.(*client[T]).inUse.Store(&value)
-}
+func SetValue[T any](s *Session, value T) { s.client.inUse.Store(&value) }
 
 type misconfiguredError struct{ error }
 

@@ -51,7 +51,7 @@ func (r *Registry) Subscribe(notify func(Status)) (cancel func()) {
 func (f *feed) publish(d *Dependency) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// Read under the lock, so that a change of circuit cannot overtake one of state.
+	// The view is read under the lock, so that a change of circuit cannot overtake one of state.
 	v := d.view.Load()
 	status := v.Status
 	if v.session != nil {

@@ -9,17 +9,17 @@ import (
 )
 
 // Bind gives the dependency the driver that the graph has built for it.
-func (d *Dependency) Bind(c *Connector) error {
-	if err := d.validateDriver(c); err != nil {
+func (d *Dependency) Bind(driver *Driver) error {
+	if err := d.validateDriver(driver); err != nil {
 		return err
 	}
-	c, err := d.registry.riggedDriver(d.Spec, c)
+	driver, err := d.registry.decorator.Wrap(d.Spec, driver)
 	if err != nil {
 		return err
 	}
 	d.mu.Lock()
-	d.connector = c
-	if c.Off {
+	d.setDriver(driver)
+	if driver.Off {
 		d.moveTo(Off, nil)
 	}
 	d.mu.Unlock()
@@ -33,13 +33,12 @@ func (d *Dependency) Bind(c *Connector) error {
 func (d *Dependency) Dials() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.connector.Dials
+	return d.baseDriver.Dials
 }
 
 // OpenEarly builds a critical dependency's client inside fx.New and, for an
 // Eager one, waits until Up.
 func (d *Dependency) OpenEarly() error {
-	d.registry.events.Opening()
 	if err := d.build(); err != nil || !d.Eager {
 		return err
 	}
@@ -57,9 +56,12 @@ func (d *Dependency) Bare() (*Session, error) {
 	if d.session == nil {
 		return nil, fmt.Errorf("%v was closed before the graph asked for its client", d.Spec)
 	}
-	d.pinned, d.inGraph = true, true
+	d.keepClient, d.inGraph = true, true
 	return d.session, nil
 }
+
+// MissingType returns the result of Events.MissingType.
+func (d *Dependency) MissingType() error { return d.registry.events.MissingType() }
 
 // InGraph returns the session that Bare returned, or nil.
 func (d *Dependency) InGraph() *Session {
@@ -73,35 +75,39 @@ func (d *Dependency) InGraph() *Session {
 
 // Replace starts over with another driver, for a client that fx.Replace has
 // put in the place of ours.
-func (d *Dependency) Replace(c *Connector) {
-	c, _ = d.registry.riggedDriver(d.Spec, c) // a stub that does not fit has been refused already
+func (d *Dependency) Replace(driver *Driver) error {
+	driver, err := d.registry.decorator.Wrap(d.Spec, driver)
+	if err != nil {
+		return err
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stopWatcher()
 	d.retire()
-	d.connector = c
+	d.setDriver(driver)
 	d.moveTo(Connecting, nil)
 	d.startWatcher()
+	return nil
 }
 
 // build calls the New of a critical dependency ahead of its watcher.
 func (d *Dependency) build() error {
 	d.mu.Lock()
-	c, built := d.connector, d.session != nil
+	driver, built := d.baseDriver, d.session != nil
 	d.mu.Unlock()
-	if built || c.Dials || d.State() == Off {
+	if built || driver.Dials || d.State() == Off {
 		return nil
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), d.Timeout)
 	defer cancel()
-	var opened Client
+	var opened *Client
 	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
-		opened, err = c.Open(ctx)
+		opened, err = driver.Open(ctx)
 		return err
 	}, func(err error) {
 		if err == nil {
-			d.discard(opened)
+			d.discard(driver, opened)
 		}
 	})
 	if err != nil {
@@ -109,6 +115,6 @@ func (d *Dependency) build() error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.session = d.newSession(opened)
+	d.session = d.newSession(driver, opened)
 	return nil
 }

@@ -52,11 +52,16 @@ func (d *Dependency) log(level slog.Level, message string, cause error, attrs ..
 	d.registry.Log().LogAttrs(context.Background(), level, message, attrs...)
 }
 
+// Warn logs a warning about the dependency.
+func (d *Dependency) Warn(message string, cause error) {
+	d.log(slog.LevelWarn, message, cause, d.attrs()...)
+}
+
 // logCircuit leaves out failed trials, which would be a line for each retry.
 func (d *Dependency) logCircuit(from, to breaker.State, cause error) {
 	switch {
 	case from == breaker.Closed:
-		d.log(slog.LevelWarn, "circuit is open: too many calls failed", cause, d.attrs()...)
+		d.Warn("circuit is open: too many calls failed", cause)
 		d.registry.recorder.Note(status.OfCircuit, d.Name, to.String(), textOf(cause))
 	case to == breaker.Closed:
 		d.log(slog.LevelInfo, "circuit is closed", nil, d.attrs()...)

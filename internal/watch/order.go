@@ -7,22 +7,23 @@ import (
 	"strings"
 )
 
-// CheckOrder explains each After that cannot be met by the dependencies so far.
-// It is silent where Refusal is not, since a refused name would read as unknown.
-func (r *Registry) CheckOrder() error {
+// checkOrderNow explains each After that cannot be met by the dependencies so
+// far. It is silent if there is a Refusal, since a refused name would read as unknown.
+func (r *Registry) checkOrderNow() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.refusal != nil {
 		return nil
 	}
-	return r.checkOrder(r.all, true)
+	return r.checkOrder(true)
 }
 
-// checkOrder refuses an After that could never be met. The caller holds r.mu.
-func (r *Registry) checkOrder(deps []*Dependency, complete bool) error {
+// checkOrder refuses an After that could never be met. An unknown name is one
+// only if the list of dependencies is complete. The caller holds r.mu.
+func (r *Registry) checkOrder(complete bool) error {
 	var errs []error
 	var path []string
-	visited := make(map[*Dependency]bool, len(deps))
+	visited := make(map[*Dependency]bool, len(r.all))
 	var visit func(d *Dependency)
 	visit = func(d *Dependency) {
 		if visited[d] {
@@ -48,7 +49,7 @@ func (r *Registry) checkOrder(deps []*Dependency, complete bool) error {
 			}
 		}
 	}
-	for _, d := range deps {
+	for _, d := range r.all {
 		visit(d)
 	}
 	return errors.Join(errs...)

@@ -23,7 +23,7 @@ func newPace(spec *Spec) *pace {
 	longest := max(time.Duration(float64(spec.MaxBackoff)/(1+retryJitter)), spec.MinBackoff)
 	between := func(from, to time.Duration, jitter float64) backoff.ExponentialBackOff {
 		b := backoff.ExponentialBackOff{InitialInterval: from, MaxInterval: to, Multiplier: 2, RandomizationFactor: jitter}
-		b.Reset() // the library asks for it before the first use
+		b.Reset() // The library asks for this before the first use.
 		return b
 	}
 	return &pace{
@@ -37,7 +37,7 @@ func newPace(spec *Spec) *pace {
 // healthy is the wait after a success, which also resets retry.
 func (p *pace) healthy() time.Duration {
 	p.retries.Reset()
-	return max(p.checks.NextBackOff(), p.spec.CheckEvery/2) // jitter overflows the longest durations
+	return max(p.checks.NextBackOff(), p.spec.CheckEvery/2) // Jitter overflows the longest durations.
 }
 
 func (p *pace) retry() time.Duration   { return p.clamp(p.retries.NextBackOff()) }

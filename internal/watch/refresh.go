@@ -2,19 +2,17 @@ package watch
 
 import "context"
 
-// Fetch gets a refreshed value, and returns the function that publishes it.
-// Only the watcher knows whether a result is still wanted, so only it calls keep.
-type Fetch func(context.Context) (keep func(), err error)
-
-// refresh is the round of a dependency that is a value and has no client.
+// refresh is the round of a dependency that is a value and has no client. It
+// leaves the publishing to record, which knows whether the result is still wanted.
 func (w *watcher) refresh(ctx context.Context) error {
-	var keep func() // an abandoned fetch may still write to it
+	var fetched any // An abandoned fetch may still write to it.
+	fetch := w.driver.Fetch
 	err := w.attempt(ctx, "fetch", w.timeout, func(ctx context.Context) (err error) {
-		keep, err = w.driver.Fetch(ctx)
+		fetched, err = fetch(ctx)
 		return err
 	}, func() {})
 	if err == nil {
-		w.keep = keep
+		w.fetched = fetched
 	}
 	return err
 }

@@ -14,56 +14,62 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
-// Events tells the owner of a registry what the graph does with it in fx.New.
+// Events connects a registry to its owner, for what the graph does in fx.New.
 type Events struct {
-	Provided func(*Dependency) // the graph has built a Provided client
-	Opening  func()            // a client is about to be opened
-	Waiting  func()            // an Eager dependency is about to be waited for
+	// Provided is called when the graph has built a Provided client.
+	Provided func(*Dependency)
+	// Waiting is called before an Eager dependency is waited for.
+	Waiting func()
+	// MissingType returns the error by which a constructor fails only the
+	// required parameters of its result, or nil if fx has none.
+	MissingType func() error
 }
 
 // Registry holds the dependencies of one application.
 type Registry struct {
-	events     Events
-	logger     atomic.Pointer[slog.Logger]
-	unready    atomic.Int32 // FailsReadiness dependencies that are Down
-	feed       feed
-	recorder   status.Recorder
-	only       []Only
-	rigging    Rigging
-	takenStubs map[string]bool // written in fx.New only, under mu
-	switchOff  []string        // from READYFX_OFF
-	checks     context.Context // ends when the drain begins
-	endChecks  context.CancelFunc
-	startFault chan struct{} // closed when a critical dependency fails its start
-	failStart  func()
+	events    Events
+	decorator Decorator
+	logger    atomic.Pointer[slog.Logger]
+	feed      feed
+	recorder  status.Recorder
+	only      []Only
+	// unready counts the FailsReadiness dependencies that are Down.
+	unready atomic.Int32
+	// switchOff holds the names in READYFX_OFF.
+	switchOff []string
+	// checks ends when the drain begins.
+	checks    context.Context
+	endChecks context.CancelFunc
+	// startFailed is closed by failStart, when a critical dependency fails its start.
+	startFailed chan struct{}
+	failStart   func()
 
 	mu       sync.Mutex
 	all      []*Dependency
 	named    map[string]*Dependency
 	refusal  error
-	resolved bool // the graph has asked for a handle
+	resolved bool // It is set once the graph has asked for a handle.
 	started  bool
 	closed   bool
 }
 
 // NewRegistry returns a registry of the graph's declarations. What is wrong
-// with them is kept for Refusal.
-func NewRegistry(specs []*Spec, only []Only, rigging Rigging, events Events) *Registry {
-	r := &Registry{events: events, only: only, rigging: rigging, named: make(map[string]*Dependency, len(specs)), startFault: make(chan struct{})}
+// with them is kept for Refusal. The decorator must not be nil.
+func NewRegistry(specs []*Spec, only []Only, decorator Decorator, events Events) *Registry {
+	r := &Registry{
+		events: events, decorator: decorator, only: only, switchOff: offList(),
+		named: make(map[string]*Dependency, len(specs)), startFailed: make(chan struct{}),
+	}
 	r.checks, r.endChecks = context.WithCancel(context.Background())
 	r.recorder.Report(r.report)
-	r.switchOff, r.takenStubs = offList(), map[string]bool{}
-	r.failStart = sync.OnceFunc(func() { close(r.startFault) })
-	if rig := r.Rig(); rig != nil {
-		rig.Adopt(r)
-	}
+	r.failStart = sync.OnceFunc(func() { close(r.startFailed) })
 	var errs []error
 	for _, spec := range byName(specs) {
 		_, err := r.add(spec)
 		errs = append(errs, err)
 	}
 	// An After may name a dependency that a constructor has yet to add.
-	r.refusal = errors.Join(append(errs, r.checkOrder(r.all, false))...)
+	r.refusal = errors.Join(append(errs, r.checkOrder(false))...)
 	return r
 }
 
@@ -92,11 +98,15 @@ func (r *Registry) add(spec *Spec) (*Dependency, error) {
 	if first := r.named[spec.Name]; first != nil {
 		return nil, repeatedName(first.Spec, spec)
 	}
-	spec, err := r.rigged(spec)
-	if err != nil {
-		return nil, err
+	own := *spec
+	r.decorator.Declare(&own)
+	if own.Driver != nil {
+		var err error
+		if own.Driver, err = r.decorator.Wrap(&own, own.Driver); err != nil {
+			return nil, err
+		}
 	}
-	d := newDependency(r, spec)
+	d := newDependency(r, &own)
 	r.all = append(r.all, d)
 	r.named[spec.Name] = d
 	return d, nil
@@ -156,9 +166,6 @@ func (r *Registry) SetLogger(logger *slog.Logger) { r.logger.Store(logger) }
 
 // Log returns the logger.
 func (r *Registry) Log() *slog.Logger {
-	if rig := r.Rig(); rig != nil {
-		return rig.Log()
-	}
 	if logger := r.logger.Load(); logger != nil {
 		return logger
 	}

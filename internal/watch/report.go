@@ -31,18 +31,18 @@ func (c *Calls) failed(ctx context.Context) {
 	}
 }
 
-// Recorder returns the application's vitals.
+// Recorder returns the recorder of the application's status.
 func (r *Registry) Recorder() *status.Recorder { return &r.recorder }
 
 func (r *Registry) report(s *status.Snapshot) {
 	for _, d := range r.All() {
-		// Not under d.mu, which a watcher holds while it writes to a log that may block.
+		// This does not take d.mu, which a watcher holds while it writes to a log that may block.
 		now, v := d.Status(), d.view.Load()
 		step := status.Step{Kind: status.StepKind(d.Class()), Name: d.Name, Began: v.firstTried, Ended: v.firstSettled}
 
 		var cause string
 		if now.Err != nil {
-			cause = now.Err.Error() // masked already, which is too slow to repeat for each scrape
+			cause = now.Err.Error() // It is masked already, which is too slow to repeat for each scrape.
 		}
 		s.Dependencies = append(s.Dependencies, status.Dependency{
 			Name: d.Name, Declared: d.Declared, Class: d.Class(), Severity: d.Severity,

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,26 +23,25 @@ const (
 
 // Session is one client, with its breaker and the calls that use it.
 type Session struct {
-	Breaker *breaker.Breaker // nil if calls are not guarded
+	// Breaker is nil if calls are not guarded.
+	Breaker *breaker.Breaker
 
-	client  Client
+	driver  *Driver // It opened the client, and closes it.
+	client  *Client
 	calls   *Calls
 	benign  func(error) bool
-	circuit atomic.Int32            // the breaker's last reported state
-	proven  atomic.Bool             // a call has succeeded since the check began
-	failure atomic.Pointer[failure] // of the last call that failed
+	circuit atomic.Int32            // It is the breaker's last reported state.
+	proven  atomic.Bool             // It is set if a call has succeeded since the check began.
+	failure atomic.Pointer[failure] // It is the error of the last call that failed.
 	users   atomic.Int64
-	idle    chan struct{} // closed when a retired session's last user leaves
+	idle    chan struct{} // It is closed when a retired session's last user leaves.
 	setIdle func()
 }
 
 // newSession gives a client a fresh breaker. The caller holds d.mu.
-func (d *Dependency) newSession(c Client) *Session {
-	s := &Session{client: c, calls: &d.Calls, benign: d.connector.Benign, idle: make(chan struct{})}
+func (d *Dependency) newSession(driver *Driver, c *Client) *Session {
+	s := &Session{driver: driver, client: c, calls: &d.Calls, benign: driver.Benign, idle: make(chan struct{})}
 	s.setIdle = sync.OnceFunc(func() { close(s.idle) })
-	if _, hollow := c.(Hollow); hollow {
-		s.retire()
-	}
 	if d.Breaker == nil {
 		return s
 	}
@@ -83,12 +81,16 @@ func (d *Dependency) Enter() (*Session, State) {
 		return nil, v.State
 	}
 	if !v.session.enter() {
-		return nil, Down // the next view is on its way, and is not Up
+		return nil, Down // There is no client, or the next view is on its way and is not Up.
 	}
 	return v.session, Up
 }
 
+// enter fails if there is no session, or it is retired.
 func (s *Session) enter() bool {
+	if s == nil {
+		return false
+	}
 	if s.users.Add(oneUser)&retiredBit != 0 {
 		s.Leave()
 		return false
@@ -147,23 +149,26 @@ func (d *Dependency) retire() {
 		case <-d.closing:
 		case <-time.After(retireWait):
 		}
-		d.discard(s.client)
+		d.discard(s.driver, s.client)
 	})
 }
 
 // discard closes a client that is no longer, or never was, in use. An outage
 // may discard one for each retry, so only its first failure is logged.
-func (d *Dependency) discard(c Client) {
-	err := d.closeClient(context.Background(), c, time.Now().Add(d.AttemptTimeout))
+func (d *Dependency) discard(driver *Driver, c *Client) {
+	if c == nil {
+		return
+	}
+	err := d.closeClient(context.Background(), driver, c, time.Now().Add(d.AttemptTimeout))
 	if err != nil && !d.closeFailed.Swap(true) {
-		d.log(slog.LevelWarn, "an old client did not close cleanly", err, d.attrs()...)
+		d.Warn("an old client did not close cleanly", err)
 	}
 }
 
-func (d *Dependency) closeClient(ctx context.Context, c Client, deadline time.Time) error {
+func (d *Dependency) closeClient(ctx context.Context, driver *Driver, c *Client, deadline time.Time) error {
 	d.openCloses.Add(1)
 	return redact.Error(bounded.Until(ctx, deadline, func(ctx context.Context) error {
 		defer d.openCloses.Add(-1)
-		return c.Close(ctx)
+		return driver.Close(ctx, c)
 	}, nil))
 }

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,19 +12,34 @@ import (
 	"github.com/readyfx/readyfx/breaker"
 )
 
-// Spec is a declaration. It is never changed once made, since one fx.Option
-// may serve several applications.
+// Spec is a declaration. One fx.Option may serve several applications, so each
+// registry makes a copy, which only its Decorator changes.
 type Spec struct {
 	Name, Declared string
 	Critical       bool
-	Timeout        time.Duration // of a critical start
+	// Timeout is how long the start waits for a critical dependency.
+	Timeout time.Duration
 	Policy
 
-	Type      reflect.Type // of the client
-	Handle    reflect.Type // nil if the declaration is not in the graph
-	Provided  bool         // the graph builds and closes the client
-	Refreshed bool         // it is a value that is fetched, and has no client
-	Connector *Connector   // nil if the graph supplies it later, through Bind
+	// Type is the client's type.
+	Type reflect.Type
+	// Handle is the handle's type, or nil if the declaration is not in the graph.
+	Handle reflect.Type
+	// Provided is set if the graph builds and closes the client.
+	Provided bool
+	// Refreshed is set for a value that is fetched, and has no client.
+	Refreshed bool
+	// Driver is nil if the graph supplies it later, through Bind.
+	Driver *Driver
+
+	// Immediate is for a driver that needs no server. Its first round waits for
+	// no hook and no other dependency, and Start returns only after that round.
+	Immediate bool
+	// OnWait, unless nil, is called on a goroutine that is about to wait for the
+	// dependency, and done when the wait is over.
+	OnWait func(context.Context) (done func())
+	// OnRefusal, unless nil, is called on a goroutine whose call finds no client.
+	OnRefusal func()
 }
 
 // Policy is what a declaration's options set.
@@ -80,37 +96,37 @@ func (s *Spec) String() string {
 }
 
 func (s *Spec) validate() error {
-	var fault string
+	var problem string
 	switch {
 	case strings.TrimSpace(s.Name) == "":
-		fault = "has no name: give it one, for logs and alerts"
+		problem = "has no name: give it one, for logs and alerts"
 	case s.Critical && s.Timeout <= 0:
-		fault = "has no timeout: give the longest time that start may wait for it"
+		problem = "has no timeout: give the longest time that start may wait for it"
 	case s.Critical && s.Timeout < time.Millisecond:
-		fault = fmt.Sprintf("has a timeout of %v, in which nothing connects: give it a unit, as in 10*time.Second", s.Timeout)
+		problem = fmt.Sprintf("has a timeout of %v, in which nothing connects: give it a unit, as in 10*time.Second", s.Timeout)
 	case s.Eager && !s.Critical:
-		fault = "cannot be Eager, since nothing waits for an optional dependency: drop deps.Eager, or use deps.Critical"
+		problem = "cannot be Eager, since nothing waits for an optional dependency: drop deps.Eager, or use deps.Critical"
 	case s.Eager && s.Provided:
-		fault = "cannot be Eager, since the graph builds its client: drop deps.Eager, or let a driver build the client"
+		problem = "cannot be Eager, since the graph builds its client: drop deps.Eager, or let a driver build the client"
 	case s.FailsReadiness && !s.Critical:
-		fault = "cannot fail readiness: drop deps.FailsReadiness, or use deps.Critical"
+		problem = "cannot fail readiness: drop deps.FailsReadiness, or use deps.Critical"
 	case min(s.CheckEvery, s.AttemptTimeout, s.MinBackoff, s.MaxBackoff) < 0 || s.DownAfter < 0:
-		fault = "has a negative CheckEvery, AttemptTimeout, DownAfter or Backoff: give a positive value, or zero for the default"
+		problem = "has a negative CheckEvery, AttemptTimeout, DownAfter or Backoff: give a positive value, or zero for the default"
 	case s.MinBackoff > s.MaxBackoff:
-		fault = fmt.Sprintf("has a Backoff from %v down to %v: give the shorter one first", s.MinBackoff, s.MaxBackoff)
-	case s.Connector != nil:
-		return s.validateDriver(s.Connector)
+		problem = fmt.Sprintf("has a Backoff from %v down to %v: give the shorter one first", s.MinBackoff, s.MaxBackoff)
+	case s.Driver != nil:
+		return s.validateDriver(s.Driver)
 	default:
 		return nil
 	}
-	return fmt.Errorf("%v %s", s, fault)
+	return fmt.Errorf("%v %s", s, problem)
 }
 
-func (s *Spec) validateDriver(c *Connector) error {
-	if c.Fault == "" || c.Off {
+func (s *Spec) validateDriver(driver *Driver) error {
+	if driver.Problem == "" || driver.Off {
 		return nil
 	}
-	return fmt.Errorf("%v %s", s, c.Fault)
+	return fmt.Errorf("%v %s", s, driver.Problem)
 }
 
 // Clashes explains declarations that would provide the same thing, which fx

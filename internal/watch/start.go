@@ -19,7 +19,7 @@ const ProgressEvery = 3 * time.Second
 func (r *Registry) Start(budget time.Duration) error {
 	r.mu.Lock()
 	r.started = true
-	err := cmp.Or(r.refusal, r.checkOrder(r.all, true), r.checkOnly(), r.checkStubs())
+	err := cmp.Or(r.refusal, r.checkOrder(true), r.checkOnly(), r.decorator.Validate(r.all))
 	r.mu.Unlock()
 	if err != nil {
 		return err
@@ -32,16 +32,26 @@ func (r *Registry) Start(budget time.Duration) error {
 	}
 	r.warnOfOffList(all)
 	r.logPlan(all, budget)
-	// Critical ones first, so that a crowd of optional ones is not in their way.
+	// Critical ones go first, so that a crowd of optional ones is not in their way.
 	for _, critical := range []bool{true, false} {
 		for _, d := range all {
 			if d.Critical == critical {
 				d.launch()
-				d.awaitStub()
+				d.awaitImmediate()
 			}
 		}
 	}
 	return nil
+}
+
+// awaitImmediate waits for the first round of an Immediate dependency.
+func (d *Dependency) awaitImmediate() {
+	if v := d.view.Load(); d.Immediate && v.State == Connecting {
+		select {
+		case <-v.changed:
+		case <-d.registry.checks.Done():
+		}
+	}
 }
 
 func (r *Registry) logPlan(all []*Dependency, budget time.Duration) {
@@ -77,7 +87,7 @@ func (r *Registry) logPlan(all []*Dependency, budget time.Duration) {
 func (d *Dependency) bound() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.connector != nil
+	return d.baseDriver != nil
 }
 
 // Release lets a Provided client be checked: its constructor's hooks have run.
@@ -96,7 +106,7 @@ func (d *Dependency) startClock() *time.Timer {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if !isClosed(d.firstUp) {
-			d.stopWatcher() // so that the verdict stands
+			d.stopWatcher() // A late success must not undo the failure.
 			d.registry.failStart()
 		}
 	})
@@ -111,7 +121,7 @@ func (r *Registry) connectEagerly(d *Dependency) error {
 	r.events.Waiting()
 	for _, other := range r.All() {
 		if other.Eager {
-			_ = other.launchEarly() // it is tried again, and reported, when the graph asks for it
+			_ = other.launchEarly() // It is tried again, and reported, when the graph asks for it.
 		}
 	}
 	return r.Await(context.Background(), d.WithEarlier())
@@ -124,8 +134,8 @@ func (d *Dependency) launchEarly() error {
 	if launched {
 		return nil
 	}
-	// Nothing connects beside a faulty declaration, be it another's.
-	if err := d.registry.CheckOrder(); err != nil {
+	// Nothing connects while any declaration is faulty.
+	if err := d.registry.checkOrderNow(); err != nil {
 		return fmt.Errorf("%v is Eager, so every deps.After must be settled before it connects: %w", d.Spec, err)
 	}
 	if err := d.registry.Refusal(); err != nil {
@@ -163,7 +173,7 @@ func (r *Registry) Await(ctx context.Context, critical []*Dependency) error {
 		case <-critical[i].firstUp:
 		case <-progress.C:
 			r.logWaiting(critical[i:])
-		case <-r.startFault:
+		case <-r.startFailed:
 			return r.startError(errors.New("another failed the start"))
 		case <-ctx.Done():
 			if err := r.startError(context.Cause(ctx)); err != nil {
@@ -207,7 +217,7 @@ func (r *Registry) startError(when error) error {
 			atFault = append(atFault, fmt.Errorf("%v is misconfigured: %w", d.Spec, v.Err))
 		case !time.Now().Before(startBy):
 			atFault = append(atFault, fmt.Errorf("%v was not up within %v, %w", d.Spec, d.Timeout, last))
-		case attempts > 0 || !isClosed(r.startFault):
+		case attempts > 0 || !isClosed(r.startFailed):
 			others = append(others, fmt.Errorf("%v was not up when %w, %w", d.Spec, when, last))
 		}
 	}

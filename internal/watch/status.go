@@ -10,7 +10,7 @@ import (
 // State is where a dependency stands. Package deps has the diagram.
 type State int
 
-// The states, and how many there are.
+// These are the states, from which package deps takes its own. States is their number.
 const (
 	Connecting State = iota
 	Up

@@ -21,7 +21,7 @@ func (d *Dependency) Switch(on bool) error {
 		d.closeFailed.Store(false)
 		d.retire()
 		d.moveTo(Off, nil)
-	case d.connector != nil && d.connector.Fault != "":
+	case d.baseDriver != nil && d.baseDriver.Problem != "":
 		return fmt.Errorf("%v cannot be switched on, since this configuration gives it nothing to connect to: configure it and restart", d.Spec)
 	default:
 		d.moveTo(Connecting, nil)

@@ -13,13 +13,13 @@ import (
 // launch or a Switch on until a Switch off or the drain.
 type watcher struct {
 	*Dependency
-	driver     *Connector
-	pace       *pace
-	timeout    time.Duration // of the next attempt
-	failures   int           // checks in a row, while Up
-	excuses    int           // likewise
-	recoverErr error
-	keep       func() // publishes the last value that was fetched in time
+	driver  *Driver // It is the one that the current round began with.
+	pace    *pace
+	timeout time.Duration // It bounds the next attempt.
+	// failures and excuses count checks in a row, while Up.
+	failures, excuses int
+	recoverErr        error
+	fetched           any // It is the result of the last Fetch that came in time.
 }
 
 // launch lets the dependency have a watcher from now on.
@@ -39,7 +39,7 @@ func (d *Dependency) startWatcher() {
 	}
 	ctx, cancel := context.WithCancel(d.registry.checks)
 	d.stopWatcher = cancel
-	w := &watcher{Dependency: d, driver: d.connector, pace: newPace(d.Spec), timeout: d.AttemptTimeout, keep: func() {}}
+	w := &watcher{Dependency: d, pace: newPace(d.Spec), timeout: d.AttemptTimeout}
 	d.tasks.Go(func() { w.run(ctx) })
 }
 
@@ -63,7 +63,7 @@ func (w *watcher) run(ctx context.Context) {
 // awaitTurn waits for a Provided client's hooks, and for those that the
 // dependency comes After. One that is Off holds nobody up.
 func (w *watcher) awaitTurn(ctx context.Context) bool {
-	if w.alwaysUp() {
+	if w.Immediate {
 		return true
 	}
 	select {
@@ -101,9 +101,9 @@ func (w *watcher) explain(ctx context.Context, why error) {
 // round connects if need be, and checks. Busy is not dead: a check that timed
 // out is excused if a call succeeded meanwhile.
 func (w *watcher) round(ctx context.Context) (excused bool, err error) {
-	if w.broken.Load() {
-		return false, ErrBroken
-	}
+	w.mu.Lock()
+	w.driver = w.activeDriver
+	w.mu.Unlock()
 	if w.Refreshed {
 		return false, w.refresh(ctx)
 	}
@@ -112,18 +112,17 @@ func (w *watcher) round(ctx context.Context) (excused bool, err error) {
 		w.repair(ctx)
 	}
 	s, err := w.open(ctx)
-	if err != nil {
+	if s == nil {
 		return false, err
 	}
-	if _, hollow := s.client.(Hollow); hollow {
-		return false, nil // it has nothing to check, and cannot be entered
-	}
-	if !s.enter() { // so that no check begins on a closed client
-		return false, context.Canceled // as is the watcher of any retired session
+	// No check may begin on a retired client, whose watcher has been cancelled.
+	if !s.enter() {
+		return false, context.Canceled
 	}
 	defer s.Leave()
 	s.proven.Store(false)
-	err = w.attempt(ctx, "check", w.timeout, s.client.Check, func() {})
+	check := w.driver.Check
+	err = w.attempt(ctx, "check", w.timeout, func(ctx context.Context) error { return check(ctx, s.client) }, func() {})
 	if err != nil && w.recoverErr != nil && w.recoverErr.Error() != err.Error() {
 		err = fmt.Errorf("%w (Recover: %s)", err, w.recoverErr.Error())
 	}
@@ -136,11 +135,8 @@ func timedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) 
 func (w *watcher) record(ctx context.Context, began time.Time, err error, excused bool) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || w.driver != w.activeDriver {
 		return 0
-	}
-	if w.broken.Load() {
-		err, excused = ErrBroken, false // the round may have begun before the Break
 	}
 	w.attempts++
 	w.lastCheck = time.Now()
@@ -151,8 +147,11 @@ func (w *watcher) record(ctx context.Context, began time.Time, err error, excuse
 	case err == nil:
 		w.failures, w.excuses, w.timeout, w.lastUp = 0, 0, w.AttemptTimeout, w.lastCheck
 		// The graph may take an Eager client at any moment from here on.
-		w.pinned = w.pinned || (w.Eager && w.Handle != nil)
-		w.keep() // under the lock, so never after a Switch off, and ahead of whoever waits for Up
+		w.keepClient = w.keepClient || (w.Eager && w.Handle != nil)
+		if w.fetched != nil {
+			// Under the lock, this never follows a Switch off, and is ahead of whoever waits for Up.
+			w.driver.Publish(w.fetched)
+		}
 		w.moveTo(Up, nil)
 		return w.pace.healthy()
 	case up && excused && w.excuses < w.DownAfter:
@@ -172,7 +171,7 @@ func (w *watcher) record(ctx context.Context, began time.Time, err error, excuse
 	starting := w.Critical && !isClosed(w.firstUp)
 	if IsMisconfigured(err) {
 		if starting {
-			w.stopWatcher() // so that the verdict stands
+			w.stopWatcher() // A late success must not undo the failure.
 			w.registry.failStart()
 		}
 		return w.pace.slowest()
@@ -191,7 +190,7 @@ func (w *watcher) record(ctx context.Context, began time.Time, err error, excuse
 func (w *watcher) rest(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
-	case <-w.mended:
+	case <-w.wake:
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil

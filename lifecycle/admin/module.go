@@ -18,6 +18,7 @@ import (
 
 	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/status"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -51,8 +52,9 @@ func ModuleFrom[In any](build func(In) Config) fx.Option {
 
 type inputs struct {
 	fx.In
-	Config   Config
-	Registry *watch.Registry `optional:"true"` // so that the error is ours
+	Config    Config
+	TestHooks testhooks.TestHooks `optional:"true"`
+	Registry  *watch.Registry     `optional:"true"` // so that the error is ours
 }
 
 type outputs struct {
@@ -71,7 +73,7 @@ func module(provideConfig fx.Option) fx.Option {
 		collector := newCollector(in.Registry.Recorder())
 		out := outputs{Handler: newHandler(in.Registry.Recorder(), collector), Collector: collector}
 		if in.Config.Addr != "" {
-			port := &port{addr: in.Registry.ListenAddr(in.Config.Addr), handler: out.Handler, log: in.Registry.Log}
+			port := &port{addr: testhooks.ListenAddr(in.TestHooks, in.Config.Addr), handler: out.Handler, log: in.Registry.Log}
 			out.Observers = []status.Observer{{Open: port.open, Close: port.close}}
 		}
 		return out, nil

@@ -14,7 +14,7 @@ const (
 // clock paces a loop that polls, and measures it.
 type clock struct {
 	last           time.Time
-	before, passed time.Duration // as of the last tick but one, and the last
+	before, passed time.Duration // They are as of the last tick but one, and the last.
 	paused         time.Duration
 }
 

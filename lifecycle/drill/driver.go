@@ -22,28 +22,35 @@ const (
 
 var errRefused = errors.New("connection refused by the drill")
 
+// noClient is opened for a dependency that counts as Up without a server. Its
+// handle refuses calls.
+var noClient *watch.Client
+
 // driver stands between one dependency and its real driver.
 type driver struct {
-	*rig
-	spec    *watch.Spec
-	real    *watch.Connector
-	reached atomic.Bool // its server has answered a check or a fetch
+	*injector
+	spec *watch.Spec
+	real *watch.Driver
+	// reached is set once the server has answered a check or a fetch.
+	reached atomic.Bool
+	// newFailed is set once New has failed, which is then not tried again.
+	newFailed atomic.Bool
 }
 
-func (r *rig) Drive(spec *watch.Spec, c *watch.Connector) *watch.Connector {
-	d := &driver{rig: r, spec: spec, real: c}
-	rigged := *c
-	if spec.Refreshed {
-		rigged.Fetch = d.fetch
-	} else {
-		rigged.Open = d.open
+// Wrap puts the scenario's fault, and the stand-in for a missing server, around a driver.
+func (in *injector) Wrap(spec *watch.Spec, declared *watch.Driver) (*watch.Driver, error) {
+	if declared.Off {
+		return declared, nil
 	}
-	return &rigged
+	d := &driver{injector: in, spec: spec, real: declared}
+	wrapped := *declared
+	wrapped.Open, wrapped.Check, wrapped.Close, wrapped.Fetch = d.open, d.check, d.close, d.fetch
+	return &wrapped, nil
 }
 
-// strike is an attempt under a fault at boot.
-func (d *driver) strike() error {
-	d.locked(func() { d.struck[d.spec.Name] = true })
+// injectFault takes the place of an attempt under a fault at boot.
+func (d *driver) injectFault() error {
+	d.locked(func() { d.injected[d.spec.Name] = true })
 	switch d.fault {
 	case Hanging:
 		<-d.over
@@ -53,65 +60,65 @@ func (d *driver) strike() error {
 	return errRefused
 }
 
-func (d *driver) open(ctx context.Context) (watch.Client, error) {
-	// The graph may hold the client of a critical New or an Eager Dial, so a
-	// hollow one will not do. The first takes no I/O, and so no fault.
+func (d *driver) open(ctx context.Context) (*watch.Client, error) {
+	// The graph may hold the client of a critical New or an Eager Dial, so
+	// noClient will not do. The first takes no I/O, and so no fault.
 	builtInGraph := d.spec.Critical && !d.real.Dials
 	switch {
 	case d.missesAtBoot(d.spec.Name) && !builtInGraph:
-		return nil, d.strike()
+		return nil, d.injectFault()
 	case builtInGraph, d.spec.Eager && d.spec.Handle != nil:
 		return d.openForGraph(ctx)
-	case d.real.Dials && d.isServerless():
-		return watch.Hollow{}, nil
+	case d.real.Dials && d.hasNoServer(), d.newFailed.Load():
+		return noClient, nil
 	}
-	var client watch.Client
+	var client *watch.Client
 	opened := d.try(ctx, func(ctx context.Context) (err error) {
 		client, err = d.openReal(ctx)
 		return err
-	}, func() { _ = client.Close(context.Background()) }) // the ledger has the result
+	}, func() { _ = d.close(context.Background(), client) }) // close records its own error.
 	if !opened {
-		return watch.Hollow{}, nil
+		d.newFailed.Store(!d.real.Dials && ctx.Err() == nil)
+		return noClient, nil
 	}
 	return client, nil
 }
 
 // openForGraph lets the watcher retry, since there is no way around a failure.
-func (d *driver) openForGraph(ctx context.Context) (watch.Client, error) {
+func (d *driver) openForGraph(ctx context.Context) (*watch.Client, error) {
 	d.trying.Add(1)
 	defer d.trying.Add(-1)
 	client, err := d.openReal(ctx)
 	if err != nil || d.real.Dials {
-		d.setServerless(err)
+		d.setNoServer(err)
 	}
 	return client, err
 }
 
-// openReal keeps the ledger of open clients.
-func (d *driver) openReal(ctx context.Context) (watch.Client, error) {
+// openReal counts the client as open until close is called for it.
+func (d *driver) openReal(ctx context.Context) (*watch.Client, error) {
 	client, err := d.real.Open(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		d.locked(func() { d.unclosed[d.spec.Name]++ })
 	}
-	d.locked(func() { d.unclosed[d.spec.Name]++ })
-	watch.Intercept(client, d.check, d.close)
-	return client, nil
+	return client, err
 }
 
-func (d *driver) check(ctx context.Context, check func(context.Context) error) error {
+func (d *driver) check(ctx context.Context, client *watch.Client) error {
 	if d.missesAtBoot(d.spec.Name) {
-		return d.strike()
+		return d.injectFault()
 	}
-	if !d.isServerless() && d.try(ctx, check, func() {}) {
+	check := func(ctx context.Context) error { return d.real.Check(ctx, client) }
+	if !d.hasNoServer() && d.try(ctx, check, func() {}) {
 		d.reached.Store(true)
 	}
 	return nil
 }
 
-func (d *driver) close(ctx context.Context, closeClient func(context.Context) error) error {
-	err := bounded.Call(context.WithoutCancel(ctx), 0, func(context.Context) error { return closeClient(ctx) }, nil)
+func (d *driver) close(ctx context.Context, client *watch.Client) error {
+	err := bounded.Call(context.WithoutCancel(ctx), 0, func(context.Context) error { return d.real.Close(ctx, client) }, nil)
 	if _, panicked := errs.As[*bounded.PanicError](err); !panicked && !d.reached.Load() {
-		err = nil // a client cannot flush to a server that is not there
+		err = nil // A client cannot flush to a server that is not there.
 	}
 	d.locked(func() {
 		d.unclosed[d.spec.Name]--
@@ -122,20 +129,21 @@ func (d *driver) close(ctx context.Context, closeClient func(context.Context) er
 	return err
 }
 
-func (d *driver) fetch(ctx context.Context) (func(), error) {
+// fetch keeps the current value if there is no server.
+func (d *driver) fetch(ctx context.Context) (any, error) {
 	if d.missesAtBoot(d.spec.Name) {
-		return nil, d.strike()
+		return nil, d.injectFault()
 	}
-	var keep func()
+	var fetched any
 	fetch := func(ctx context.Context) (err error) {
-		keep, err = d.real.Fetch(ctx)
+		fetched, err = d.real.Fetch(ctx)
 		return err
 	}
-	if d.isServerless() || !d.try(ctx, fetch, func() {}) {
-		return func() {}, nil
+	if d.hasNoServer() || !d.try(ctx, fetch, func() {}) {
+		return nil, nil
 	}
 	d.reached.Store(true)
-	return keep, nil
+	return fetched, nil
 }
 
 // try makes one real call, and notes a failure as a missing server. It calls
@@ -157,16 +165,16 @@ func (d *driver) try(ctx context.Context, call func(context.Context) error, undo
 		err = fmt.Errorf("no answer within %v", timeout)
 	}
 	if err != nil && ctx.Err() == nil && !d.reached.Load() {
-		d.setServerless(err)
+		d.setNoServer(err)
 	}
 	return err == nil
 }
 
-func (d *driver) isServerless() (is bool) {
-	d.locked(func() { is = d.serverless[d.spec.Name] != nil })
+func (d *driver) hasNoServer() (is bool) {
+	d.locked(func() { is = d.noServer[d.spec.Name] != nil })
 	return is
 }
 
-func (d *driver) setServerless(cause error) {
-	d.locked(func() { d.serverless[d.spec.Name] = redact.Error(cause) })
+func (d *driver) setNoServer(cause error) {
+	d.locked(func() { d.noServer[d.spec.Name] = redact.Error(cause) })
 }

@@ -16,7 +16,7 @@ const (
 	// leftoverLimit is for clients and goroutines that are on their way out.
 	leftoverLimit = 2 * time.Second
 	// lastingAfter is how long a goroutine outlives the control before it counts as
-	// one that lasts, and is excused in the other trials.
+	// one that lasts, and is excused in the other scenarios.
 	lastingAfter = 200 * time.Millisecond
 	// repeatedStopLimit is for a stop that has failed without the same dependency before.
 	repeatedStopLimit = time.Second
@@ -25,91 +25,91 @@ const (
 )
 
 // finish stops the application, however far it has come, and looks at what is left.
-func (tr *trial) finish(abort func()) {
-	if !isClosed(tr.started) {
+func (sc *scenario) finish(abort func()) {
+	if !isClosed(sc.started) {
 		abort()
-		tr.closeRegistry() // this ends each Wait
-		until(rollbackLimit, func() bool { return isClosed(tr.started) })
+		sc.closeRegistry() // This ends each Wait.
+		until(rollbackLimit, func() bool { return isClosed(sc.started) })
 	}
-	if isClosed(tr.started) && tr.bootErr == nil {
-		tr.stop()
+	if isClosed(sc.started) && sc.bootErr == nil {
+		sc.stop()
 	}
 	abort()
-	close(tr.over)
-	if !tr.failed() {
-		tr.wantNothingLeft()
+	close(sc.over)
+	if !sc.failed() {
+		sc.wantNothingLeft()
 	}
-	tr.closeRegistry() // for a constructor that panicked
+	sc.closeRegistry() // A constructor that panicked leaves it open.
 }
 
-func (tr *trial) closeRegistry() {
-	if registry := tr.registry.Load(); registry != nil {
-		_ = registry.Close(context.Background(), time.Now().Add(leftoverLimit), true) // the trial has failed already, if anything is open
+func (sc *scenario) closeRegistry() {
+	if registry := sc.registry.Load(); registry != nil {
+		_ = registry.Close(context.Background(), time.Now().Add(leftoverLimit), true) // The scenario has failed already, if anything is open.
 	}
 }
 
-func (tr *trial) stop() {
+func (sc *scenario) stop() {
 	select {
-	case signal := <-tr.application.Wait():
-		tr.failf("the service shut itself down (%v, exit code %d), as every replica would: keep it running, and let its handles refuse calls", signal, signal.ExitCode)
+	case signal := <-sc.application.Wait():
+		sc.failf("the service shut itself down (%v, exit code %d), as every replica would: keep it running, and let its handles refuse calls", signal, signal.ExitCode)
 	default:
 	}
 	// A hook gets two thirds of what is left of the timeout.
-	limit := tr.drill.limit(func(control *trial) time.Duration { return control.stopTook })
-	conviction := tr.conviction(step{id: "stop"})
-	if tr.drill.convicted[conviction] {
-		limit = min(limit, repeatedStopLimit+slowdown*tr.drill.control.stopTook)
+	limit := sc.drill.limit(func(control *scenario) time.Duration { return control.stopTook })
+	key := sc.blockingKey(step{id: "stop"})
+	if sc.drill.knownBlocking[key] {
+		limit = min(limit, repeatedStopLimit+slowdown*sc.drill.control.stopTook)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), min(tr.application.StopTimeout(), limit+min(limit/2, maxDuration-limit)))
+	ctx, cancel := context.WithTimeout(context.Background(), min(sc.application.StopTimeout(), limit+min(limit/2, maxDuration-limit)))
 	defer cancel()
 	began := time.Now()
-	err := tr.application.Stop(ctx)
-	tr.stopTook = time.Since(began)
+	err := sc.application.Stop(ctx)
+	sc.stopTook = time.Since(began)
 	if err == nil {
 		return
 	}
 	remedy := "If the stop is only slow, raise drill.Within."
-	if !tr.isControl() {
+	if !sc.isControl() {
 		remedy = remedyStop + " " + remedy
-		tr.drill.convicted[conviction] = true
+		sc.drill.knownBlocking[key] = true
 	}
-	tr.failf("the service did not stop cleanly%s: %v\n%s", tr.afterAsking(), redact.Error(err), remedy)
+	sc.failf("the service did not stop cleanly%s: %v\n%s", sc.afterAsking(), redact.Error(err), remedy)
 }
 
-func (tr *trial) wantNothingLeft() {
+func (sc *scenario) wantNothingLeft() {
 	var left []string
-	if tr.isControl() {
+	if sc.isControl() {
 		until(lastingAfter, func() bool {
-			tr.leftRunning()
-			return len(tr.lasting) == 0
+			sc.leftRunning()
+			return len(sc.lasting) == 0
 		})
 	}
 	until(leftoverLimit, func() bool {
-		if left = append(tr.openClients(), tr.leftRunning()...); len(left) > 0 {
+		if left = append(sc.openClients(), sc.leftRunning()...); len(left) > 0 {
 			time.Sleep(leftoverEvery)
 		}
 		return len(left) == 0
 	})
-	for _, dep := range tr.dependencies() {
-		tr.locked(func() {
-			if err := tr.closeErrs[dep.Name]; err != nil {
-				tr.failf("%v did not close cleanly: %v", dep.Spec, err)
+	for _, dep := range sc.dependencies() {
+		sc.locked(func() {
+			if err := sc.closeErrs[dep.Name]; err != nil {
+				sc.failf("%v did not close cleanly: %v", dep.Spec, err)
 			}
 		})
 	}
 	event := "the stop"
-	if tr.bootErr != nil {
+	if sc.bootErr != nil {
 		event = "the failed start"
 	}
 	for _, what := range left {
-		tr.failf("%s left %s", event, what)
+		sc.failf("%s left %s", event, what)
 	}
 }
 
-func (tr *trial) openClients() (left []string) {
-	for _, dep := range tr.dependencies() {
-		tr.locked(func() {
-			if tr.unclosed[dep.Name] > 0 {
+func (sc *scenario) openClients() (left []string) {
+	for _, dep := range sc.dependencies() {
+		sc.locked(func() {
+			if sc.unclosed[dep.Name] > 0 {
 				left = append(left, fmt.Sprintf("a client of %v open: make its driver's Close return when its context ends", dep.Spec))
 			}
 		})
@@ -119,10 +119,10 @@ func (tr *trial) openClients() (left []string) {
 
 // leftRunning finds the listeners that are still served, and the service's own
 // goroutines. The control shows which of those last as long as the process.
-func (tr *trial) leftRunning() (left []string) {
+func (sc *scenario) leftRunning() (left []string) {
 	const remedy = "start it in an OnStart hook, and end it in that hook's OnStop"
-	tr.lasting = map[string]bool{}
-	for _, s := range tr.label.stacks() {
+	sc.lasting = map[string]bool{}
+	for _, s := range sc.stacks() {
 		own := s.own()
 		switch {
 		case s.accepts() && len(own) > 0:
@@ -130,9 +130,9 @@ func (tr *trial) leftRunning() (left []string) {
 		case s.accepts():
 			left = append(left, fmt.Sprintf("a listener open, served by %s: %s", placeOf(s.outermost()), remedy))
 		case len(own) == 0:
-		case tr.isControl():
-			tr.lasting[own.outermost().Function] = true
-		case !tr.drill.control.lasting[own.outermost().Function]:
+		case sc.isControl():
+			sc.lasting[own.outermost().Function] = true
+		case !sc.drill.control.lasting[own.outermost().Function]:
 			left = append(left, fmt.Sprintf("a goroutine running in %s, unlike a run with no fault: %s", placeOf(own.outermost()), remedy))
 		}
 	}

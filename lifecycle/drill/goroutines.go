@@ -16,7 +16,7 @@ import (
 	"github.com/readyfx/readyfx/internal/caller"
 )
 
-// A trial's goroutines are told from those of other tests by a profiler label,
+// A scenario's goroutines are told from those of other tests by a profiler label,
 // which each goroutine passes on to those that it starts.
 const labelKey = "readyfx.drill"
 
@@ -27,24 +27,54 @@ func (l label) goLabelled(fn func()) {
 	go pprof.Do(context.Background(), pprof.Labels(labelKey, string(l)), func(context.Context) { fn() })
 }
 
-// stacks returns the distinct stacks of the goroutines that have the label.
-func (l label) stacks() (stacks []stack) {
+// stacks returns the distinct stacks of the scenario's goroutines. It fails the
+// scenario if they cannot be read, which would otherwise look like there being none.
+func (sc *scenario) stacks() []stack {
+	profile := make(chan string)
+	profilerLabel.goLabelled(func() { profile <- goroutineProfile() })
+	stacks, err := sc.label.stacksIn(<-profile)
+	if err != nil {
+		sc.failf("%v", err)
+	}
+	return stacks
+}
+
+// profilerLabel is on the goroutine that takes a profile, which must be in it.
+const profilerLabel label = "profiler"
+
+func goroutineProfile() string {
 	var profile strings.Builder
-	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // a Builder cannot fail
-	for record := range strings.SplitSeq(profile.String(), "\n\n") {
+	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // A Builder cannot fail.
+	return profile.String()
+}
+
+// stacksIn returns the stacks that have the label. Go does not promise the text
+// of a profile, so it first looks for the goroutine that took this one.
+func (l label) stacksIn(profile string) ([]stack, error) {
+	profiler := runtime.FuncForPC(reflect.ValueOf(goroutineProfile).Pointer()).Name()
+	isProfiler := func(frame runtime.Frame) bool { return frame.Function == profiler && frame.Line > 0 }
+	if !slices.ContainsFunc(slices.Concat(profilerLabel.parse(profile)...), isProfiler) {
+		return nil, fmt.Errorf("the drill does not find its own goroutine in the goroutine profile of %s, and so cannot see what is blocked or left running: upgrade readyfx, or test with an earlier Go",
+			runtime.Version())
+	}
+	return l.parse(profile), nil
+}
+
+func (l label) parse(profile string) (stacks []stack) {
+	for record := range strings.SplitSeq(profile, "\n\n") {
 		if !strings.Contains(record, fmt.Sprintf("%q:%q", labelKey, l)) {
 			continue
 		}
 		var s stack
 		for line := range strings.Lines(record) {
-			// "#", the address, function+offset and file:line, padded with tabs.
+			// A frame's line has "#", the address, function+offset and file:line, padded with tabs.
 			cells := strings.FieldsFunc(strings.TrimSpace(line), func(r rune) bool { return r == '\t' })
 			if len(cells) != 4 {
 				continue
 			}
 			function, _, _ := strings.Cut(cells[2], "+0x")
 			colon := max(strings.LastIndexByte(cells[3], ':'), 0)
-			number, _ := strconv.Atoi(cells[3][colon+1:]) // zero if unknown
+			number, _ := strconv.Atoi(cells[3][colon+1:]) // It is zero if unknown.
 			s = append(s, runtime.Frame{Function: function, File: cells[3][:colon], Line: number})
 		}
 		stacks = append(stacks, s)
@@ -55,7 +85,7 @@ func (l label) stacks() (stacks []stack) {
 // stack runs from the inside out.
 type stack []runtime.Frame
 
-var runHookName = reflect.TypeFor[rig]().PkgPath() + ".(*rig).RunHook"
+var runHookName = reflect.TypeFor[injector]().PkgPath() + ".(*injector).RunHook"
 
 func entersStep(frame runtime.Frame) bool {
 	return frame.Function == runHookName || strings.HasPrefix(frame.Function, "go.uber.org/dig.")

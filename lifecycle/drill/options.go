@@ -56,7 +56,7 @@ type option func(*settings)
 func (o option) apply(s *settings) { o(s) }
 
 // Check calls assert in each subtest in which the service runs, once the fault
-// has struck: that is all but those with a critical dependency missing at boot.
+// is injected: that is all but those with a critical dependency missing at boot.
 // Several run in the order given. assert must not call t.Parallel.
 //
 // To reach values in the graph, add fx.Populate to the application. Subtests run

@@ -39,7 +39,7 @@ const (
 // applications may run in parallel, given a flags.Config.Domain each.
 func Run(t *testing.T, app func() fx.Option, opts ...Option) {
 	t.Helper()
-	d := &drill{settings: settings{outage: longestOutage}, app: app, convicted: map[string]bool{}}
+	d := &drill{settings: settings{outage: longestOutage}, app: app, knownBlocking: map[string]bool{}}
 	for _, opt := range opts {
 		if opt != nil {
 			opt.apply(&d.settings)
@@ -54,8 +54,8 @@ func Run(t *testing.T, app func() fx.Option, opts ...Option) {
 		t.Fatal("drill.Check got a nil function: pass the assertion to make under each fault")
 	}
 
-	control := d.newTrial(0, nil)
-	control.play(t, func(*testing.T) { control.survey() })
+	control := d.newScenario(0, nil)
+	control.run(t, func(*testing.T) { control.findDependencies() })
 	d.control = control
 	if control.failed() {
 		// Any other subtest would only repeat the failure.
@@ -83,8 +83,8 @@ func Run(t *testing.T, app func() fx.Option, opts ...Option) {
 	if d.hasLongHeartbeat {
 		t.Run("heartbeats", func(t *testing.T) {
 			t.Helper()
-			tr := d.newTrial(Dying, inUse)
-			tr.play(t, tr.outlast)
+			sc := d.newScenario(Dying, inUse)
+			sc.run(t, sc.checkHeartbeats)
 		})
 	}
 }
@@ -92,11 +92,11 @@ func Run(t *testing.T, app func() fx.Option, opts ...Option) {
 // drill is one call of Run.
 type drill struct {
 	settings
-	app       func() fx.Option
-	control   *trial          // the one with no fault, once it is over
-	convicted map[string]bool // the steps that have held up a start or a stop
+	app           func() fx.Option
+	control       *scenario       // It is the scenario with no fault, once that is over.
+	knownBlocking map[string]bool // These steps have held up a start or a stop.
 
-	hasLongHeartbeat bool // some trial has seen one
+	hasLongHeartbeat bool // It is set once any scenario has seen one.
 }
 
 func (d *drill) runFaults(t *testing.T, title string, names []string, faults []Fault) {
@@ -106,15 +106,15 @@ func (d *drill) runFaults(t *testing.T, title string, names []string, faults []F
 		for _, fault := range faults {
 			t.Run(fault.String(), func(t *testing.T) {
 				t.Helper()
-				tr := d.newTrial(fault, names)
-				tr.play(t, tr.serve)
+				sc := d.newScenario(fault, names)
+				sc.run(t, sc.serve)
 			})
 		}
 	})
 }
 
 // limit returns the time for a start or a stop that took so long with no fault.
-func (d *drill) limit(took func(control *trial) time.Duration) time.Duration {
+func (d *drill) limit(took func(control *scenario) time.Duration) time.Duration {
 	switch {
 	case d.within > 0:
 		return d.within

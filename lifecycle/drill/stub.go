@@ -10,6 +10,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -21,15 +22,18 @@ import (
 // provider, which takes the place of flags.Config.Provider and is initialised,
 // checked and shut down like any other.
 //
-// A client of the wrong type fails fx.New. So does an unknown name, or else the
-// start if a constructor might still add it. Under [Run], a stub takes its faults
-// like any dependency. The option may serve several applications.
+// A client of the wrong type fails fx.New, and an unknown name fails the start.
+// Under [Run], a stub takes its faults like any dependency. The option may serve
+// several applications.
 func Stub[T any](name string, client T) fx.Option {
-	stub := watch.Stub{Name: name, Declared: caller.OfUser(), Client: reflect.ValueOf(&client).Elem()}
+	stub := testhooks.Stub{Name: name, Declared: caller.OfUser(), Client: reflect.ValueOf(&client).Elem()}
 	if inner := reflect.ValueOf(client); inner.IsValid() {
-		stub.Client = inner // an interface's content fits more declarations than the interface
+		stub.Client = inner // An interface's content fits more declarations than the interface.
 	}
-	return fx.Provide(fx.Annotated{Group: "readyfx.stubs", Target: func() watch.Stub { return stub }})
+	return fx.Provide(fx.Annotated{Group: "readyfx.stubs", Target: func() *testhooks.Stub {
+		own := stub
+		return &own
+	}})
 }
 
 // Break takes the named dependency Down, and keeps it so until [Mend]. When it
@@ -41,7 +45,21 @@ func Stub[T any](name string, client T) fx.Option {
 // unknown, Off or Stopped, so call it on the test's goroutine.
 func Break(t testing.TB, registry *deps.Registry, name string) {
 	t.Helper()
-	find(t, "drill.Break", registry, name).Break()
+	breakDependency(find(t, "drill.Break", registry, name))
+}
+
+// breakDependency fails each round without a call to the real driver. Recover is
+// replaced too, even if there is none, so that the open client is kept.
+func breakDependency(dep *watch.Dependency) {
+	dep.Override(func(driver *watch.Driver) *watch.Driver {
+		broken := *driver
+		broken.Open = func(context.Context) (*watch.Client, error) { return nil, testhooks.ErrBroken }
+		broken.Fetch = func(context.Context) (any, error) { return nil, testhooks.ErrBroken }
+		broken.Check = func(context.Context, *watch.Client) error { return testhooks.ErrBroken }
+		broken.Recover = func(context.Context, *watch.Client) error { return nil }
+		return &broken
+	})
+	dep.MarkDown(testhooks.ErrBroken)
 }
 
 // mendTimeout is for a real driver to connect again.
@@ -53,12 +71,13 @@ const mendTimeout = 10 * time.Second
 func Mend(t testing.TB, registry *deps.Registry, name string) {
 	t.Helper()
 	dep := find(t, "drill.Mend", registry, name)
-	if launched := dep.Mend(); !launched {
+	dep.Override(nil)
+	if launched := dep.CheckNow(); !launched {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), mendTimeout) // t's has ended in a Cleanup
+	ctx, cancel := context.WithTimeout(context.Background(), mendTimeout) // The context of t has ended in a Cleanup.
 	defer cancel()
-	if state, _ := dep.Wait(ctx); state != watch.Up { // the state says more than the context's error
+	if state, _ := dep.Wait(ctx); state != watch.Up { // The state says more than the context's error.
 		t.Fatalf("drill.Mend: %v is still %v (%v): start its server, or give it a drill.Stub", dep.Spec, state, dep.Status().Err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/readyfx/readyfx/internal/caller"
 	"github.com/readyfx/readyfx/internal/status"
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -45,6 +46,11 @@ type presence struct {
 	Registry *watch.Registry `optional:"true"` // so that the error is ours
 }
 
+type testInputs struct {
+	fx.In
+	TestHooks testhooks.TestHooks `optional:"true"`
+}
+
 type outputs struct {
 	fx.Out
 	Port      *Port
@@ -62,8 +68,8 @@ func module(provideConfig fx.Option) fx.Option {
 	return fx.Module("readyfx.grpchealth", provideConfig, fx.Provide(providePort), fx.Invoke(wantLifecycle, func(*Port) {}))
 }
 
-func providePort(cfg Config, service *lifecycle.Service, registry *watch.Registry) outputs {
-	out := outputs{Port: &Port{configured: registry.ListenAddr(cfg.Addr), service: service, log: registry.Log}}
+func providePort(cfg Config, service *lifecycle.Service, registry *watch.Registry, in testInputs) outputs {
+	out := outputs{Port: &Port{configured: testhooks.ListenAddr(in.TestHooks, cfg.Addr), service: service, log: registry.Log}}
 	if cfg.Addr != "" {
 		out.Observers = []status.Observer{{Open: out.Port.open, Close: out.Port.close}}
 	}

@@ -13,27 +13,27 @@ import (
 	"github.com/readyfx/readyfx/internal/caller"
 )
 
-// maxJournal bounds a trial's log.
-const maxJournal = 64 << 10
+// maxLogBytes bounds a scenario's log.
+const maxLogBytes = 64 << 10
 
-// journal keeps the library's log until it is known whether the trial has failed.
-type journal struct {
+// logBuffer keeps the library's log until it is known whether the scenario has failed.
+type logBuffer struct {
 	mu      sync.Mutex
 	text    strings.Builder
 	dropped int
 }
 
-func (j *journal) Write(line []byte) (int, error) {
+func (j *logBuffer) Write(line []byte) (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.text.Len()+len(line) > maxJournal {
+	if j.text.Len()+len(line) > maxLogBytes {
 		j.dropped++
 		return len(line), nil
 	}
 	return j.text.Write(line)
 }
 
-func (j *journal) String() string {
+func (j *logBuffer) String() string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.dropped > 0 {
@@ -65,7 +65,7 @@ func (b *buildLog) LogEvent(event fxevent.Event) {
 	case *fxevent.Run:
 		b.constructorFailed.Store(e.Err != nil)
 	case *fxevent.Invoked:
-		lines := strings.Split(e.Trace, "\n") // a function, then its file:line
+		lines := strings.Split(e.Trace, "\n") // The trace has a function, and then its file:line.
 		if e.Err == nil || b.constructorFailed.Load() || len(lines) < 2 {
 			return
 		}

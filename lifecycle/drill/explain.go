@@ -21,16 +21,16 @@ const (
 
 // step is what a boot is busy with.
 type step struct {
-	id   string // the same in each trial
+	id   string // It is the same in each scenario.
 	text string
 }
 
-func (tr *trial) currentStep() step {
-	if isClosed(tr.started) {
-		return step{"hold", tr.notReady()}
+func (sc *scenario) currentStep() step {
+	if isClosed(sc.started) {
+		return step{"hold", sc.notReady()}
 	}
 	var frames stack
-	for _, s := range tr.label.stacks() {
+	for _, s := range sc.stacks() {
 		if s.boots() {
 			frames = s.step()
 		}
@@ -39,11 +39,11 @@ func (tr *trial) currentStep() step {
 	if own := frames.own(); len(own) > 0 {
 		at = " in " + placeOf(own[0])
 	}
-	if hook := tr.hook.Load(); hook != nil {
+	if hook := sc.hook.Load(); hook != nil {
 		return step{*hook, "OnStart hook " + *hook + " is blocked" + at}
 	}
 	if len(frames) == 0 {
-		return step{text: "the start is not over (" + tr.notReady() + ")"}
+		return step{text: "the start is not over (" + sc.notReady() + ")"}
 	}
 	constructor := placeOf(frames.outermost())
 	if at == " in "+constructor {
@@ -52,72 +52,72 @@ func (tr *trial) currentStep() step {
 	return step{frames.outermost().Function, "constructor or invoke " + constructor + " is blocked" + at}
 }
 
-func (tr *trial) notReady() string {
-	if registry := tr.registry.Load(); registry != nil {
+func (sc *scenario) notReady() string {
+	if registry := sc.registry.Load(); registry != nil {
 		return strings.Join(registry.Recorder().Snapshot().NotReady, "; ")
 	}
 	return "lifecycle.Module has not been built"
 }
 
-// blameDelay names what holds up the boot, and what that waits for.
-func (tr *trial) blameDelay(verdict string) {
-	s := tr.currentStep()
-	asked := tr.askedFor()
+// explainDelay names what holds up the boot, and what that waits for.
+func (sc *scenario) explainDelay(verdict string) {
+	s := sc.currentStep()
+	asked := sc.askedFor()
 	if len(asked) == 0 {
 		// It may poll a status, or wait on a channel.
-		asked = namesOf(tr.dependencies(), func(dep *watch.Dependency) bool {
-			return tr.missesAtBoot(dep.Name) || !isClosed(tr.built) && !dep.Critical && dep.State() == watch.Connecting
+		asked = namesOf(sc.dependencies(), func(dep *watch.Dependency) bool {
+			return sc.missesAtBoot(dep.Name) || !isClosed(sc.built) && !dep.Critical && dep.State() == watch.Connecting
 		})
-		verdict += ": " + s.text + tr.clause(", and may be waiting for ", asked)
+		verdict += ": " + s.text + sc.clause(", and may be waiting for ", asked)
 	} else {
-		verdict += ": " + s.text + tr.clause(", waiting for ", asked)
-		tr.suspect(asked)
+		verdict += ": " + s.text + sc.clause(", waiting for ", asked)
+		sc.suspect(asked)
 	}
-	tr.failf("%s.\n%s", verdict, cmp.Or(tr.remedy(asked), remedyUnknown))
+	sc.failf("%s.\n%s", verdict, cmp.Or(sc.remedy(asked), remedyUnknown))
 
 	if s.id != "" {
-		tr.drill.convicted[tr.conviction(s)] = true
-		for _, name := range tr.suspects {
-			tr.drill.convicted[name+" "+s.id] = true
+		sc.drill.knownBlocking[sc.blockingKey(s)] = true
+		for _, name := range sc.suspects {
+			sc.drill.knownBlocking[name+" "+s.id] = true
 		}
 	}
 }
 
-// blameFailure explains a boot that failed though no critical dependency was missing.
-func (tr *trial) blameFailure(err error) {
+// explainFailure explains a boot that failed though no critical dependency was missing.
+func (sc *scenario) explainFailure(err error) {
 	verdict := "the start failed"
-	if !isClosed(tr.built) {
+	if !isClosed(sc.built) {
 		verdict = "the application cannot be built"
 	}
-	if invoke := tr.build.failedInvoke.Load(); invoke != nil {
+	if invoke := sc.build.failedInvoke.Load(); invoke != nil {
 		verdict += ", in invoke " + *invoke
 	}
-	if hook := tr.hook.Load(); hook != nil && !strings.Contains(err.Error(), *hook) {
-		verdict += ", in OnStart hook " + *hook // fx's own timeout names nothing
+	if hook := sc.hook.Load(); hook != nil && !strings.Contains(err.Error(), *hook) {
+		verdict += ", in OnStart hook " + *hook // The timeout of fx itself names nothing.
 	}
-	asked := tr.askedFor()
-	tr.suspect(asked)
-	verdict = fmt.Sprintf("%s%s: %v", verdict, tr.clause(", after asking in vain for ", asked), redact.Error(err))
-	if panicked, ok := errs.As[*bounded.PanicError](err); ok && !isClosed(tr.built) {
+	asked := sc.askedFor()
+	sc.suspect(asked)
+	verdict = fmt.Sprintf("%s%s: %v", verdict, sc.clause(", after asking in vain for ", asked), redact.Error(err))
+	if panicked, ok := errs.As[*bounded.PanicError](err); ok && !isClosed(sc.built) {
 		verdict += "\n" + string(panicked.Stack)
 	}
-	remedy := tr.remedy(asked)
-	if remedy == "" && tr.fault != Dying {
-		remedy = tr.remedy(tr.faulted)
+	remedy := sc.remedy(asked)
+	if remedy == "" && sc.fault != Dying {
+		remedy = sc.remedy(sc.faulted)
 	}
-	tr.failf("%s", strings.TrimSpace(verdict+"\n"+remedy))
+	sc.failf("%s", strings.TrimSpace(verdict+"\n"+remedy))
 }
 
 // askedFor returns the dependencies that the boot waits or has waited for in vain
 // or, if there are none, those that have refused it a call.
-func (tr *trial) askedFor() []string {
-	registry := tr.registry.Load()
+func (sc *scenario) askedFor() []string {
+	registry := sc.registry.Load()
 	if registry == nil {
 		return nil
 	}
-	booting := tr.retried()
+	booting := sc.retried()
 	var background, refusing []string
-	for _, w := range tr.waitsUnderWay() {
+	for _, w := range sc.waitsUnderWay() {
 		if w.booting {
 			booting = append(booting, w.name)
 		} else {
@@ -125,8 +125,8 @@ func (tr *trial) askedFor() []string {
 		}
 	}
 	for _, dep := range registry.Recorder().Snapshot().Dependencies {
-		tr.locked(func() {
-			if dep.Calls.Refused > 0 || tr.waitedFor[dep.Name] {
+		sc.locked(func() {
+			if dep.Calls.Refused > 0 || sc.waitedFor[dep.Name] {
 				refusing = append(refusing, dep.Name)
 			}
 		})
@@ -138,26 +138,26 @@ func (tr *trial) askedFor() []string {
 	return slices.Compact(booting)
 }
 
-func (tr *trial) suspect(names []string) {
-	tr.suspects = namesOf(tr.dependencies(), func(dep *watch.Dependency) bool {
+func (sc *scenario) suspect(names []string) {
+	sc.suspects = namesOf(sc.dependencies(), func(dep *watch.Dependency) bool {
 		return !dep.Critical && slices.Contains(names, dep.Name)
 	})
 }
 
-func (tr *trial) clause(lead string, names []string) string {
+func (sc *scenario) clause(lead string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return lead + tr.describe(names)
+	return lead + sc.describe(names)
 }
 
-func (tr *trial) remedy(names []string) (remedy string) {
-	for _, dep := range tr.dependencies() {
+func (sc *scenario) remedy(names []string) (remedy string) {
+	for _, dep := range sc.dependencies() {
 		switch {
 		case !slices.Contains(names, dep.Name):
 		case !dep.Critical:
 			return remedyOptional
-		case !isClosed(tr.built):
+		case !isClosed(sc.built):
 			remedy = remedyCritical
 		}
 	}
