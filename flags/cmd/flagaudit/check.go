@@ -71,9 +71,9 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 	}
 	if c.fix {
 		edits, err := fix.Apply(result.Findings)
-		rewritten := c.tell(cmd, dir, edits)
+		rewritten := c.printEdits(cmd, dir, edits)
 		if err == nil && rewritten {
-			result, err = judge() // from the files as they are now, since lines may have moved
+			result, err = judge() // The edits may have moved lines, so the files are read again.
 		}
 		if err != nil {
 			return err
@@ -88,8 +88,8 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 	return nil
 }
 
-// tell prints the edits, and reports whether any was made.
-func (c *checkCommand) tell(cmd *cobra.Command, dir workDir, edits []fix.Edit) (rewritten bool) {
+// printEdits prints the edits, and reports whether any was made.
+func (c *checkCommand) printEdits(cmd *cobra.Command, dir workDir, edits []fix.Edit) (rewritten bool) {
 	w := cmd.OutOrStdout()
 	if c.format.chosen != "text" {
 		w = cmd.ErrOrStderr()

@@ -41,7 +41,7 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	sites, err := callsites.Find(cmd.Context(), callsites.Config{
 		Dir:      string(dir),
 		Patterns: patterns,
-		Tags:     strings.Fields(strings.Join(o.tags, " ")), // go takes spaces too
+		Tags:     strings.Fields(strings.Join(o.tags, " ")), // The go command accepts spaces between tags too.
 		Progress: status.set,
 	})
 	if err != nil {

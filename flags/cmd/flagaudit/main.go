@@ -40,13 +40,13 @@ var errFindings = errors.New("the audit found errors")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills at once
+	context.AfterFunc(ctx, stop) // A second Ctrl-C then kills the process at once.
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetArgs(append([]string{}, args...)) // Cobra would read os.Args if this were nil.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -97,10 +97,10 @@ Exit codes: 0 clean, 1 findings, 2 could not audit.`,
 	return root
 }
 
-// action returns a command's RunE, for which work gets the working directory.
+// action returns a command's RunE, which calls work with the working directory.
 func action(work func(cmd *cobra.Command, dir workDir, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cmd.SilenceUsage = true // the command line was understood, so an error needs no pointer to the help
+		cmd.SilenceUsage = true // The command line was understood, so an error need not point to the help.
 		if dir := cmd.Flag("directory").Value.String(); dir != "" {
 			if err := os.Chdir(dir); err != nil {
 				return fmt.Errorf("-C: %w", err)
@@ -121,7 +121,7 @@ func version() string {
 	return "(devel)"
 }
 
-// must stops at a mistake in the definition of a command.
+// must panics at a mistake in the definition of a command.
 func must(err error) {
 	if err != nil {
 		panic(err)

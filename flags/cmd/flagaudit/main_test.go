@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	check   = "check --production flags.json "
-	pin     = "pin --production flags.json --pins pins.json "
-	pinned  = check + "--pins pins.json "
-	verdict = " flags change behaviour if the flag service is unreachable"
+	check         = "check --production flags.json "
+	pin           = "pin --production flags.json --pins pins.json "
+	checkWithPins = check + "--pins pins.json "
+	verdict       = " flags change behaviour if the flag service is unreachable"
 
 	shopPins = `{
   "version": 1,
@@ -38,12 +38,12 @@ func TestAForgottenPinFileIsPointedOut(t *testing.T) {
 	s.run(check, 1, "run flagaudit pin and pass its file to --pins")
 }
 
-func TestPinningMendsTheAudit(t *testing.T) {
+func TestPinningFixesTheAudit(t *testing.T) {
 	s := newShop(t)
 	s.run(check+"./app", 1, `app/app.go:10: error: "use-grpc" falls back to its default false, but production serves true`, "\n2 of 3"+verdict+"\n")
 	s.run(pin+"./app", 0, `added   "use-grpc": true`, "wrote 2 pins to pins.json")
 	s.wantFile("pins.json", shopPins)
-	if got := s.run(pinned+"--strict ./app", 0); got != "0 of 3"+verdict+"\n" {
+	if got := s.run(checkWithPins+"--strict ./app", 0); got != "0 of 3"+verdict+"\n" {
 		t.Errorf("a clean audit wrote %q", got)
 	}
 
@@ -53,7 +53,7 @@ func TestPinningMendsTheAudit(t *testing.T) {
 	s.wantFile("pins.json", edited)
 
 	s.write("flags.json", strings.Replace(s.read("flags.json"), `"defaultVariant": "on"`, `"defaultVariant": "off"`, 1))
-	s.run(pinned+"--format sarif ./app", 1, `"uri": "app/app.go"`, "its pin true (pins.json:5)")
+	s.run(checkWithPins+"--format sarif ./app", 1, `"uri": "app/app.go"`, "its pin true (pins.json:5)")
 	s.run(pin+"./app", 0, `changed "use-grpc": true -> false`)
 	s.wantFile("pins.json", strings.NewReplacer("true", "false", "\n", "\r\n").Replace(shopPins))
 }
@@ -61,10 +61,10 @@ func TestPinningMendsTheAudit(t *testing.T) {
 func TestDynamicKeys(t *testing.T) {
 	s := newShop(t)
 	s.run(pin+"--all", 0, `added   "spare"`)
-	s.run(pinned, 0, "dynamic/dynamic.go:12: warning", "pins.json:5: warning", verdict+"; 1 unresolved site\n")
-	s.run(pinned+"--strict --format json", 1, `"errors": 2`)
+	s.run(checkWithPins, 0, "dynamic/dynamic.go:12: warning", "pins.json:5: warning", verdict+"; 1 unresolved site\n")
+	s.run(checkWithPins+"--strict --format json", 1, `"errors": 2`)
 	s.write("dynamic/dynamic.go", strings.Replace(s.read("dynamic/dynamic.go"), "// The key", "//flagaudit:ignore The key", 1))
-	s.run(pinned+"--strict", 0, verdict+"\n")
+	s.run(checkWithPins+"--strict", 0, verdict+"\n")
 }
 
 func TestFix(t *testing.T) {

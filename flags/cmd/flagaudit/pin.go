@@ -81,8 +81,8 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	return report.PlanText(cmd.OutOrStdout(), plan, dir.name(p.pins), write)
 }
 
-// withEmptyPins lends a pin file to code that embeds it, and so does not compile
-// before the first one is written.
+// withEmptyPins puts an empty pin file in place for a while, because code that
+// embeds the file does not compile before the first one is written.
 func withEmptyPins(path string, find func() ([]callsites.Site, error)) ([]callsites.Site, error) {
 	if err := writePins(path, nil, nil); err != nil {
 		return nil, fmt.Errorf("cannot write the pin file %s: %w", path, err)
@@ -119,7 +119,7 @@ func readPins(dir workDir, path string) (pins audit.PinFile, data []byte, err er
 }
 
 func writePins(path string, before []byte, pins pinfile.Pins) error {
-	after, err := pinfile.Marshal(pins) // refuses what Parse would
+	after, err := pinfile.Marshal(pins) // Marshal refuses whatever Parse would refuse.
 	if err != nil {
 		return err
 	}

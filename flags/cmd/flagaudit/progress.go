@@ -18,7 +18,7 @@ const progressEvery = 500 * time.Millisecond
 
 // A progress keeps one line of a terminal up to date while slow work runs.
 type progress struct {
-	step atomic.Value // string
+	step atomic.Value // It holds a string.
 	done chan struct{}
 	wg   sync.WaitGroup
 }

@@ -28,7 +28,7 @@ func TestEveryPinOfTheFrozenVersion1FileIsRead(t *testing.T) {
 			}
 		}
 	}
-	s.must(json.Unmarshal([]byte(s.run(pinned+"--format json ./app", 1)), &report))
+	s.must(json.Unmarshal([]byte(s.run(checkWithPins+"--format json ./app", 1)), &report))
 	var got []string
 	for _, f := range report.Findings {
 		var value bytes.Buffer

@@ -71,7 +71,7 @@ type Fallback struct {
 	Value  flagvalue.Value
 }
 
-// A Finding is one thing to mend. Its pointers are nil for what is not known or
+// A Finding is one thing to fix. Its pointers are nil for what is not known or
 // does not apply.
 type Finding struct {
 	Rule  Rule

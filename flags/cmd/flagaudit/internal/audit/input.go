@@ -85,11 +85,11 @@ func (in Input) noOverlap(example *callsites.Site) error {
 
 // untyped returns what a flag serves where no site gives the call's type. Only
 // some services answer by type: then the pin's decides, else a dynamic site's.
-func (u usage) untyped(flag exports.Flag, pinned flagvalue.Value) exports.Outcome {
+func (u usage) untyped(flag exports.Flag, pinValue flagvalue.Value) exports.Outcome {
 	if flag.ByType == nil {
 		return flag.Outcome
 	}
-	if outcome, ok := flag.ByType[flagvalue.TypeOf(pinned)]; ok {
+	if outcome, ok := flag.ByType[flagvalue.TypeOf(pinValue)]; ok {
 		return outcome
 	}
 	if outcome, found := firstToPin(flag, u.dynamicTypes); found {

@@ -33,8 +33,8 @@ func (c *checker) pinServesOthers(key string) bool {
 	})
 }
 
-// judgeUsedPin reports what its sites leave to the pin file: a static pin, and
-// one whose sites are of unknown type.
+// judgeUsedPin judges the pins that are reported in the pin file and not at their
+// sites: a static pin, and one whose sites are of unknown type.
 func (c *checker) judgeUsedPin(key string, sites []*callsites.Site) {
 	pin, pinned := c.Pins.Pins[key]
 	flag, exists := c.Production[key]
@@ -105,7 +105,7 @@ func (c *checker) comparePin(key string, outcome exports.Outcome, user *callsite
 	}
 	about := c.aboutPin(key)
 	about.Production, about.Related = &outcome, []Location{locate(user)}
-	pinned, served := show.Pair(pin.Value, outcome.Value)
+	pinText, served := show.Pair(pin.Value, outcome.Value)
 	if served = "serves " + served; handsBack(outcome) {
 		served = "hands back the call's default"
 		if user.KeyKnown && user.DefaultKnown {
@@ -116,7 +116,7 @@ func (c *checker) comparePin(key string, outcome exports.Outcome, user *callsite
 	if user.KeyKnown {
 		use = "uses it"
 	}
-	difference := fmt.Sprintf("pin of %s is %s, but production %s%s; %s %s", show.Key(key), pinned, served, audience(outcome), locate(user), use)
+	difference := fmt.Sprintf("pin of %s is %s, but production %s%s; %s %s", show.Key(key), pinText, served, audience(outcome), locate(user), use)
 	if pin.Static {
 		c.add(about, StaticDiffers, "the static "+difference, `change the pin or the flag, or remove "static" so that production decides`)
 	} else {

@@ -17,7 +17,7 @@ import (
 // An Action is what [Repin] did about one key.
 type Action string
 
-// The first three change the pin file. The others are worth telling.
+// The first three change the pin file. The others are only reported.
 const (
 	Added   Action = "added"
 	Changed Action = "changed"
@@ -134,7 +134,7 @@ func serves(value flagvalue.Value, sites []*callsites.Site) bool {
 
 // outcome returns what production serves to the type that most of the sites
 // read, among the types that the flag has. One with a value to pin comes first.
-func (p *planner) outcome(flag exports.Flag, pinned flagvalue.Value, sites []*callsites.Site) (exports.Outcome, bool) {
+func (p *planner) outcome(flag exports.Flag, pinValue flagvalue.Value, sites []*callsites.Site) (exports.Outcome, bool) {
 	votes := map[flagvalue.Type]int{}
 	for _, site := range sites {
 		if site.Type != "" {
@@ -142,7 +142,7 @@ func (p *planner) outcome(flag exports.Flag, pinned flagvalue.Value, sites []*ca
 		}
 	}
 	if len(votes) == 0 {
-		return p.untyped(flag, pinned), true
+		return p.untyped(flag, pinValue), true
 	}
 	types := slices.SortedFunc(maps.Keys(votes), func(a, b flagvalue.Type) int { return cmp.Or(votes[b]-votes[a], cmp.Compare(a, b)) })
 	if outcome, found := firstToPin(flag, types); found {

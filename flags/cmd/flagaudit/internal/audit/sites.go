@@ -80,7 +80,7 @@ func (c *checker) compare(site *callsites.Site, about Finding, outcome exports.O
 	pinned := about.Fallback != nil && about.Fallback.Origin != FromDefault
 	switch {
 	case pinned && about.Fallback.Origin == FromStatic:
-		// Served with the service up or down, so judged once, in the pin file.
+		// A static pin is served with the service up or down, so it is judged once, in the pin file.
 	case outcome.Unknown != "":
 		c.add(about, UnknownMajority,
 			fmt.Sprintf("%s falls back to %s, and what most users get from production is unknown: %s",
@@ -183,7 +183,7 @@ func because(site *callsites.Site) string {
 	return ": " + terminal.Line(site.Unresolved)
 }
 
-// describe words a site's fallback.
+// describe puts a site's fallback into words.
 func describe(about Finding) string {
 	if about.Fallback == nil {
 		return "an unresolved value"

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	neighbours    = 16  // compared on each side, in each order
-	longestSpelt  = 256 // bytes; the distance costs the square of it
-	shortSpelling = 4   // up to here one edit is near
-	longSpelling  = 12  // above it three are
+	neighbours        = 16  // compared on each side, in each order
+	maxSpellingLength = 256 // bytes; the distance costs the square of it
+	shortSpelling     = 4   // up to here one edit is near
+	longSpelling      = 12  // above it three are
 )
 
 // A speller finds the flag that a missing key was meant to be. Comparing every
-// pair would be quadratic. But a slip leaves a key's start or its end intact, so
+// pair would be quadratic. But a typo leaves a key's start or its end intact, so
 // the flag is close by when the keys are sorted forwards or backwards.
 type speller struct {
 	flags               exports.Flags
@@ -31,7 +31,7 @@ type spelling struct{ folded, key string }
 func newSpeller(flags exports.Flags) *speller { return &speller{flags: flags} }
 
 func (s *speller) nearest(key string) (near string, ok bool) {
-	if len(key) > longestSpelt {
+	if len(key) > maxSpellingLength {
 		return "", false
 	}
 	if s.forwards == nil {
@@ -61,7 +61,7 @@ func (s *speller) nearest(key string) (near string, ok bool) {
 func (s *speller) index() {
 	s.forwards, s.backwards = make([]spelling, 0, len(s.flags)), make([]spelling, 0, len(s.flags))
 	for key := range s.flags {
-		if len(key) <= longestSpelt {
+		if len(key) <= maxSpellingLength {
 			folded := fold(key)
 			s.forwards = append(s.forwards, spelling{folded, key})
 			s.backwards = append(s.backwards, spelling{reverse(folded), key})

@@ -144,7 +144,7 @@ type resultOf struct {
 }
 
 // result returns what a function returns in place i, if that is always the same.
-// A zero value beside an error does not count: that is how a constructor refuses.
+// A zero value returned with an error does not count, as that is how a constructor fails.
 func (p *program) result(fn node, i int) *term {
 	key := resultOf{fn.Node(), i}
 	if t, ok := p.results[key]; ok {

@@ -11,14 +11,14 @@ import (
 	"strings"
 )
 
-// longestString bounds what repeated concatenation can build.
-const longestString = 1 << 16
+// maxStringLength bounds what repeated concatenation can build.
+const maxStringLength = 1 << 16
 
 // compute is an operation on scalars. It waits for every argument, and is unknown
 // if one is, or if apply returns nil.
 func (p *program) compute(name string, typ types.Type, apply func([]*term) constant.Value, args ...*term) *term {
 	return operate(name, typ, func(args []*term) *term {
-		p.spoil(args...)
+		p.markUsedElsewhere(args...)
 		if slices.ContainsFunc(args, (*term).waiting) {
 			return nil
 		}
@@ -34,10 +34,10 @@ func (p *program) compute(name string, typ types.Type, apply func([]*term) const
 	}, args...)
 }
 
-func (p *program) spoil(terms ...*term) {
+func (p *program) markUsedElsewhere(terms ...*term) {
 	for _, t := range terms {
 		if t.origin.literal != nil {
-			p.spoiled[t.origin.literal] = true
+			p.usedElsewhere[t.origin.literal] = true
 		}
 	}
 }
@@ -68,7 +68,7 @@ func represent(v constant.Value, typ types.Type) constant.Value {
 		return nil
 	case basic.Info()&types.IsBoolean != 0 && v.Kind() == constant.Bool:
 		return v
-	case basic.Info()&types.IsString != 0 && v.Kind() == constant.String && len(constant.StringVal(v)) <= longestString:
+	case basic.Info()&types.IsString != 0 && v.Kind() == constant.String && len(constant.StringVal(v)) <= maxStringLength:
 		return v
 	case basic.Info()&types.IsFloat != 0 && isNumber(v):
 		f, _ := constant.Float64Val(v)
@@ -140,17 +140,17 @@ func sprintf(args []*term) constant.Value {
 // opaque is an unknown value made from inputs. If they are parameters it waits for
 // them, so that it is reported where the key is supplied and not in the wrapper.
 func (p *program) opaque(result *term, inputs ...*term) *term {
-	p.spoil(inputs...)
+	p.markUsedElsewhere(inputs...)
 	inputs = slices.DeleteFunc(inputs, func(t *term) bool {
 		return !t.waiting() || t.carried || t.typ == nil || !mayHoldKey(t.typ)
 	})
 	return p.after(result, inputs...)
 }
 
-// after is result, once no input is waiting.
+// after returns a term that becomes result once no input waits for a parameter.
 func (p *program) after(result *term, inputs ...*term) *term {
 	return operate("opaque", result.typ, func(args []*term) *term {
-		p.spoil(args...)
+		p.markUsedElsewhere(args...)
 		if slices.ContainsFunc(args, (*term).waiting) {
 			return nil
 		}

@@ -129,7 +129,7 @@ func (p *program) field(base *term, field *types.Var, i int, name *ast.Ident) *t
 	typ := field.Type()
 	field = field.Origin()
 	atRunTime := unknownBecause("the field %s is filled at run time", field.Name()).typed(typ)
-	// Writes in other modules' code are out of sight.
+	// Writes in other modules' code are not analysed.
 	if _, ours := p.definition(field); p.fieldMayChange(field) || !ours && !field.Embedded() {
 		return atRunTime
 	}
@@ -175,8 +175,8 @@ func (p *program) fieldMayChange(field *types.Var) bool {
 	return len(p.writes(field)) > 0 || p.structs.overwritten[field] || p.contentsMayChange(field, map[*types.Var]bool{})
 }
 
-// soleValue returns the value of a field that every struct of its type has the
-// same, or nil.
+// soleValue returns a field's value if it is the same in every struct of its type,
+// and otherwise nil.
 func (p *program) soleValue(field *types.Var) *term {
 	t, ok := p.terms[field]
 	if values := p.structs.set[field]; !ok && len(values) == 1 && !p.structs.omitted[field] {

@@ -3,7 +3,7 @@
 //
 // It starts at every call of the SDK's client and writes the key and the default as
 // terms: constants, or operations on the parameters of the function around the
-// call. While a term depends on a parameter, it climbs to that function's callers
+// call. While a term depends on a parameter, it moves to that function's callers
 // and puts in their arguments. The call at which the key stops depending on a
 // parameter is the site. So a wrapper that nothing calls gives no site, and only
 // the code that leads to an evaluation is looked at closely.
@@ -39,7 +39,7 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.sites(withoutStandIns(flows), directives, texts)
+	return p.sites(withoutPlaceholders(flows), directives, texts)
 }
 
 func (cfg Config) step(text string) {
@@ -48,9 +48,9 @@ func (cfg Config) step(text string) {
 	}
 }
 
-// withoutStandIns keeps, of the flows that reached no caller, one for each key
+// withoutPlaceholders keeps, of the flows that reached no caller, one for each key
 // that would otherwise be lost.
-func withoutStandIns(flows []*flow) []*flow {
+func withoutPlaceholders(flows []*flow) []*flow {
 	type evaluation struct {
 		site node
 		key  string

@@ -10,22 +10,26 @@ import (
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
-// mostFlowsPerCall bounds the keys and defaults that one call can stand for, which
+// maxFlowsPerCall bounds the keys and defaults that one call can stand for, which
 // nested wrappers could otherwise multiply without end.
-const mostFlowsPerCall = 500
+const maxFlowsPerCall = 500
 
 // A flow is one evaluation, seen from a call that leads to it. It starts at the
-// SDK's method and climbs to callers for as long as it depends on their arguments.
+// SDK's method and moves to callers for as long as it depends on their arguments.
 type flow struct {
 	typ      flagvalue.Type
 	key, def *term
 	guards   []guard
 
-	at       node  // the call that it has climbed to
-	site     node  // the call that supplied the key, once one has
-	from     *flow // as it was before that call
-	untyped  bool  // a type switch could not be decided
-	uncalled bool  // its default would come from callers, and there are none
+	// at is the call that the flow has reached, and from is the flow before that call.
+	at   node
+	from *flow
+	// site is the call that supplied the key, once one has.
+	site node
+	// untyped is set if a type switch on the way could not be decided.
+	untyped bool
+	// uncalled is set if the default would come from callers, and there are none.
+	uncalled bool
 }
 
 type flowID struct {
@@ -36,7 +40,9 @@ type flowID struct {
 	literal          ast.Expr
 }
 
-type climber struct {
+// A propagator moves flows from the SDK's methods up to their callers, until none
+// depends on a parameter.
+type propagator struct {
 	*program
 	directives directives
 	queue      []*flow
@@ -47,37 +53,37 @@ type climber struct {
 
 // flows returns every evaluation, each with its site.
 func (p *program) flows(ctx context.Context, directives directives) ([]*flow, error) {
-	c := &climber{program: p, directives: directives, seen: map[flowID]bool{}, perCall: map[[2]node]int{}}
+	pr := &propagator{program: p, directives: directives, seen: map[flowID]bool{}, perCall: map[[2]node]int{}}
 	for _, method := range p.evaluations {
 		typ, _ := evaluationType(method)
 		for _, u := range p.usesOfName(method) {
-			c.start(typ, method, u)
+			pr.start(typ, method, u)
 		}
 	}
-	for len(c.queue) > 0 {
+	for len(pr.queue) > 0 {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		next := c.queue[0]
-		c.queue = c.queue[1:]
-		c.climb(next)
+		next := pr.queue[0]
+		pr.queue = pr.queue[1:]
+		pr.propagate(next)
 	}
-	return c.finished, nil
+	return pr.finished, nil
 }
 
-func (c *climber) start(typ flagvalue.Type, method *types.Func, u use) {
+func (pr *propagator) start(typ flagvalue.Type, method *types.Func, u use) {
 	f := &flow{typ: typ, at: u.at}
 	if u.escapes {
 		f.key = escaped(u)
 		f.def = f.key
 	} else {
 		call := u.at.Node().(*ast.CallExpr)
-		f.key, f.def = c.argument(call, keyParam, u), c.argument(call, defaultParam, u)
+		f.key, f.def = pr.argument(call, keyParam, u), pr.argument(call, defaultParam, u)
 		if u.indirect {
-			f.guards = []guard{calls(c.eval(call.Fun), nil, method)}
+			f.guards = []guard{calls(pr.eval(call.Fun), nil, method)}
 		}
 	}
-	c.arrive(f)
+	pr.arrive(f)
 }
 
 func escaped(u use) *term {
@@ -88,17 +94,17 @@ func escaped(u use) *term {
 	return unknownBecause("%s is used as a value, and its calls cannot be followed", what)
 }
 
-// arrive takes in a flow that has just reached a call.
-func (c *climber) arrive(f *flow) {
-	f.guards = append(f.guards, c.typeGuards(f.at, f.def)...)
+// arrive adds the conditions around the call that f has just reached, and queues f.
+func (pr *propagator) arrive(f *flow) {
+	f.guards = append(f.guards, pr.typeGuards(f.at, f.def)...)
 	if f.key.open() {
-		f.guards = append(f.guards, c.valueGuards(f.at)...)
+		f.guards = append(f.guards, pr.valueGuards(f.at)...)
 	}
-	c.admit(f)
+	pr.admit(f)
 }
 
 // admit queues f, unless its call is not reached or it has been seen before.
-func (c *climber) admit(f *flow) {
+func (pr *propagator) admit(f *flow) {
 	if f.key.kind == impossible || f.def.kind == impossible || slices.ContainsFunc(f.guards, guard.fails) {
 		return
 	}
@@ -107,22 +113,22 @@ func (c *climber) admit(f *flow) {
 	slices.SortFunc(f.guards, func(a, b guard) int { return cmp.Compare(a.holds.id, b.holds.id) })
 	f.guards = slices.CompactFunc(f.guards, func(a, b guard) bool { return a.holds.id == b.holds.id })
 
-	if f.key.open() && f.key.input && c.loopOf(innermost(f.key)) == nil {
-		f.key = unknownBecause("it is read from the input of %s", functionName(c.owner(f.key)))
+	if f.key.open() && f.key.input && pr.loopOf(innermost(f.key)) == nil {
+		f.key = unknownBecause("it is read from the input of %s", functionName(pr.owner(f.key)))
 	}
-	if c.isNew(f) && (!c.bound(f) || c.isNew(f)) {
+	if pr.isNew(f) && (!pr.bound(f) || pr.isNew(f)) {
 		if !f.key.open() && !f.site.Valid() {
 			f.site = f.at
 		}
-		c.queue = append(c.queue, f)
+		pr.queue = append(pr.queue, f)
 	}
 }
 
 // isNew reports whether no flow like f has been seen, and notes that one has.
-func (c *climber) isNew(f *flow) bool {
+func (pr *propagator) isNew(f *flow) bool {
 	id := f.id()
-	seen := c.seen[id]
-	c.seen[id] = true
+	seen := pr.seen[id]
+	pr.seen[id] = true
 	return !seen
 }
 
@@ -134,9 +140,9 @@ func (f *flow) id() flowID {
 	return id
 }
 
-// bound gives up on a key or default that recursion, or sheer number, keeps
-// changing, and reports whether it did.
-func (c *climber) bound(f *flow) bool {
+// bound makes a key or default unknown if recursion keeps changing it, or its call
+// has more than maxFlowsPerCall flows. It reports whether that changed f.
+func (pr *propagator) bound(f *flow) bool {
 	before := f.id()
 	for earlier := f.from; earlier != nil; earlier = earlier.from {
 		if earlier.at != f.at {
@@ -152,8 +158,8 @@ func (c *climber) bound(f *flow) bool {
 		f.guards = nil
 	}
 	where := [2]node{f.at, f.site}
-	if c.perCall[where]++; c.perCall[where] > mostFlowsPerCall {
-		f.def, f.guards = unknownBecause("the call stands for more than %d evaluations", mostFlowsPerCall), nil
+	if pr.perCall[where]++; pr.perCall[where] > maxFlowsPerCall {
+		f.def, f.guards = unknownBecause("the call stands for more than %d evaluations", maxFlowsPerCall), nil
 		if !f.site.Valid() {
 			f.key = f.def
 		}

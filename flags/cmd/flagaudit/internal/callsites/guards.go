@@ -100,7 +100,8 @@ func (p *program) testedAssertion(stmt *ast.IfStmt) *ast.TypeAssertExpr {
 	return assert
 }
 
-// isOneOf is true if whether t has one of the types is as wanted.
+// isOneOf returns the condition that t has one of the types or, if that is not
+// wanted, that it has none of them.
 func (p *program) isOneOf(t *term, cases []ast.Expr, want bool) *term {
 	return operate(fmt.Sprint("is ", cases[0].Pos(), len(cases), want), nil, func(args []*term) *term {
 		for _, c := range cases {

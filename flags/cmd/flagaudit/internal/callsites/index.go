@@ -49,7 +49,7 @@ func index(src *source) *program {
 		switched: map[types.Object]node{}, indexed: map[node]bool{},
 		abstract: map[string][]*types.Func{}, structs: newStructIndex(),
 		written: map[*types.Var][]node{}, terms: map[types.Object]*term{}, results: map[resultOf]*term{},
-		uses: map[ast.Node][]use{}, spoiled: map[ast.Expr]bool{},
+		uses: map[ast.Node][]use{}, usedElsewhere: map[ast.Expr]bool{},
 	}
 	for i, pkg := range src.packages {
 		p.add(pkg, surveys[i])
@@ -115,7 +115,7 @@ func isLocal(obj types.Object) bool {
 }
 
 // indexLocals indexes the variables of the declaration around obj, if it is one
-// of them. Most are never asked for.
+// of them. This is done on demand, because most are never needed.
 func (p *program) indexLocals(obj types.Object) {
 	if !isLocal(obj) {
 		return

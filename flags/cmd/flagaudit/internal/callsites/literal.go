@@ -108,10 +108,10 @@ func newReaders(p *program, flows []*flow) *readers {
 		via: map[ast.Expr][]*ast.Ident{}, defaults: map[*ast.Ident]bool{}, private: map[types.Object]bool{},
 	}
 	for _, f := range flows {
-		p.spoil(f.key)
+		p.markUsedElsewhere(f.key)
 		from := f.def.origin
 		if from.literal == nil {
-			p.spoilParts(f.def, map[*term]bool{})
+			p.markPartsUsedElsewhere(f.def, map[*term]bool{})
 			continue
 		}
 		key := f.key.id
@@ -128,12 +128,12 @@ func newReaders(p *program, flows []*flow) *readers {
 	return r
 }
 
-func (p *program) spoilParts(t *term, seen map[*term]bool) {
+func (p *program) markPartsUsedElsewhere(t *term, seen map[*term]bool) {
 	for _, part := range t.args {
 		if !seen[part] {
 			seen[part] = true
-			p.spoil(part)
-			p.spoilParts(part, seen)
+			p.markUsedElsewhere(part)
+			p.markPartsUsedElsewhere(part, seen)
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (p *program) mayServeUnseenKeys(f *flow) bool {
 // rewritable returns where e stands, if changing it changes the defaults of one
 // key and nothing else.
 func (r *readers) rewritable(e ast.Expr, texts fileTexts) (*Literal, error) {
-	if e == nil || r.spoiled[e] || r.keys[e] == severalKeys || r.goTypes[e] == "" {
+	if e == nil || r.usedElsewhere[e] || r.keys[e] == severalKeys || r.goTypes[e] == "" {
 		return nil, nil
 	}
 	in, tokens := r.fileOf(e), r.fset.File(e.Pos())

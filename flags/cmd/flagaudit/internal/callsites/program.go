@@ -41,8 +41,9 @@ type program struct {
 	terms   map[types.Object]*term
 	results map[resultOf]*term
 	uses    map[ast.Node][]use
-	// spoiled holds the literals that something other than a default is made of.
-	spoiled map[ast.Expr]bool
+	// usedElsewhere holds the literals that are also part of something other than a
+	// default, and so must not be rewritten.
+	usedElsewhere map[ast.Expr]bool
 }
 
 // declared returns the generic declaration behind an instance.

@@ -88,7 +88,7 @@ func compound(t term, name string, args []*term) *term {
 	return &t
 }
 
-// digest keeps ids short however deep terms nest.
+// digest returns a hash, which keeps ids short however deep terms nest.
 func digest(parts ...string) string {
 	text := make([]byte, 0, 128)
 	for _, part := range parts {
@@ -112,7 +112,8 @@ func operate(name string, typ types.Type, apply func(args []*term) *term, args .
 	return t
 }
 
-// waiting reports whether nothing can be said of t before its callers are known.
+// waiting reports whether t depends so much on parameters that nothing can be said
+// of it before the callers' arguments are known.
 func (t *term) waiting() bool { return t.kind == parameter || t.kind == pending }
 
 // A binding gives the value of a parameter, or nil to leave it open.
@@ -191,7 +192,8 @@ func (t *term) through(name *ast.Ident) *term {
 	return &copied
 }
 
-// withoutOrigin is for a value whose other readers are not counted.
+// withoutOrigin returns t without its literal, so that the literal is not offered
+// for rewriting. It is for a value whose other readers are not counted.
 func (t *term) withoutOrigin() *term {
 	copied := *t
 	copied.origin = origin{}

@@ -120,7 +120,7 @@ func (t *tracer) followInto(target ast.Expr, how use) bool {
 	return ok && t.followVariable(v, how)
 }
 
-// followVariable follows every read of v, and reports whether those are all in sight.
+// followVariable follows every read of v, and reports whether those are all in the analysed source.
 func (t *tracer) followVariable(v *types.Var, how use) bool {
 	v = v.Origin()
 	if _, ours := t.definition(v); !ours || !is[*types.Signature](v.Type().Underlying()) || v.Kind() == types.ResultVar {

@@ -14,8 +14,8 @@ import (
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
-// mostValues bounds an object default, whose parts may be shared many times over.
-const mostValues = 100_000
+// maxValues bounds an object default, whose parts may be shared many times over.
+const maxValues = 100_000
 
 // An encoder turns terms into what encoding/json would make of their values.
 type encoder struct {
@@ -27,8 +27,8 @@ type encoder struct {
 func (p *program) valueOf(t *term) (flagvalue.Value, error) { return (&encoder{program: p}).value(t) }
 
 func (e *encoder) value(t *term) (flagvalue.Value, error) {
-	if e.count++; e.count > mostValues {
-		return nil, fmt.Errorf("it holds more than %d values", mostValues)
+	if e.count++; e.count > maxValues {
+		return nil, fmt.Errorf("it holds more than %d values", maxValues)
 	}
 	if t.kind != unknown && e.count > 1 || t.kind == record || t.kind == list || t.kind == table {
 		if t.typ != nil && hasOwnEncoding(t.typ) {

@@ -83,7 +83,7 @@ func CheckSARIF(w io.Writer, result audit.Result, version string) error {
 	for _, f := range result.Findings {
 		found := sarifResult{
 			RuleID: f.Rule.ID, RuleIndex: slices.Index(rules, f.Rule), Level: f.Level,
-			Message:   sarifText{literally(f.Message + ". Remedy: " + f.Remedy + ".")},
+			Message:   sarifText{escapeMessage(f.Message + ". Remedy: " + f.Remedy + ".")},
 			Locations: []sarifLocation{sarifLocate(f.Location)},
 		}
 		for _, place := range f.Related {
@@ -99,9 +99,9 @@ var (
 	brackets = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
 )
 
-// literally keeps a viewer from reading a flag's value as a placeholder, {0}, or
+// escapeMessage keeps a viewer from reading a flag's value as a placeholder, {0}, or
 // as a link, [text](target).
-func literally(message string) string {
+func escapeMessage(message string) string {
 	if strings.Contains(message, "](") {
 		message = brackets.Replace(message)
 	}

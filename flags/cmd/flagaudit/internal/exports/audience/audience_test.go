@@ -20,16 +20,16 @@ func TestMajority(t *testing.T) {
 		share Share
 		want  exports.Outcome
 	}{
-		"nobody":             {Share{}, exports.One(false)},
-		"everybody":          {Fraction(1).And(Everybody()), exports.One(true)},
-		"targeted":           {Targeted(), most(false)},
-		"all but targeted":   {Targeted().Not(), most(true)},
-		"tie":                {Fraction(.5), exports.Unknown("its rollout has no largest share")},
-		"independent":        {Fraction(.7).Times(Fraction(.7)), most(false)},
-		"overlap is enough":  {Fraction(.8).And(Fraction(.8)), most(true)},
-		"overlap decides":    {Fraction(.7).And(Fraction(.7)), exports.Unknown("it combines rollouts that may or may not reach the same users")},
-		"doubt decides":      {Fraction(.6).And(Unknown("why")), exports.Unknown("why")},
-		"doubt is too small": {Fraction(.4).And(Unknown("why")), most(false)},
+		"nobody":                   {Share{}, exports.One(false)},
+		"everybody":                {Fraction(1).And(Everybody()), exports.One(true)},
+		"targeted":                 {Targeted(), most(false)},
+		"all but targeted":         {Targeted().Not(), most(true)},
+		"tie":                      {Fraction(.5), exports.Unknown("its rollout has no largest share")},
+		"independent":              {Fraction(.7).Times(Fraction(.7)), most(false)},
+		"overlap is enough":        {Fraction(.8).And(Fraction(.8)), most(true)},
+		"overlap decides":          {Fraction(.7).And(Fraction(.7)), exports.Unknown("it combines rollouts that may or may not reach the same users")},
+		"the unknown decides":      {Fraction(.6).And(Unknown("why")), exports.Unknown("why")},
+		"the unknown is too small": {Fraction(.4).And(Unknown("why")), most(false)},
 	} {
 		if got := majorityIn(c.share); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

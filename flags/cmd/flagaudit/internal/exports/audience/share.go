@@ -9,9 +9,13 @@ const rounding = 1e-9
 
 // A Share is a part of the users. The zero value is nobody.
 type Share struct {
-	least, most        float64 // bounds on its fraction of the untargeted users
-	anybody, everybody bool    // targeted users count here too
-	doubt              string  // why the bounds differ
+	// least and most bound the share's fraction of the untargeted users.
+	least, most float64
+	// anybody and everybody say whether it may hold some user, and holds all.
+	// Targeted users count for these two.
+	anybody, everybody bool
+	// whyUnknown says why least and most differ.
+	whyUnknown string
 }
 
 // Everybody is all users.
@@ -21,7 +25,7 @@ func Everybody() Share { return Share{least: 1, most: 1, anybody: true, everybod
 func Targeted() Share { return Share{anybody: true} }
 
 // Unknown is anything from nobody to everybody.
-func Unknown(why string) Share { return Share{most: 1, anybody: true, doubt: why} }
+func Unknown(why string) Share { return Share{most: 1, anybody: true, whyUnknown: why} }
 
 // Fraction is the share that a rollout reaches, from 0 to 1.
 func Fraction(f float64) Share {
@@ -45,7 +49,7 @@ func (s Share) MayExceedHalf() bool { return s.most > 0.5+rounding }
 
 // Not returns the users outside s.
 func (s Share) Not() Share {
-	return Share{least: 1 - s.most, most: 1 - s.least, anybody: !s.everybody, everybody: !s.anybody, doubt: s.doubt}
+	return Share{least: 1 - s.most, most: 1 - s.least, anybody: !s.everybody, everybody: !s.anybody, whyUnknown: s.whyUnknown}
 }
 
 // And returns the users in both shares, which may overlap in any way.
@@ -61,7 +65,7 @@ func (s Share) Times(other Share) Share {
 func (s Share) meet(other Share, least, most float64) Share {
 	both := Share{least: least, most: most, anybody: s.anybody && other.anybody, everybody: s.everybody && other.everybody}
 	if most-least > rounding {
-		both.doubt = cmp.Or(s.doubt, other.doubt, "it combines rollouts that may or may not reach the same users")
+		both.whyUnknown = cmp.Or(s.whyUnknown, other.whyUnknown, "it combines rollouts that may or may not reach the same users")
 	}
 	return both
 }

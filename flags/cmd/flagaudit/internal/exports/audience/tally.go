@@ -11,10 +11,10 @@ import (
 // A Tally divides the users among results. It is complete, and can be read,
 // once each user has been added exactly once. The zero value is ready to use.
 type Tally[R comparable] struct {
-	results []R
-	bounds  map[R]bounds
-	most    float64 // the sum of the upper bounds
-	doubt   string
+	results    []R
+	bounds     map[R]bounds
+	most       float64 // the sum of the upper bounds
+	whyUnknown string
 }
 
 type bounds struct{ least, most float64 }
@@ -33,7 +33,7 @@ func (t *Tally[R]) Add(result R, s Share) {
 	}
 	t.bounds[result] = bounds{sum.least + s.least, sum.most + s.most}
 	t.most += s.most
-	t.doubt = cmp.Or(t.doubt, s.doubt)
+	t.whyUnknown = cmp.Or(t.whyUnknown, s.whyUnknown)
 }
 
 // Results returns the results that anybody gets, in the order they were added.
@@ -59,7 +59,7 @@ func (t *Tally[R]) Of(results ...R) Share {
 	// Whoever cannot get another result gets one of these.
 	s.least = min(s.most, max(sum.least, 1-(t.most-sum.most)))
 	if s.most-s.least > rounding {
-		s.doubt = t.doubt
+		s.whyUnknown = t.whyUnknown
 	}
 	return s
 }
@@ -77,7 +77,7 @@ func (t *Tally[R]) Outcome(serves func(R) exports.Outcome) exports.Outcome {
 	}
 	leader := exports.Split(atMost, exports.Caller())
 	if leader.Unknown != "" {
-		return exports.Unknown(cmp.Or(t.doubt, leader.Unknown))
+		return exports.Unknown(cmp.Or(t.whyUnknown, leader.Unknown))
 	}
 
 	// The leader must still lead with its fewest users against the others' most.
@@ -92,7 +92,7 @@ func (t *Tally[R]) Outcome(serves func(R) exports.Outcome) exports.Outcome {
 	}
 	worstCase = append(worstCase, exports.Share{Outcome: leader, Weight: t.Of(led...).least})
 	if worst := exports.Split(worstCase, leader); !sameMajority(worst, leader) {
-		return exports.Unknown(cmp.Or(t.doubt, worst.Unknown, "its rollout has no largest share"))
+		return exports.Unknown(cmp.Or(t.whyUnknown, worst.Unknown, "its rollout has no largest share"))
 	}
 	return leader.Except(outcomes...)
 }

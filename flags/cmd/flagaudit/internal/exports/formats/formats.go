@@ -115,5 +115,5 @@ func choose(pages [][]byte, docs []document.Document, forced string) (exports.Fo
 	case found.Name != "":
 		return found, nil
 	}
-	return plain.Format, doubtPlain(pages, docs)
+	return plain.Format, rejectAmbiguous(pages, docs)
 }

@@ -101,7 +101,7 @@ func TestWhatIsNotProduction(t *testing.T) {
 	wantRefusal(t, `no format "split": choose one of flagd, ofrep`, "split", `{"a": true}`)
 }
 
-func TestForcingPlainSettlesDoubt(t *testing.T) {
+func TestForcingPlainAcceptsAnAmbiguousFile(t *testing.T) {
 	for _, text := range []string{
 		`{"message": "Welcome"}`,
 		`{"errorDetails": "s3cret"}`,

@@ -99,7 +99,7 @@ var (
 		`not[ _]found|rate[ _]limit|too many requests|throttled|server error|bad (?:request|gateway)|must log in`)
 )
 
-// errorBody weighs whether an object is an error response. A flag may be called
+// errorBody judges whether an object is an error response. A flag may be called
 // "message" too, so one such field among others says nothing.
 func errorBody(top fields) likelihood {
 	var typical, switches, otherSwitches int

@@ -5,7 +5,7 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 )
 
-// A verdict is what the evaluations of one flag come to.
+// A verdict is the result of evaluating one flag for all users.
 type verdict struct {
 	tally *tally // nil if any of them runs into a cycle
 	// partly says that some users may fail a prerequisite before they reach the cycle.

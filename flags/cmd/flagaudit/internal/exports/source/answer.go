@@ -135,7 +135,7 @@ func (f *fetcher) authRemedy(resp *http.Response) string {
 
 // explanation returns what an error's body says, masked, shortened and quoted, or "".
 func (f *fetcher) explanation(resp *http.Response) string {
-	// A part of a body could end in a part of a secret, so it is all or nothing.
+	// A cut body could end in a part of a secret, which no mask matches, so only a whole one is quoted.
 	body, err := readAtMost(resp.Body, 16<<10)
 	if err != nil {
 		return ""

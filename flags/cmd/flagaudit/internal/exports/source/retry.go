@@ -73,7 +73,7 @@ func (f *fetcher) getWithRetries(ctx context.Context, u *url.URL) (page, error) 
 
 // requestedWait reads Retry-After, else the rate limits' resets. It is not positive if none asks for a wait.
 func requestedWait(header http.Header) time.Duration {
-	// The server's moments are measured on its own clock, which may differ from ours.
+	// The server's times are measured on its own clock, which may differ from ours.
 	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		now = time.Now()

@@ -170,7 +170,7 @@ func launchDarklyQuery(environment string, given url.Values) (url.Values, error)
 	return query, nil
 }
 
-// withLargestPages spares requests, which LaunchDarkly limits in windows of ten
+// withLargestPages saves requests, which LaunchDarkly limits in windows of ten
 // seconds. Its default is 20 flags to a page. Its links carry the limit on.
 func withLargestPages(u url.URL) *url.URL {
 	if query := u.Query(); !query.Has("limit") {

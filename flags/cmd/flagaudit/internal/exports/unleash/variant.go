@@ -17,7 +17,7 @@ type variant struct {
 	} `json:"overrides"`
 }
 
-// noVariant is the name of the variant that the client returns for want of one.
+// noVariant is the name of the variant that the client returns when there is none.
 const noVariant = "disabled"
 
 // draw divides the users among the variants.

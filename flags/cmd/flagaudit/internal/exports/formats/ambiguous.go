@@ -14,8 +14,8 @@ import (
 const orForcePlain = "; if it does map flag keys to values, pass --production-format plain"
 
 var (
-	// collections are the fields in which services keep their flags, and envelope
-	// those that stand beside them.
+	// collections are the fields in which services keep their flags. envelope lists
+	// the other top-level fields of their exports.
 	collections = strings.Fields(`flags flagValues features feature_states items toggles results data state flagSpec spec`)
 	envelope    = strings.Fields(`
 		$evaluators _links api_key count environments featureEnvironments featureStrategies id identity_overrides
@@ -29,15 +29,16 @@ var (
 	}
 )
 
-// doubtPlain says why documents that no service's reader recognises should not
-// be taken for a plain object, as almost any damaged export could be.
-func doubtPlain(pages [][]byte, docs []document.Document) error {
+// rejectAmbiguous returns an error if documents that no service's reader recognises
+// may be something other than a plain object of values. Without it, almost any
+// damaged export would be read as one.
+func rejectAmbiguous(pages [][]byte, docs []document.Document) error {
 	for _, doc := range docs {
 		var value flagvalue.Value
 		if err := document.Into(doc, &value); err != nil {
 			return err
 		}
-		if err := doubtObject(value); err != nil {
+		if err := rejectAmbiguousObject(value); err != nil {
 			return err
 		}
 	}
@@ -52,7 +53,7 @@ func errUnknown() error {
 	return fmt.Errorf("it is in none of the formats %s: export the flags again", strings.Join(Names(), ", "))
 }
 
-func doubtObject(value flagvalue.Value) error {
+func rejectAmbiguousObject(value flagvalue.Value) error {
 	top, isObject := value.(map[string]any)
 	switch {
 	case isEmpty(value):

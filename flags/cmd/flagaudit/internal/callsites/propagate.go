@@ -7,50 +7,51 @@ import (
 	"slices"
 )
 
-// climb takes f to the callers of the function whose parameters it waits for.
-func (c *climber) climb(f *flow) {
+// propagate moves f one step, to each caller of the function whose parameters
+// its key or default depends on. If they depend on none, f is finished.
+func (pr *propagator) propagate(f *flow) {
 	waitsFor := f.key
 	if !waitsFor.open() {
 		waitsFor = f.def
 	}
 	if !waitsFor.open() {
-		c.finished = append(c.finished, f)
+		pr.finished = append(pr.finished, f)
 		return
 	}
-	if loop := c.loopOf(innermost(waitsFor)); loop != nil {
-		for _, bind := range c.iterations(loop) {
+	if loop := pr.loopOf(innermost(waitsFor)); loop != nil {
+		for _, bind := range pr.iterations(loop) {
 			next := f.with(bind, f.at)
 			next.from = f.from
-			c.admit(next)
+			pr.admit(next)
 		}
 		return
 	}
-	fn := c.owner(waitsFor)
-	if decl, ok := fn.Node().(*ast.FuncDecl); ok && f.key.open() && isProviderMethod(c.object(decl.Name).(*types.Func)) {
+	fn := pr.owner(waitsFor)
+	if decl, ok := fn.Node().(*ast.FuncDecl); ok && f.key.open() && isProviderMethod(pr.object(decl.Name).(*types.Func)) {
 		return
 	}
-	uses := c.usesOf(fn)
+	uses := pr.usesOf(fn)
 	for _, u := range uses {
 		if u.escapes {
-			c.abandon(f, fn, u.at, escaped(u))
+			pr.abandon(f, fn, u.at, escaped(u))
 		} else {
-			c.arrive(c.through(f, fn, u))
+			pr.arrive(pr.through(f, fn, u))
 		}
 	}
 	switch name := functionName(fn); {
-	case c.calledByLibrary(fn):
-		c.abandon(f, fn, f.at, unknownBecause("it is passed to %s by a library", name))
+	case pr.calledByLibrary(fn):
+		pr.abandon(f, fn, f.at, unknownBecause("it is passed to %s by a library", name))
 	case !f.key.open():
-		// Stands in if no caller anywhere gives a default.
+		// This placeholder keeps the key in the results if no caller gives a default.
 		last := *f
 		last.def, last.uncalled = unknownBecause("it is passed to %s, and no call gives it a value", name), true
-		c.finished = append(c.finished, &last)
-	case len(uses) == 0 && c.directives.at(c.program, f.at).keys != nil:
-		c.abandon(f, fn, f.at, unknownBecause("no call of %s is in sight", name))
+		pr.finished = append(pr.finished, &last)
+	case len(uses) == 0 && pr.directives.at(pr.program, f.at).keys != nil:
+		pr.abandon(f, fn, f.at, unknownBecause("no call of %s is in sight", name))
 	}
 }
 
-// owner returns the innermost function that t waits for a parameter of.
+// owner returns the innermost of the functions whose parameters t depends on.
 func (p *program) owner(t *term) node {
 	fn, _ := enclosingFunction(p.defs[innermost(t)])
 	return fn
@@ -68,21 +69,21 @@ func functionName(fn node) string {
 }
 
 // through returns f as it is at a call of fn.
-func (c *climber) through(f *flow, fn node, u use) *flow {
+func (pr *propagator) through(f *flow, fn node, u use) *flow {
 	call := u.at.Node().(*ast.CallExpr)
-	bind := c.arguments(fn, call, u)
+	bind := pr.arguments(fn, call, u)
 	var guards []guard
 	if u.indirect {
-		callee, passed := c.eval(call.Fun), bind
+		callee, passed := pr.eval(call.Fun), bind
 		var name *types.Func
 		if u.selector != nil {
-			name = c.object(u.selector).(*types.Func)
+			name = pr.object(u.selector).(*types.Func)
 		}
 		guards = append(guards, calls(callee, fn.Node(), name))
 		bind = func(v *types.Var) *term {
 			value := passed(v)
-			switch owner, _ := enclosingFunction(c.nameOf(v)); {
-			case owner == fn && v.Kind() == types.RecvVar && !c.passesReceiver(u):
+			switch owner, _ := enclosingFunction(pr.nameOf(v)); {
+			case owner == fn && v.Kind() == types.RecvVar && !pr.passesReceiver(u):
 				return capturedBy(callee, v, value)
 			case owner != fn && owner.Contains(fn):
 				return capturedBy(callee, v, parameterOf(v))
@@ -90,8 +91,8 @@ func (c *climber) through(f *flow, fn node, u use) *flow {
 			return value
 		}
 	}
-	if recv := c.signature(fn).Recv(); u.dynamic && f.needs(recv) {
-		value, passed := c.asReceiver(bind(recv), c.object(fn.Node().(*ast.FuncDecl).Name)), bind
+	if recv := pr.signature(fn).Recv(); u.dynamic && f.needs(recv) {
+		value, passed := pr.asReceiver(bind(recv), pr.object(fn.Node().(*ast.FuncDecl).Name)), bind
 		bind = func(v *types.Var) *term {
 			if v == recv {
 				return value
@@ -108,13 +109,14 @@ func (f *flow) needs(v *types.Var) bool {
 	return slices.Contains(f.key.free, v) || slices.Contains(f.def.free, v)
 }
 
-// abandon goes on without the arguments of fn, which is called out of sight.
-func (c *climber) abandon(f *flow, fn, at node, why *term) {
+// abandon continues f with the parameters of fn unknown, because fn is called
+// from code that is not analysed.
+func (pr *propagator) abandon(f *flow, fn, at node, why *term) {
 	if f.key.carried || at == fn {
 		at = f.at
 	}
 	next := f.with(func(v *types.Var) *term {
-		if owner, _ := enclosingFunction(c.nameOf(v)); owner == fn {
+		if owner, _ := enclosingFunction(pr.nameOf(v)); owner == fn {
 			return why.typed(v.Type())
 		}
 		return nil
@@ -122,7 +124,7 @@ func (c *climber) abandon(f *flow, fn, at node, why *term) {
 	if at == f.at {
 		next.from = f.from
 	}
-	c.admit(next)
+	pr.admit(next)
 }
 
 func (f *flow) with(bind binding, at node) *flow {
