@@ -45,7 +45,7 @@ type app struct {
 func build(t *testing.T, options ...fx.Option) *app {
 	a := &app{t: t}
 	a.App = fx.New(fx.NopLogger,
-		lifecycle.Module(lifecycle.Config{}),
+		lifecycle.Module(lifecycle.Config{DrainDelay: -1}),
 		fx.Supply(slog.New(slog.NewTextHandler(a, nil))),
 		fx.Invoke(func(r *deps.Registry) {
 			a.registry = r
