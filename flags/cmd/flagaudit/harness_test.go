@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,26 +12,39 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A shop is a copy of testdata/shop, and the working directory. It borrows this
-// module's requirements, so that the real SDK loads with no network.
+// A shop is a copy of testdata/shop, and the working directory.
 type shop struct {
 	*testing.T
 	stdin string
 }
 
+// newShop uses a stand-in with the SDK's signatures, which loads faster than the
+// real one because it imports almost nothing.
 func newShop(t *testing.T) *shop {
+	s := &shop{T: t}
+	sdk, err := filepath.Abs("internal/callsites/testdata/sdk")
+	s.must(err)
+	s.enter(fmt.Sprintf("go 1.24\nrequire %[1]s v1.0.0\nreplace %[1]s => %q\n", "github.com/open-feature/go-sdk", sdk))
+	return s
+}
+
+// newShopWithRealSDK borrows this module's requirements, so that the SDK loads with no network.
+func newShopWithRealSDK(t *testing.T) *shop {
 	s := &shop{T: t}
 	_, requirements, _ := strings.Cut(s.read("../../../go.mod"), "\n")
 	sums := s.read("../../../go.sum")
-	dir := filepath.Join(t.TempDir(), "my shop")
-	s.must(os.CopyFS(dir, os.DirFS("testdata/shop")))
-	t.Chdir(dir)
-	s.write("go.mod", "module example.com/shop\n"+requirements)
+	s.enter(requirements)
 	s.write("go.sum", sums)
-	t.Setenv("GOWORK", "off")
-	t.Setenv("GOPROXY", "off")
-	t.Setenv("GOFLAGS", "-trimpath") // lets the copies share the build cache
 	return s
+}
+
+func (s *shop) enter(requirements string) {
+	dir := filepath.Join(s.TempDir(), "my shop")
+	s.must(os.CopyFS(dir, os.DirFS("testdata/shop")))
+	s.Chdir(dir)
+	s.write("go.mod", "module example.com/shop\n"+requirements)
+	s.Setenv("GOWORK", "off")
+	s.Setenv("GOPROXY", "off")
 }
 
 func (s *shop) must(err error) {

@@ -39,7 +39,7 @@ func TestAForgottenPinFileIsPointedOut(t *testing.T) {
 }
 
 func TestPinningFixesTheAudit(t *testing.T) {
-	s := newShop(t)
+	s := newShopWithRealSDK(t)
 	s.run(check+"./app", 1, `app/app.go:10: error: "use-grpc" falls back to its default false, but production serves true`, "\n2 of 3"+verdict+"\n")
 	s.run(pin+"./app", 0, `added   "use-grpc": true`, "wrote 2 pins to pins.json")
 	s.wantFile("pins.json", shopPins)
