@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"log/slog"
 	"strings"
 	"testing"
@@ -12,9 +13,19 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
+func TestMain(m *testing.M) {
+	// The tests mostly wait for checks, so more of them than cores can run at once.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func TestScenes(t *testing.T) {
+	t.Parallel()
 	for _, sc := range scenes {
 		t.Run(sc.title, func(t *testing.T) {
+			t.Parallel()
 			if err := sc.run(t.Context(), t.Output(), quiet); err != nil {
 				t.Error(err)
 			}
@@ -23,6 +34,7 @@ func TestScenes(t *testing.T) {
 }
 
 func TestSurpriseFailsTheDemo(t *testing.T) {
+	t.Parallel()
 	surprises := []scene{
 		{"an outcome differs", func(ctx context.Context, s *set) error {
 			svc, _, err := s.start(ctx, withReadyfx, s.config())

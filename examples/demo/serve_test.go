@@ -151,6 +151,7 @@ func TestServeEndsCleanly(t *testing.T) {
 		"quit":      func(term *terminal) { fmt.Fprintln(term.keyboard, "quit") },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			term := startServing(t)
 			page, service := newClient(term.await(`Status page: (\S+)`)), newClient(term.await(`Service: +(\S+)`))
 			if got := page.send(t.Context(), http.MethodGet, "", ""); got.status != http.StatusOK {

@@ -39,7 +39,7 @@ func TestQuickstart(t *testing.T) {
 	defer cancel()
 	addr := freeAddr(t)
 	program := exec.CommandContext(ctx, os.Args[0])
-	program.Env = append(os.Environ(), asProgram+"=1", "ADDR="+addr, "REDIS_URL="+servers.Redis.URL(), "NATS_URL="+servers.NATS.URL())
+	program.Env = append(os.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0", "ADDR="+addr, "REDIS_URL="+servers.Redis.URL(), "NATS_URL="+servers.NATS.URL())
 	program.Stderr = t.Output()
 	must(t, program.Start())
 	defer func() {
@@ -78,6 +78,7 @@ func TestQuickstart(t *testing.T) {
 	if got := status(addr, "/"); got != http.StatusOK {
 		t.Errorf("visit during the drain: got %d, want 200", got)
 	}
+	must(t, program.Process.Signal(syscall.SIGTERM)) // A second signal cuts the drain delay short.
 	must(t, program.Wait())
 }
 

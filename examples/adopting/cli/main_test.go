@@ -15,6 +15,7 @@ import (
 func TestMain(m *testing.M) { program.Main(m, main) }
 
 func TestCommand(t *testing.T) {
+	t.Parallel()
 	stock, sessions := program.Servers(t), program.Servers(t)
 	program.Must(t, stock.RedisServer.Set("stock:bolts", "40"))
 	// The command would fail if it waited for the sessions, or listened.
@@ -48,6 +49,7 @@ func TestCommand(t *testing.T) {
 }
 
 func TestServerUsesTheWholeGraph(t *testing.T) {
+	t.Parallel()
 	stock, sessions := program.Servers(t), program.Servers(t)
 	program.Must(t, stock.RedisServer.Set("stock:bolts", "40"))
 	program.Must(t, sessions.Redis.Set(stage.Cut))

@@ -13,6 +13,7 @@ import (
 func TestMain(m *testing.M) { program.Main(m, main) }
 
 func TestProbesAndDrainOnItsOwnServer(t *testing.T) {
+	t.Parallel()
 	servers := program.Servers(t)
 	program.Must(t, servers.Redis.Set(stage.Cut))
 	p := program.Start(t, []string{"REDIS_URL=" + servers.Redis.URL(), "NATS_URL=" + servers.NATS.URL()})
@@ -32,6 +33,7 @@ func TestProbesAndDrainOnItsOwnServer(t *testing.T) {
 }
 
 func TestAServerThatCannotListenEndsTheProgram(t *testing.T) {
+	t.Parallel()
 	servers := program.Servers(t)
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	program.Must(t, err)

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -32,6 +33,7 @@ scrape_configs:
 `
 
 func TestPrometheusSeesTwoReplicasLoseEverything(t *testing.T) {
+	long.Test(t)
 	prometheus, dir := servers.Program(t, "prometheus", "prometheus"), t.TempDir()
 	binary := servers.Build(t, root+"examples/demo")
 

@@ -23,19 +23,19 @@ const (
 	bufferedWrites = 100
 )
 
-// trial is one row of the suite.
-type trial[T any] struct {
+// A testCase is one row of the suite, on a rig of its own.
+type testCase[T any] struct {
 	*testing.T
 	Rig[T]
 }
 
-func (r *trial[T]) inflict(fault func(*faultproxy.Proxy)) {
+func (r *testCase[T]) inflict(fault func(*faultproxy.Proxy)) {
 	for _, proxy := range r.Proxies {
 		fault(proxy)
 	}
 }
 
-func (r *trial[T]) graph() fx.Option {
+func (r *testCase[T]) graph() fx.Option {
 	if r.Graph == nil {
 		return fx.Options()
 	}
@@ -43,7 +43,7 @@ func (r *trial[T]) graph() fx.Option {
 }
 
 // healthy returns a dependency that has carried a call, and its client.
-func (r *trial[T]) healthy() (handle *deps.Handle[T], client T, service *Service) {
+func (r *testCase[T]) healthy() (handle *deps.Handle[T], client T, service *Service) {
 	handle, service = Watch(r.T, r.Source, r.graph())
 	r.wantCalls(handle, Patience)
 	Must(r.T, handle.Do(r.Context(), func(_ context.Context, c T) error { client = c; return nil }))
@@ -51,8 +51,8 @@ func (r *trial[T]) healthy() (handle *deps.Handle[T], client T, service *Service
 }
 
 // wantCalls waits for several calls in a row to succeed, since a pool may hold
-// a mute connection beside a good one.
-func (r *trial[T]) wantCalls(handle *deps.Handle[T], limit time.Duration) {
+// a half-open connection as well as a good one.
+func (r *testCase[T]) wantCalls(handle *deps.Handle[T], limit time.Duration) {
 	r.Helper()
 	inARow := 0
 	var last error
@@ -68,13 +68,13 @@ func (r *trial[T]) wantCalls(handle *deps.Handle[T], limit time.Duration) {
 }
 
 // wantHealed is wantCalls, and logs the time since the server could be reached again.
-func (r *trial[T]) wantHealed(handle *deps.Handle[T], since time.Time, limit time.Duration) {
+func (r *testCase[T]) wantHealed(handle *deps.Handle[T], since time.Time, limit time.Duration) {
 	r.Helper()
 	r.wantCalls(handle, limit)
 	r.Logf("healed in %.2fs", time.Since(since).Seconds())
 }
 
-func (r *trial[T]) wantOutage(status deps.Status) {
+func (r *testCase[T]) wantOutage(status deps.Status) {
 	r.Helper()
 	WantError(r.T, status.Err)
 	if status.Misconfigured {
@@ -82,7 +82,7 @@ func (r *trial[T]) wantOutage(status deps.Status) {
 	}
 }
 
-func (r *trial[T]) outAtBoot(outage func(*faultproxy.Proxy)) {
+func (r *testCase[T]) outAtBoot(outage func(*faultproxy.Proxy)) {
 	r.inflict(outage)
 	handle, _ := Watch(r.T, r.Source, r.graph()) // returns, though the server is away
 	r.wantFailedStart()
@@ -95,7 +95,7 @@ func (r *trial[T]) outAtBoot(outage func(*faultproxy.Proxy)) {
 
 // wantFailedStart requires a critical start to fail on time, and to name the server. A machine that
 // stalls can make a check's own error too late for that, so the name gets three tries.
-func (r *trial[T]) wantFailedStart() {
+func (r *testCase[T]) wantFailedStart() {
 	p, server := currentPace(), cmp.Or(r.ServerName, "127.0.0.1")
 	timeout := 2 * p.attempt
 	var err error
@@ -114,7 +114,7 @@ func (r *trial[T]) wantFailedStart() {
 	r.Errorf("the error does not name %s: %v", server, err)
 }
 
-func (r *trial[T]) frozen() {
+func (r *testCase[T]) frozen() {
 	handle, _, _ := r.healthy()
 	r.inflict((*faultproxy.Proxy).Freeze)
 	r.wantOutage(awaitWithin(r.T, handle, deps.Down, currentPace().toDown()+slack))
@@ -126,19 +126,19 @@ func (r *trial[T]) frozen() {
 	r.wantHealed(handle, time.Now(), healedAfter)
 }
 
-func (r *trial[T]) restart() {
+func (r *testCase[T]) restart() {
 	handle, _, _ := r.healthy()
 	r.Restart(func() { r.wantOutage(Await(r.T, handle, deps.Down)) })
 	r.wantHealed(handle, time.Now(), healedAfter)
 }
 
-func (r *trial[T]) failover() {
+func (r *testCase[T]) failover() {
 	handle, _, _ := r.healthy()
 	r.inflict((*faultproxy.Proxy).FailOver)
 	r.wantHealed(handle, time.Now(), healedAfter)
 }
 
-func (r *trial[T]) poolFull() {
+func (r *testCase[T]) poolFull() {
 	handle, client, _ := r.healthy()
 	before, full := handle.Status(), time.Now()
 	finish := r.Saturate(client)
@@ -155,7 +155,7 @@ func (r *trial[T]) poolFull() {
 	}
 }
 
-func (r *trial[T]) misconfigured() {
+func (r *testCase[T]) misconfigured() {
 	if len(r.Misconfigured) == 0 {
 		r.Fatal("the rig has no misconfigured driver")
 	}
@@ -177,7 +177,7 @@ func (r *trial[T]) misconfigured() {
 	}
 }
 
-func (r *trial[T]) benign() {
+func (r *testCase[T]) benign() {
 	if len(r.Benign) == 0 {
 		r.Fatal("the rig has no benign call")
 	}
@@ -194,7 +194,7 @@ func (r *trial[T]) benign() {
 	}
 }
 
-func (r *trial[T]) stopHealthy() {
+func (r *testCase[T]) stopHealthy() {
 	handle, client, service := r.healthy()
 	if r.Buffer != nil {
 		Must(r.T, r.Buffer(client, bufferedWrites))
@@ -208,7 +208,7 @@ func (r *trial[T]) stopHealthy() {
 	}
 }
 
-func (r *trial[T]) stopFrozen() {
+func (r *testCase[T]) stopFrozen() {
 	handle, client, service := r.healthy()
 	r.inflict((*faultproxy.Proxy).Freeze)
 	if r.Buffer != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 // A Rig is one driver and a server of its own, for one test.
@@ -53,23 +54,31 @@ type Misconfiguration[T any] struct {
 	Says   string
 }
 
-// Run puts a driver through every fault, each on a new rig.
+// Run puts a driver through every fault, each on a new rig. The faults that must
+// sit out several timeouts are long tests.
 func Run[T any](t *testing.T, newRig func(*testing.T) Rig[T]) {
-	for name, row := range map[string]func(*trial[T]){
-		"refused at boot":    func(r *trial[T]) { r.outAtBoot((*faultproxy.Proxy).Refuse) },
-		"black hole at boot": func(r *trial[T]) { r.outAtBoot((*faultproxy.Proxy).Freeze) },
-		"frozen in mid-life": (*trial[T]).frozen,
-		"restart":            (*trial[T]).restart,
-		"silent failover":    (*trial[T]).failover,
-		"pool full":          (*trial[T]).poolFull,
-		"misconfigured":      (*trial[T]).misconfigured,
-		"benign errors":      (*trial[T]).benign,
-		"stop while healthy": (*trial[T]).stopHealthy,
-		"stop while frozen":  (*trial[T]).stopFrozen,
+	for _, row := range []struct {
+		name string
+		run  func(*testCase[T])
+		long bool
+	}{
+		{"refused at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Refuse) }, false},
+		{"black hole at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Freeze) }, true},
+		{"frozen in mid-life", (*testCase[T]).frozen, false},
+		{"restart", (*testCase[T]).restart, false},
+		{"silent failover", (*testCase[T]).failover, true},
+		{"pool full", (*testCase[T]).poolFull, true},
+		{"misconfigured", (*testCase[T]).misconfigured, false},
+		{"benign errors", (*testCase[T]).benign, false},
+		{"stop while healthy", (*testCase[T]).stopHealthy, false},
+		{"stop while frozen", (*testCase[T]).stopFrozen, false},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(row.name, func(t *testing.T) {
+			if row.long {
+				long.Test(t)
+			}
 			t.Parallel()
-			row(&trial[T]{T: t, Rig: newRig(t)})
+			row.run(&testCase[T]{T: t, Rig: newRig(t)})
 		})
 	}
 }
@@ -77,7 +86,7 @@ func Run[T any](t *testing.T, newRig func(*testing.T) Rig[T]) {
 // Main is the TestMain of a driver's tests. It fails them if a goroutine is left.
 func Main(m *testing.M, options ...goleak.Option) {
 	// The rows mostly wait, so more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "5"); err != nil {
+	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m, options...)

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -81,6 +82,7 @@ func sendTraffic(t *testing.T, addr net.Addr) (end func()) {
 var retried = regexp.MustCompile(` \d+/\d+/\d+/\d+/\+?[1-9]\d* \d+/\d+ "`)
 
 func TestHAProxyTakesADrainingReplicaOutBeforeItStops(t *testing.T) {
+	long.Test(t) // It sits out the default DrainDelay.
 	t.Parallel()
 	a, b := startReplica(t, 0), startReplica(t, -1) // a has the default DrainDelay
 	addr, log := startHAProxy(t, a, b)

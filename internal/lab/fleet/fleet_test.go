@@ -18,6 +18,7 @@ import (
 
 	"github.com/readyfx/readyfx/internal/lab/fleet/kubelet"
 	"github.com/readyfx/readyfx/internal/lab/fleet/report"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -61,9 +62,7 @@ var (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestReplays(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the replays take over a minute")
-	}
+	long.Test(t)
 	servers.Program(t, "haproxy", "haproxy", "/usr/sbin")
 	servers.Program(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin")
 	form, program := shortForm, servers.Build(t, "replica")

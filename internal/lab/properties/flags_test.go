@@ -103,7 +103,7 @@ func TestFlags(t *testing.T) {
 		}
 	})
 	t.Logf("evaluations by source: %v", sources)
-	if n >= defaultSchedules && len(sources) != 3 {
+	if n >= fullSchedules && len(sources) != 3 {
 		t.Error("the schedules do not reach every source")
 	}
 }

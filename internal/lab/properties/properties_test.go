@@ -3,6 +3,8 @@
 //
 // The seed fixes the applications and schedules. The order of goroutines and
 // the library's jitter still vary, so the first failure is logged in full.
+//
+// An ordinary run plays 100 schedules, and one with READYFX_LONG=1 plays 2,000.
 package properties
 
 import (
@@ -15,16 +17,24 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 const (
-	defaultSchedules = 2000
-	checksFlag       = "rapid.checks"
+	// A run of fullSchedules or more must reach every state of interest.
+	fullSchedules  = 2000
+	quickSchedules = 100
+	checksFlag     = "rapid.checks"
 )
 
 func TestMain(m *testing.M) {
+	schedules := quickSchedules
+	if long.Enabled() {
+		schedules = fullSchedules
+	}
 	// The command line is parsed later, and so overrides these.
-	for name, value := range map[string]string{checksFlag: strconv.Itoa(defaultSchedules), "rapid.seed": "1", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{checksFlag: strconv.Itoa(schedules), "rapid.seed": "1", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

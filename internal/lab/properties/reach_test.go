@@ -76,7 +76,7 @@ func wantCoverage(t *testing.T, schedules int, reached map[string]int) {
 	}
 	t.Logf("of %d schedules, these many reached each state:%s", schedules, &tally)
 	for _, state := range interesting {
-		if schedules >= defaultSchedules && reached[state] == 0 {
+		if schedules >= fullSchedules && reached[state] == 0 {
 			t.Errorf("no schedule reached %q", state)
 		}
 	}

@@ -1,7 +1,8 @@
 // Package providers puts real OpenFeature providers, behind package flags and at
 // its default settings, through one table of faults.
 //
-// The outages of a minute, and the wait for a gRPC ping, run only with READYFX_LAB_PACE=default.
+// Most faults take several checks to notice, and run only with READYFX_LONG=1. The outages
+// of a minute, and the wait for a gRPC ping, need READYFX_LAB_PACE=default as well.
 package providers
 
 import (
@@ -12,6 +13,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 const (
@@ -25,22 +27,23 @@ const (
 
 var rows = []struct {
 	name   string
-	run    func(*trial, fault, time.Duration)
+	run    func(*testCase, fault, time.Duration)
 	fault  fault
 	outage time.Duration
+	long   bool
 }{
-	{"refusing-or-missing-at-boot", (*trial).outAtBoot, gone, briefly},
-	{"silent-or-corrupt-at-boot", (*trial).outAtBoot, useless, briefly},
-	{"refusing-or-removed-later", (*trial).outLater, gone, briefly},
-	{"frozen-or-corrupt-later", (*trial).outLater, useless, briefly},
-	{"refusing-or-missing-at-boot-for-a-minute", (*trial).outAtBoot, gone, atLength},
-	{"silent-or-corrupt-at-boot-for-a-minute", (*trial).outAtBoot, useless, atLength},
-	{"refusing-or-removed-later-for-a-minute", (*trial).outLater, gone, atLength},
-	{"frozen-or-corrupt-later-for-a-minute", (*trial).outLater, useless, atLength},
-	{"silent-failover", (*trial).failOver, useless, 0},
-	{"stop-during-init", (*trial).stopDuringInit, useless, 0},
-	{"stop-while-refusing-or-removed", (*trial).stopWhileOut, gone, briefly},
-	{"stop-while-frozen-or-corrupt", (*trial).stopWhileOut, useless, briefly},
+	{"refusing-or-missing-at-boot", (*testCase).outAtBoot, gone, briefly, false},
+	{"silent-or-corrupt-at-boot", (*testCase).outAtBoot, useless, briefly, true},
+	{"refusing-or-removed-later", (*testCase).outLater, gone, briefly, true},
+	{"frozen-or-corrupt-later", (*testCase).outLater, useless, briefly, true},
+	{"refusing-or-missing-at-boot-for-a-minute", (*testCase).outAtBoot, gone, atLength, true},
+	{"silent-or-corrupt-at-boot-for-a-minute", (*testCase).outAtBoot, useless, atLength, true},
+	{"refusing-or-removed-later-for-a-minute", (*testCase).outLater, gone, atLength, true},
+	{"frozen-or-corrupt-later-for-a-minute", (*testCase).outLater, useless, atLength, true},
+	{"silent-failover", (*testCase).failOver, useless, 0, true},
+	{"stop-during-init", (*testCase).stopDuringInit, useless, 0, false},
+	{"stop-while-refusing-or-removed", (*testCase).stopWhileOut, gone, briefly, true},
+	{"stop-while-frozen-or-corrupt", (*testCase).stopWhileOut, useless, briefly, true},
 }
 
 func TestFaults(t *testing.T) {
@@ -54,85 +57,88 @@ func TestFaults(t *testing.T) {
 			}
 			running.Go(func() {
 				t.Run(provider+"/"+row.name, func(t *testing.T) {
+					if row.long {
+						long.Test(t)
+					}
 					awaitsPing := provider == "flagd-in-process" && row.name == "silent-failover"
 					if (row.outage == atLength || awaitsPing) && os.Getenv("READYFX_LAB_PACE") != "default" {
 						t.Skip("takes 20 s or more: set READYFX_LAB_PACE=default")
 					}
-					inOwnProcess(t, func() { row.run(newTrial(t, newRig(t, newCatalog(before))), row.fault, row.outage) })
+					inOwnProcess(t, func() { row.run(newTestCase(t, newRig(t, newCatalog(before))), row.fault, row.outage) })
 				})
 			})
 		}
 	}
 }
 
-func (tr *trial) outAtBoot(f fault, outage time.Duration) {
-	tr.inflict(f)
+func (tc *testCase) outAtBoot(f fault, outage time.Duration) {
+	tc.inflict(f)
 	over := time.After(outage)
-	tr.start()
-	tr.await(deps.Down)
+	tc.start()
+	tc.await(deps.Down)
 	<-over
-	tr.wantValues(pinned, pinned)
-	tr.comeBack()
+	tc.wantValues(pinned, pinned)
+	tc.comeBack()
 }
 
-func (tr *trial) outLater(f fault, outage time.Duration) {
-	tr.dieLater(f, outage)
-	tr.comeBack()
+func (tc *testCase) outLater(f fault, outage time.Duration) {
+	tc.dieLater(f, outage)
+	tc.comeBack()
 }
 
-// failOver leaves the provider's sockets mute for good, while new ones work.
-func (tr *trial) failOver(fault, time.Duration) {
-	tr.start()
-	tr.awaitLive()
-	tr.proxy.FailOver()
-	tr.comeBack()
+// failOver leaves the provider's connections half-open for good, while new ones work.
+func (tc *testCase) failOver(fault, time.Duration) {
+	tc.start()
+	tc.awaitLive()
+	tc.proxy.FailOver()
+	tc.comeBack()
 }
 
-func (tr *trial) stopWhileOut(f fault, outage time.Duration) {
-	tr.dieLater(f, outage)
-	tr.stop()
-	tr.wantValues(before, pinned)
+func (tc *testCase) stopWhileOut(f fault, outage time.Duration) {
+	tc.dieLater(f, outage)
+	tc.stop()
+	tc.wantValues(before, pinned)
 }
 
 // stopDuringInit stops OFREP's provider during its first probe. Reading a file
 // cannot be held up, so that one is stopped during its Init or just after.
-func (tr *trial) stopDuringInit(f fault, _ time.Duration) {
-	tr.Setenv("FLAGD_DEADLINE_MS", "20000") // so that waiting for Init would show
-	if tr.caches {
-		tr.mayLeak = 1
+func (tc *testCase) stopDuringInit(f fault, _ time.Duration) {
+	tc.Setenv("FLAGD_DEADLINE_MS", "20000") // so that waiting for Init would show
+	if tc.caches {
+		tc.mayLeak = 1
 	}
-	tr.inflict(f)
-	tr.start()
-	conformance.Eventually(tr.T, "the provider to begin", func() bool {
-		return tr.built.Load() > 0 && (tr.proxy == nil || tr.proxy.Open() > 0)
+	tc.inflict(f)
+	tc.start()
+	conformance.Eventually(tc.T, "the provider to begin", func() bool {
+		return tc.built.Load() > 0 && (tc.proxy == nil || tc.proxy.Open() > 0)
 	})
-	tr.stop()
-	tr.wantValues(pinned, pinned)
+	tc.stop()
+	tc.wantValues(pinned, pinned)
 }
 
-func (tr *trial) dieLater(f fault, outage time.Duration) {
-	tr.start()
-	tr.awaitLive()
-	if tr.proxy == nil && f == useless {
-		tr.mayLeak = 1 // the spare, which has read the corrupt file
+func (tc *testCase) dieLater(f fault, outage time.Duration) {
+	tc.start()
+	tc.awaitLive()
+	if tc.proxy == nil && f == useless {
+		tc.mayLeak = 1 // the standby, which has read the corrupt file
 	}
-	tr.inflict(f)
+	tc.inflict(f)
 	over := time.After(outage)
-	if f == gone || !tr.oblivious {
-		tr.await(deps.Down)
+	if f == gone || !tc.oblivious {
+		tc.await(deps.Down)
 	}
 	<-over
-	if tr.caches {
-		tr.wantValues(before, before)
+	if tc.caches {
+		tc.wantValues(before, before)
 	} else {
-		tr.wantValues(before, pinned)
+		tc.wantValues(before, pinned)
 	}
 }
 
 // comeBack changes the flags first, so that no cache can pass for a recovery.
-func (tr *trial) comeBack() {
-	tr.catalog.set(after)
-	tr.restore()
-	tr.Logf("measured: live after %v", tr.awaitLive().Round(10*time.Millisecond))
-	tr.stop()
+func (tc *testCase) comeBack() {
+	tc.catalog.set(after)
+	tc.restore()
+	tc.Logf("measured: live after %v", tc.awaitLive().Round(10*time.Millisecond))
+	tc.stop()
 }

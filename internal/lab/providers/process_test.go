@@ -31,7 +31,8 @@ func inOwnProcess(t *testing.T, test func()) {
 	child := exec.CommandContext(t.Context(), self, "-test.run="+only, "-test.v", "-test.timeout=3m")
 	// flagd's variables could send it to a server that is not the test's.
 	child.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FLAGD_") })
-	child.Env = append(child.Env, childVar+"=1")
+	// The race detector would otherwise sleep for a second at the exit.
+	child.Env = append(child.Env, childVar+"=1", "GORACE=atexit_sleep_ms=0")
 	output, err := child.CombinedOutput()
 
 	var measured []string

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 var (
@@ -22,13 +23,14 @@ const (
 	outage = 600 * time.Millisecond
 	// fewestRounds gives each third of the run three samples.
 	fewestRounds = 9
-	// spareRounds follow while a gauge is high: a pool shrinks again, and a leak does not.
-	spareRounds = 15
+	// extraRounds follow while a gauge is high: a pool shrinks again, and a leak does not.
+	extraRounds = 15
 )
 
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 func TestUsageStaysFlatWhileDependenciesFlap(t *testing.T) {
+	long.Test(t)
 	backends := startBackends(t)
 	s := startService(t, backends)
 	s.awaitHealth()
@@ -38,7 +40,7 @@ func TestUsageStaysFlatWhileDependenciesFlap(t *testing.T) {
 	for ; (time.Since(began) < *length || rounds < fewestRounds) && !t.Failed(); rounds++ {
 		s.flap(backends, random, gauges)
 	}
-	for last := rounds + spareRounds; rounds < last && !t.Failed() && slices.ContainsFunc(gauges, (*gauge).grew); rounds++ {
+	for last := rounds + extraRounds; rounds < last && !t.Failed() && slices.ContainsFunc(gauges, (*gauge).grew); rounds++ {
 		s.flap(backends, random, gauges)
 	}
 	if t.Failed() {

@@ -3,10 +3,12 @@ package statuspage
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,23 +35,57 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) browser {
-	t.Helper()
-	program := servers.Program(t, "chromium", "chromium")
-	// Not t.TempDir, which fails the test if a child of Chromium is still writing.
+// chromium is the one process that the tests share, since starting it costs more than most of them.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	stop func() // It is nil if no test has started the process.
+	err  error
+}
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait for the page to refresh, so more of them than cores can run at once.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(program string) error {
 	profile, err := os.MkdirTemp("", "statuspage")
-	must(t, err)
+	if err != nil {
+		return err
+	}
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.WSURLReadTimeout(patience),
 		chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	}
-	for _, name := range []string{"quic", "background-networking", "component-update", "sync", "dev-shm-usage", "lcd-text"} {
+	for _, name := range []string{
+		"quic", "background-networking", "component-update", "sync", "dev-shm-usage", "lcd-text",
+		"background-timer-throttling", "backgrounding-occluded-windows", "renderer-backgrounding",
+	} {
 		options = append(options, chromedp.Flag("disable-"+name, true))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); stop(); cancel(); _ = os.RemoveAll(profile) })
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeBrowser := chromedp.NewContext(ctx)
+	chromium.ctx = ctx
+	// A child of Chromium may still be writing to the profile, which is no test's failure.
+	chromium.stop = func() { closeBrowser(); stop(); _ = os.RemoveAll(profile) }
+	return chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+}
+
+// newBrowser opens a window that shares no state with those of other tests.
+func newBrowser(t *testing.T) browser {
+	t.Helper()
+	program := servers.Program(t, "chromium", "chromium")
+	chromium.once.Do(func() { chromium.err = startChromium(program) })
+	must(t, chromium.err)
+	ctx, cancel := context.WithTimeout(chromium.ctx, 2*patience)
+	ctx, closeWindow := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
+	t.Cleanup(func() { closeWindow(); cancel() })
 	b := browser{t, ctx}
 	b.resize(desktop)
 	return b

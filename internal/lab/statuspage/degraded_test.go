@@ -42,6 +42,7 @@ func liveFlags(context.Context) (openfeature.FeatureProvider, error) {
 func loadCatalog(context.Context) error { time.Sleep(250 * time.Millisecond); return nil }
 
 func TestDegradedService(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	var use struct {
 		fx.In

@@ -18,6 +18,7 @@ import (
 )
 
 func TestFollowsAServiceFromStartToStop(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	db := new(server).fail(errors.New("the database system is starting up"))
 	s := newService(t, critical("db", db), optional("cache", new(server)))
@@ -49,6 +50,7 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 }
 
 func TestRegainsContactUnderAPrefix(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	s := newService(t)
 	must(t, s.Start(t.Context()))
@@ -74,6 +76,7 @@ func TestRegainsContactUnderAPrefix(t *testing.T) {
 }
 
 func TestErrorTextStaysText(t *testing.T) {
+	t.Parallel()
 	const markup = `</samp></title>"><img id=markup src=x><script>window.ran=true</script>&amp;`
 	b := newBrowser(t)
 	db := new(server).fail(errors.New(markup))
@@ -98,6 +101,7 @@ func TestErrorTextStaysText(t *testing.T) {
 }
 
 func TestTwoHundredDependencies(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	opts := []fx.Option{critical("zz-slow", &server{connectsIn: time.Second}), optional("zz-broken", new(server).fail(deps.Misconfigured(errors.New("wrong password"))))}
 	for i := range 198 {

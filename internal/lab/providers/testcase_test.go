@@ -25,9 +25,9 @@ const held = 4 * time.Second
 // modes, it waits for the first flags without regard to Shutdown.
 const flagdLeak = "github.com/open-feature/go-sdk-contrib/providers/flagd/pkg/service/in_process.(*InProcess).waitForInitialization"
 
-// A trial is a service on a rig, with a caller that evaluates from before its
+// A testCase is a service on a rig, with a caller that evaluates from before its
 // start until after its stop.
-type trial struct {
+type testCase struct {
 	*testing.T
 	rig
 	service  *conformance.Service
@@ -45,49 +45,49 @@ type reading struct {
 	live             bool // every answer was the provider's
 }
 
-func newTrial(t *testing.T, r rig) *trial {
-	tr := &trial{T: t, rig: r}
-	tr.latest.Store(&reading{})
+func newTestCase(t *testing.T, r rig) *testCase {
+	tc := &testCase{T: t, rig: r}
+	tc.latest.Store(&reading{})
 	t.Cleanup(openfeature.Shutdown)
 
 	config := r.config
 	config.Provider = func(ctx context.Context) (openfeature.FeatureProvider, error) {
 		provider, err := r.config.Provider(ctx)
 		if err == nil {
-			tr.built.Add(1)
+			tc.built.Add(1)
 		}
 		return provider, err
 	}
 	var client *openfeature.Client
-	tr.service = conformance.NewService(t, flags.Module(config), fx.Populate(&client, &tr.registry))
+	tc.service = conformance.NewService(t, flags.Module(config), fx.Populate(&client, &tc.registry))
 
 	var caller sync.WaitGroup
-	caller.Go(func() { tr.call(client) })
+	caller.Go(func() { tc.call(client) })
 	t.Cleanup(caller.Wait)
-	tr.next()
-	return tr
+	tc.next()
+	return tc
 }
 
 // call evaluates until the test ends, and fails it at the first wrong answer.
-func (tr *trial) call(client *openfeature.Client) {
+func (tc *testCase) call(client *openfeature.Client) {
 	ctx, user := context.Background(), openfeature.NewEvaluationContext("ada", nil)
 	killed := false
-	for ; tr.Context().Err() == nil; time.Sleep(25 * time.Millisecond) {
+	for ; tc.Context().Err() == nil; time.Sleep(25 * time.Millisecond) {
 		began := time.Now()
 		static, staticErr := client.StringValueDetails(ctx, staticFlag, staleDefault, user)
 		targeted, targetedErr := client.StringValueDetails(ctx, targetedFlag, staleDefault, user)
 		checkout, checkoutErr := client.BooleanValueDetails(ctx, killedFlag, false, user)
 		switch {
 		case staticErr != nil, targetedErr != nil, checkoutErr != nil, static.Value == staleDefault, targeted.Value == staleDefault:
-			tr.Errorf("a call site got its default: %+v, %+v, %+v", static, targeted, checkout)
+			tc.Errorf("a call site got its default: %+v, %+v, %+v", static, targeted, checkout)
 		case checkout.Value == (killed || checkout.Reason == openfeature.DisabledReason):
-			tr.Errorf("the killed flag must be on by its pin until it is seen disabled, then off: %+v", checkout)
+			tc.Errorf("the killed flag must be on by its pin until it is seen disabled, then off: %+v", checkout)
 		case time.Since(began) > held:
-			tr.Errorf("three evaluations took %v", time.Since(began))
+			tc.Errorf("three evaluations took %v", time.Since(began))
 		default:
 			killed = !checkout.Value
 			live := isLive(static.FlagMetadata) && isLive(targeted.FlagMetadata) && isLive(checkout.FlagMetadata)
-			tr.latest.Store(&reading{began, static.Value, targeted.Value, live})
+			tc.latest.Store(&reading{began, static.Value, targeted.Value, live})
 			continue
 		}
 		return
@@ -97,63 +97,63 @@ func (tr *trial) call(client *openfeature.Client) {
 func isLive(metadata openfeature.FlagMetadata) bool { return metadata["readyfx.source"] == nil }
 
 // next returns a reading that began after the call.
-func (tr *trial) next() *reading {
-	tr.Helper()
+func (tc *testCase) next() *reading {
+	tc.Helper()
 	now := time.Now()
-	conformance.Eventually(tr.T, "an evaluation", func() bool { return tr.latest.Load().began.After(now) })
-	return tr.latest.Load()
+	conformance.Eventually(tc.T, "an evaluation", func() bool { return tc.latest.Load().began.After(now) })
+	return tc.latest.Load()
 }
 
-func (tr *trial) wantValues(static, targeted string) {
-	tr.Helper()
-	if got := tr.next(); got.static != static || got.targeted != targeted {
-		tr.Errorf("the values are %q and %q, want %q and %q", got.static, got.targeted, static, targeted)
+func (tc *testCase) wantValues(static, targeted string) {
+	tc.Helper()
+	if got := tc.next(); got.static != static || got.targeted != targeted {
+		tc.Errorf("the values are %q and %q, want %q and %q", got.static, got.targeted, static, targeted)
 	}
 }
 
-func (tr *trial) await(state deps.State) {
-	tr.Helper()
-	conformance.Eventually(tr.T, "the status "+state.String(), func() bool { return tr.registry.Snapshot()[0].State == state })
+func (tc *testCase) await(state deps.State) {
+	tc.Helper()
+	conformance.Eventually(tc.T, "the status "+state.String(), func() bool { return tc.registry.Snapshot()[0].State == state })
 }
 
 // awaitLive returns how long the catalog's value took to reach the caller.
-func (tr *trial) awaitLive() time.Duration {
-	tr.Helper()
+func (tc *testCase) awaitLive() time.Duration {
+	tc.Helper()
 	began := time.Now()
-	want, _ := tr.catalog.get()
-	conformance.Eventually(tr.T, "live values", func() bool {
-		got := tr.latest.Load()
+	want, _ := tc.catalog.get()
+	conformance.Eventually(tc.T, "live values", func() bool {
+		got := tc.latest.Load()
 		return got.live && got.static == want && got.targeted == want
 	})
 	took := time.Since(began)
-	tr.await(deps.Up)
+	tc.await(deps.Up)
 	return took
 }
 
-func (tr *trial) promptly(step string, do func() error) {
-	tr.Helper()
+func (tc *testCase) promptly(step string, do func() error) {
+	tc.Helper()
 	began := time.Now()
-	conformance.Must(tr.T, do())
+	conformance.Must(tc.T, do())
 	if took := time.Since(began); took > held {
-		tr.Errorf("%s was held for %v", step, took)
+		tc.Errorf("%s was held for %v", step, took)
 	}
-	tr.Logf("measured: %s %v", step, time.Since(began).Round(time.Millisecond))
+	tc.Logf("measured: %s %v", step, time.Since(began).Round(time.Millisecond))
 }
 
-func (tr *trial) start() { tr.promptly("start", tr.service.Start) }
+func (tc *testCase) start() { tc.promptly("start", tc.service.Start) }
 
 // stop bounds flagdLeak. The process fails at its end if any other goroutine is
 // left, and the proxy fails the test if a socket is.
-func (tr *trial) stop() {
-	tr.promptly("stop", tr.service.Stop)
-	tr.next()
-	if strings.Contains(tr.service.Log(), "abandoned") {
-		tr.Error("stop abandoned the provider")
+func (tc *testCase) stop() {
+	tc.promptly("stop", tc.service.Stop)
+	tc.next()
+	if strings.Contains(tc.service.Log(), "abandoned") {
+		tc.Error("stop abandoned the provider")
 	}
 	stacks := make([]byte, 1<<22)
 	leaked := strings.Count(string(stacks[:runtime.Stack(stacks, true)]), flagdLeak+"(")
-	if leaked > tr.mayLeak {
-		tr.Errorf("%d goroutines are left in %s, want at most %d", leaked, flagdLeak, tr.mayLeak)
+	if leaked > tc.mayLeak {
+		tc.Errorf("%d goroutines are left in %s, want at most %d", leaked, flagdLeak, tc.mayLeak)
 	}
-	tr.Logf("measured: built %d, leaked %d", tr.built.Load(), leaked)
+	tc.Logf("measured: built %d, leaked %d", tc.built.Load(), leaked)
 }
