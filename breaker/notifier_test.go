@@ -13,8 +13,8 @@ import (
 	"github.com/readyfx/readyfx/breaker"
 )
 
-// diagram is the one in the package doc.
-var diagram = []string{"closed>open", "open>half-open", "half-open>closed", "half-open>open"}
+// legalChanges are the only changes of state that a circuit may make.
+var legalChanges = []string{"closed>open", "open>half-open", "half-open>closed", "half-open>open"}
 
 // A journal has no lock, so that the race detector sees overlapping calls of OnChange.
 type journal struct {
@@ -25,7 +25,7 @@ type journal struct {
 
 func (j *journal) add(from, to breaker.State) {
 	change := from.String() + ">" + to.String()
-	if from != j.last || !slices.Contains(diagram, change) {
+	if from != j.last || !slices.Contains(legalChanges, change) {
 		j.t.Errorf("%s cannot follow %v", change, j.last)
 	}
 	j.last, j.changes = to, append(j.changes, change)
@@ -150,7 +150,7 @@ func TestConcurrentCallers(t *testing.T) {
 		if j.last != breaker.Closed {
 			t.Errorf("OnChange last heard %v", j.last)
 		}
-		for _, change := range diagram {
+		for _, change := range legalChanges {
 			if !slices.Contains(j.changes, change) {
 				t.Errorf("%s never happened", change)
 			}
