@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// fairChance is how long a call must have run before its caller's deadline
-// says something about the dependency.
-const fairChance = 100 * time.Millisecond
+// minRunTime is how long a call must have run before reaching its caller's
+// deadline counts as the dependency's failure.
+const minRunTime = 100 * time.Millisecond
 
 // A Breaker guards the calls to one dependency. Create it with [New]. It is
 // safe for concurrent use.
 type Breaker struct {
 	timeout    time.Duration
-	fairChance time.Duration
+	minRunTime time.Duration
 	benign     func(error) bool
-	circuit    *circuit // nil if it can never open
+	circuit    *circuit // It is nil if the circuit can never open.
 
 	maxRunning int64
 	running    atomic.Int64
@@ -28,13 +28,13 @@ func New(name string, cfg Config) *Breaker {
 	cfg = cfg.withDefaults()
 	b := &Breaker{
 		timeout:    cfg.Timeout,
-		fairChance: fairChance,
+		minRunTime: minRunTime,
 		benign:     cfg.Benign,
 		maxRunning: int64(cfg.MaxConcurrent),
 		errFull:    &refusedError{name: name, reason: ErrFull, retryAfter: busyRetry},
 	}
 	if cfg.Timeout > 0 {
-		b.fairChance = min(cfg.Timeout, fairChance)
+		b.minRunTime = min(cfg.Timeout, minRunTime)
 	}
 	if cfg.canOpen() {
 		b.circuit = newCircuit(name, cfg)
@@ -54,7 +54,7 @@ func (b *Breaker) Do(ctx context.Context, fn func(context.Context) error) error 
 	if err != nil {
 		return err
 	}
-	result := failure // stands if fn or Benign does not return
+	result := failure // This stands if fn or Benign does not return.
 	defer func() { b.finish(admitted, result) }()
 
 	var start time.Time
@@ -69,7 +69,7 @@ func (b *Breaker) Do(ctx context.Context, fn func(context.Context) error) error 
 	defer cancel()
 
 	err = fn(ctx)
-	result = b.judge(ctx, start, err)
+	result = b.classify(ctx, start, err)
 	return err
 }
 
@@ -77,7 +77,7 @@ func (b *Breaker) Do(ctx context.Context, fn func(context.Context) error) error 
 // with an asynchronous result. It fails as [Breaker.Do] does, with a nil done.
 // Timeout does not apply: bound the call yourself.
 //
-// The call holds one of the MaxConcurrent places until done is given its
+// The call holds one of the MaxConcurrent slots until done is given its
 // result, even if ctx ends. Only the first call of done has an effect, and any
 // goroutine may make it. The result is judged by ctx as it is at that moment,
 // so call done before cancelling ctx, and use [context.WithoutCancel] for a
@@ -96,9 +96,9 @@ func (b *Breaker) Allow(ctx context.Context) (done func(error), err error) {
 		if ended.Swap(true) {
 			return
 		}
-		result := failure // stands if Benign does not return
+		result := failure // This stands if Benign does not return.
 		defer func() { b.finish(admitted, result) }()
-		result = b.judge(ctx, start, err)
+		result = b.classify(ctx, start, err)
 	}, nil
 }
 
@@ -116,7 +116,7 @@ func (b *Breaker) State() State {
 // none, for callers of [Breaker.Allow] that apply it themselves.
 func (b *Breaker) Timeout() time.Duration { return max(b.timeout, 0) }
 
-// admit takes a place for a call. Unless it fails, finish must follow.
+// admit takes a slot for a call. Unless it fails, finish must follow.
 func (b *Breaker) admit(ctx context.Context) (ticket, error) {
 	var t ticket
 	err := ctx.Err()
@@ -126,7 +126,7 @@ func (b *Breaker) admit(ctx context.Context) (ticket, error) {
 	if err != nil {
 		return ticket{}, err
 	}
-	if !b.takePlace() {
+	if !b.acquireSlot() {
 		if b.circuit != nil {
 			b.circuit.record(t, uncounted)
 		}
@@ -135,7 +135,7 @@ func (b *Breaker) admit(ctx context.Context) (ticket, error) {
 	return t, nil
 }
 
-func (b *Breaker) takePlace() bool {
+func (b *Breaker) acquireSlot() bool {
 	if b.maxRunning < 0 {
 		return true
 	}
@@ -150,7 +150,7 @@ func (b *Breaker) takePlace() bool {
 	}
 }
 
-// finish frees the place before OnChange runs, which may need it or may panic.
+// finish frees the slot before OnChange runs, which may need it or may panic.
 func (b *Breaker) finish(t ticket, result outcome) {
 	changed := b.circuit != nil && b.circuit.record(t, result)
 	if b.maxRunning > 0 {
@@ -161,7 +161,7 @@ func (b *Breaker) finish(t ticket, result outcome) {
 	}
 }
 
-// startOf reads the clock only if judge can need it.
+// startOf reads the clock only if classify can need it.
 func (b *Breaker) startOf(ctx context.Context) time.Time {
 	if b.circuit != nil {
 		if _, ok := ctx.Deadline(); ok {
@@ -171,8 +171,8 @@ func (b *Breaker) startOf(ctx context.Context) time.Time {
 	return time.Time{}
 }
 
-// judge applies the rules in the package doc to a call that ran under ctx.
-func (b *Breaker) judge(ctx context.Context, start time.Time, err error) outcome {
+// classify applies the rules in the package doc to a call that ran under ctx.
+func (b *Breaker) classify(ctx context.Context, start time.Time, err error) outcome {
 	if b.circuit == nil {
 		return uncounted
 	}
@@ -185,7 +185,7 @@ func (b *Breaker) judge(ctx context.Context, start time.Time, err error) outcome
 	}
 	// A socket deadline copied from ctx can fire before ctx's own timer does.
 	if deadline, ok := ctx.Deadline(); ok && (ended != nil || time.Until(deadline) <= 0) {
-		if time.Since(start) < b.fairChance {
+		if time.Since(start) < b.minRunTime {
 			return uncounted
 		}
 		return failure

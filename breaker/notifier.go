@@ -14,8 +14,8 @@ type notifier struct {
 	onChange func(from, to State)
 
 	mu         sync.Mutex
-	told       State   // the last state given to onChange
-	backlog    []State // the states entered since
+	told       State   // told is the last state given to onChange.
+	backlog    []State // backlog has the states entered since then.
 	delivering bool
 }
 
@@ -49,7 +49,7 @@ func (n *notifier) deliver() {
 func (n *notifier) drain() {
 	drained := false
 	defer func() {
-		if !drained { // onChange panicked or exited, and later changes are still owed
+		if !drained { // onChange panicked or exited, and later changes must still be delivered.
 			n.drain()
 		}
 	}()

@@ -7,9 +7,9 @@ type State int
 
 // The states of a circuit. It begins Closed.
 const (
-	Closed   State = iota // calls go through
-	HalfOpen              // one trial call goes through at a time
-	Open                  // calls are refused
+	Closed   State = iota // Calls go through.
+	HalfOpen              // One trial call goes through at a time.
+	Open                  // Calls are refused.
 )
 
 // String returns "closed", "half-open" or "open".

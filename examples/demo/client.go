@@ -27,9 +27,9 @@ func (c *client) hangUp() { c.http.CloseIdleConnections() }
 
 // A reply is the outcome of one request.
 type reply struct {
-	status     int // zero if no answer came
+	status     int // It is zero if no answer came.
 	retryAfter string
-	order      orders.Order // when status is 201
+	order      orders.Order // It is set when status is 201.
 	took       time.Duration
 	err        error
 }

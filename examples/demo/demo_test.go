@@ -36,7 +36,7 @@ func TestScenes(t *testing.T) {
 func TestSurpriseFailsTheDemo(t *testing.T) {
 	t.Parallel()
 	surprises := []scene{
-		{"an outcome differs", func(ctx context.Context, s *set) error {
+		{"an outcome differs", func(ctx context.Context, s *environment) error {
 			svc, _, err := s.start(ctx, withReadyfx, s.config())
 			if err != nil {
 				return err
@@ -46,8 +46,8 @@ func TestSurpriseFailsTheDemo(t *testing.T) {
 			s.expect(placed.created(), withReadyfx, "POST /orders: %v", placed)
 			return err
 		}},
-		{"it cannot go on", func(context.Context, *set) error { return errors.New("no stage") }},
-		{"all is well", func(context.Context, *set) error { return nil }},
+		{"it cannot go on", func(context.Context, *environment) error { return errors.New("no stage") }},
+		{"all is well", func(context.Context, *environment) error { return nil }},
 	}
 	var out strings.Builder
 	err := playAll(t.Context(), &out, quiet, surprises)

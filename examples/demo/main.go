@@ -1,5 +1,5 @@
 // Command demo puts the orders service through outages and prints what it
-// observed, beside the same service wired with plain fx. The servers run in
+// observed, compared with the same service wired with plain fx. The servers run in
 // this process, each behind a fault proxy, so it needs only Go. It exits
 // non-zero if an outcome is not the expected one.
 //
@@ -45,14 +45,14 @@ func main() {
 		os.Exit(2)
 	}
 
-	logging.Disable() // go-redis writes every failed dial to stderr
+	logging.Disable() // go-redis writes every failed dial to stderr.
 	log := slog.New(slog.DiscardHandler)
 	if *verbose || *serving {
 		log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the process
+	context.AfterFunc(ctx, stop) // A second interrupt ends the process.
 
 	var err error
 	if *serving {

@@ -16,31 +16,31 @@ import (
 // patience bounds every wait for something that should happen.
 const patience = 20 * time.Second
 
-// A scene is one outage. It reports outcomes through its set's timeline, and
+// A scene is one outage. It reports outcomes through its environment's timeline, and
 // returns an error only when it cannot go on.
 type scene struct {
 	title string
-	play  func(context.Context, *set) error
+	play  func(context.Context, *environment) error
 }
 
-// A set is what one scene plays on: healthy servers and a timeline.
-type set struct {
+// An environment is what one scene runs in: healthy servers and a timeline.
+type environment struct {
 	*stage.Stage
 	*timeline
 	log      *slog.Logger
 	services []*service
 }
 
-func newSet(out io.Writer, log *slog.Logger) (*set, error) {
+func newEnvironment(out io.Writer, log *slog.Logger) (*environment, error) {
 	servers, err := stage.Start(production.Flags)
 	if err != nil {
 		return nil, err
 	}
-	return &set{Stage: servers, timeline: &timeline{out: out, began: time.Now()}, log: log}, nil
+	return &environment{Stage: servers, timeline: &timeline{out: out, began: time.Now()}, log: log}, nil
 }
 
-// strike stops the services that still run, then the servers.
-func (s *set) strike() error {
+// close stops the services that still run, then the servers.
+func (s *environment) close() error {
 	defer s.Close()
 	var errs []error
 	for _, svc := range slices.Backward(s.services) {
@@ -50,7 +50,7 @@ func (s *set) strike() error {
 }
 
 // inflict sets a proxy's fault and says so.
-func (s *set) inflict(proxy *stage.Proxy, fault stage.Fault, what string) error {
+func (s *environment) inflict(proxy *stage.Proxy, fault stage.Fault, what string) error {
 	if err := proxy.Set(fault); err != nil {
 		return err
 	}
@@ -80,12 +80,12 @@ func playAll(ctx context.Context, out io.Writer, log *slog.Logger, scenes []scen
 }
 
 func (sc scene) run(ctx context.Context, out io.Writer, log *slog.Logger) error {
-	s, err := newSet(out, log)
+	s, err := newEnvironment(out, log)
 	if err != nil {
 		return err
 	}
 	err = sc.play(ctx, s)
-	return errors.Join(err, s.err(), s.strike())
+	return errors.Join(err, s.err(), s.close())
 }
 
 // eventually polls until done reports true, and reports whether it did in time.

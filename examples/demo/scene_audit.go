@@ -19,7 +19,7 @@ const auditPatience = 5 * time.Minute
 // scratchPath is the copy of the pin file, which is shown by its name alone.
 var scratchPath = regexp.MustCompile(`[^\s(]*pins\.json`)
 
-func pinsDrift(ctx context.Context, s *set) error {
+func pinsDrift(ctx context.Context, s *environment) error {
 	_, source, _, _ := runtime.Caller(0)
 	service := filepath.Join(filepath.Dir(source), "..", "orders")
 	committed, err := os.ReadFile(filepath.Join(service, "pins.json"))

@@ -6,7 +6,7 @@ import (
 	"github.com/readyfx/readyfx/examples/internal/stage"
 )
 
-func flagsDownAtBoot(ctx context.Context, s *set) error {
+func flagsDownAtBoot(ctx context.Context, s *environment) error {
 	if err := s.inflict(s.Flags, stage.Cut, "free-shipping is true in production; the call site's default is still false"); err != nil {
 		return err
 	}

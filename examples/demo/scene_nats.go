@@ -12,7 +12,7 @@ import (
 	"github.com/readyfx/readyfx/examples/orders"
 )
 
-func silentNATSAtBoot(ctx context.Context, s *set) error {
+func silentNATSAtBoot(ctx context.Context, s *environment) error {
 	if err := s.NATS.Set(stage.Silent); err != nil {
 		return err
 	}

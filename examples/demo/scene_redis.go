@@ -11,7 +11,7 @@ import (
 	"github.com/readyfx/readyfx/examples/orders"
 )
 
-func redisLostWhileServing(ctx context.Context, s *set) error {
+func redisLostWhileServing(ctx context.Context, s *environment) error {
 	usual, ours, err := s.startBoth(ctx)
 	if err != nil {
 		return err
@@ -48,10 +48,10 @@ func redisLostWhileServing(ctx context.Context, s *set) error {
 	return nil
 }
 
-func redisDownAtBoot(ctx context.Context, s *set) error {
+func redisDownAtBoot(ctx context.Context, s *environment) error {
 	const (
 		timeout = 2 * time.Second
-		cleanUp = time.Second // allowed for closing what was opened, on a busy machine
+		cleanUp = time.Second // A busy machine may take this long to close what was opened.
 	)
 	if err := s.Redis.Set(stage.Cut); err != nil {
 		return err

@@ -16,10 +16,10 @@ import (
 const (
 	loadClients = 16
 	drainDelay  = 1500 * time.Millisecond
-	steadyLoad  = 100 // requests that a replica must take before and after the stop
+	steadyLoad  = 100 // A replica must take this many requests before and after the stop.
 )
 
-func stopUnderLoad(ctx context.Context, s *set) error {
+func stopUnderLoad(ctx context.Context, s *environment) error {
 	s.note(world, "%d keep-alive clients POST through a balancer that does not retry. It probes /readyz every %v and drops a replica after %d misses",
 		loadClients, stage.ProbeEvery, stage.ProbeMisses)
 
@@ -40,10 +40,10 @@ func stopUnderLoad(ctx context.Context, s *set) error {
 
 // A tally is the outcome of one stop under load.
 type tally struct {
-	sent   int   // POSTs
-	kept   int   // of those, answered with 201 and found in Redis
-	stored int   // orders in Redis
-	late   int64 // POSTs that the balancer gave the replica after its stop began
+	sent   int   // These POSTs were sent.
+	kept   int   // These were answered with 201 and found in Redis.
+	stored int   // These orders are in Redis.
+	late   int64 // These POSTs reached the replica after its stop began.
 }
 
 func (t tally) lost() int { return t.sent - t.kept }
@@ -53,7 +53,7 @@ func (t tally) String() string {
 }
 
 // deploy loads two replicas through a balancer and stops the first of them.
-func (s *set) deploy(ctx context.Context, wiring actor) (tally, error) {
+func (s *environment) deploy(ctx context.Context, wiring actor) (tally, error) {
 	const leaving, staying = 0, 1
 	s.RedisServer.FlushAll()
 	var replicas [2]*service
@@ -92,7 +92,7 @@ func (s *set) deploy(ctx context.Context, wiring actor) (tally, error) {
 }
 
 // count holds the replies against what Redis stored.
-func (s *set) count(replies []reply) (tally, error) {
+func (s *environment) count(replies []reply) (tally, error) {
 	ids, err := s.RedisServer.HKeys(orders.Key)
 	if err != nil {
 		return tally{}, fmt.Errorf("list the stored orders: %w", err)

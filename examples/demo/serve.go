@@ -30,11 +30,11 @@ func serve(ctx context.Context, input io.Reader, out io.Writer, log *slog.Logger
 	if err := errors.Join(checkAddr("-addr", addr), checkAddr("-admin", adminAddr)); err != nil {
 		return err
 	}
-	s, err := newSet(out, log)
+	s, err := newEnvironment(out, log)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.strike()) }()
+	defer func() { err = errors.Join(err, s.close()) }()
 
 	cfg := s.config()
 	cfg.Addr, cfg.AdminAddr, cfg.DrainDelay = addr, adminAddr, time.Second

@@ -21,26 +21,26 @@ import (
 type service struct {
 	*client
 	addr     string
-	registry *deps.Registry // nil under plain fx
-	admin    *admin.Handler // nil under plain fx
-	stop     func() error   // may be called again
+	registry *deps.Registry // It is nil under plain fx.
+	admin    *admin.Handler // It is nil under plain fx.
+	stop     func() error   // It may be called more than once.
 }
 
-// config points a service at the set's proxies.
-func (s *set) config() orders.Config {
+// config points a service at the environment's proxies.
+func (s *environment) config() orders.Config {
 	return orders.Config{
 		Addr:       "127.0.0.1:0",
 		RedisURL:   s.Redis.URL(),
 		NATSURL:    s.NATS.URL(),
 		FlagsURL:   s.Flags.URL(),
-		DrainDelay: -1, // none: no balancer is watching
+		DrainDelay: -1, // No balancer is watching, so there is no delay.
 		FlagDomain: rand.Text(),
 	}
 }
 
-// start boots a replica, which the set stops at the latest when it is struck.
+// start boots a replica, which the environment stops at the latest when it is closed.
 // It returns how long the start took, or took to fail.
-func (s *set) start(ctx context.Context, wiring actor, cfg orders.Config) (*service, time.Duration, error) {
+func (s *environment) start(ctx context.Context, wiring actor, cfg orders.Config) (*service, time.Duration, error) {
 	var (
 		svc      service
 		listener interface{ Addr() net.Addr }
@@ -78,7 +78,7 @@ func (s *set) start(ctx context.Context, wiring actor, cfg orders.Config) (*serv
 }
 
 // startBoth boots one replica in each wiring, where both are expected to start.
-func (s *set) startBoth(ctx context.Context) (usual, ours *service, err error) {
+func (s *environment) startBoth(ctx context.Context) (usual, ours *service, err error) {
 	if usual, _, err = s.start(ctx, plainFx, s.config()); err != nil {
 		return nil, nil, fmt.Errorf("start with %s: %w", plainFx, err)
 	}

@@ -14,7 +14,7 @@ const (
 	world       actor = "--"
 	plainFx     actor = "plain fx"
 	withReadyfx actor = "readyfx"
-	quoted      actor = "" // what a command printed
+	quoted      actor = "" // It marks what a command printed.
 )
 
 const lineWidth = 100

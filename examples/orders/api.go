@@ -53,7 +53,7 @@ func (a *api) place(w http.ResponseWriter, r *http.Request) {
 	a.announce(r.Context(), order)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusCreated)
-	_ = json.NewEncoder(w).Encode(order) // fails only if the client has left
+	_ = json.NewEncoder(w).Encode(order) // It fails only if the client has left.
 }
 
 func (a *api) show(w http.ResponseWriter, r *http.Request) {

@@ -31,14 +31,14 @@ var pins []byte
 // Config says where the service listens and where its dependencies are.
 type Config struct {
 	Addr      string
-	AdminAddr string // for the status page and the metrics; empty serves neither
+	AdminAddr string // It serves the status page and the metrics, unless it is empty.
 	RedisURL  string
 	NATSURL   string
-	FlagsURL  string // an OFREP service; empty serves the pins alone
+	FlagsURL  string // It names an OFREP service. If it is empty, only the pins are served.
 
-	RedisWait  time.Duration // how long a start waits for Redis; 10s
-	DrainDelay time.Duration // how long the balancer needs to notice a stop; 5s
-	FlagDomain string        // keeps the flags of several services in one process apart
+	RedisWait  time.Duration // A start waits this long for Redis. The default is 10s.
+	DrainDelay time.Duration // The balancer needs this long to notice a stop. The default is 5s.
+	FlagDomain string        // It keeps the flags of several services in one process apart.
 }
 
 // Module is the whole service. It is bundled with fx.Options because

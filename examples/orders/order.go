@@ -26,7 +26,7 @@ type Order struct {
 	ID           string `json:"id"`
 	Item         string `json:"item"`
 	Quantity     int64  `json:"quantity"`
-	FreeShipping bool   `json:"free_shipping"` // set by the service
+	FreeShipping bool   `json:"free_shipping"` // The service sets it.
 }
 
 // Accept reads an order and applies the business rules to it. These are

@@ -17,17 +17,18 @@ var errGoexit = errors.New("exited its goroutine without returning")
 
 // PanicError is the result of a call that panicked.
 type PanicError struct {
-	Text  string // the panic's value
+	Text  string // Text is the panic's value, formatted.
 	Stack []byte
 }
 
 func (e *PanicError) Error() string { return "panic: " + e.Text }
 
 // Call runs fn on its own goroutine and returns its result. Once ctx ends, fn
-// has grace to give an account of its own; then Call returns ErrAbandoned, and
-// late, unless nil, gets the result on that goroutine if one ever comes.
+// has the grace period to return an error of its own. After that Call returns
+// ErrAbandoned. If fn ever does return, late gets its result on fn's goroutine,
+// unless late is nil.
 func Call(ctx context.Context, grace time.Duration, fn func(context.Context) error, late func(error)) error {
-	var settled atomic.Bool // the first to set it decides who gets the result
+	var settled atomic.Bool // Whoever sets it first decides who gets the result.
 	result := make(chan error, 1)
 	go func() {
 		err := errGoexit
@@ -42,7 +43,7 @@ func Call(ctx context.Context, grace time.Duration, fn func(context.Context) err
 			}
 		}()
 		if err = fn(ctx); err != nil {
-			_ = err.Error() // a nil pointer in an error panics here, and not in whoever logs it
+			_ = err.Error() // An error that holds a nil pointer panics here, and not where it is logged.
 		}
 	}()
 

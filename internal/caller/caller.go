@@ -12,7 +12,7 @@ import (
 
 type anchor struct{}
 
-// module is read from a type, so that it holds in a fork too.
+// module is the prefix of our import paths. It is read from a type, so that it is right in a fork too.
 var module = strings.TrimSuffix(reflect.TypeFor[anchor]().PkgPath(), "internal/caller")
 
 // OfUser returns the file:line of the nearest caller outside the library.
@@ -25,7 +25,7 @@ func OfUser() string {
 	return "unknown"
 }
 
-// Frames yields the stack of its caller, from the inside out.
+// Frames yields the stack of its caller, innermost frame first.
 func Frames() iter.Seq[runtime.Frame] {
 	var pcs [64]uintptr
 	n := runtime.Callers(2, pcs[:])

@@ -12,9 +12,11 @@ const (
 )
 
 var (
-	// In each of these, the groups are the secrets.
+	// labelled finds secrets by the text around them. The capturing groups are the secrets.
 	labelled = []struct {
-		needs   string // in lower case: a text without it is spared the pattern, which is slow
+		// needs is a lower-case string that every match contains. The patterns are
+		// slow, so a text without it is not searched.
+		needs   string
 		pattern *regexp.Regexp
 	}{
 		{"=", regexp.MustCompile(`(?i)[?&](?:key|auth)=([^\s&"]+)`)},
@@ -27,13 +29,13 @@ var (
 		{"bearer", regexp.MustCompile(`\b(?i:bearer)\s+([a-z]*(?:[A-Z0-9_~+/=-]|\.\w)[\w.~+/=-]*|[a-z]{16,})`)},
 		// net/url cuts an address at a # in its password, and then takes the rest for a port.
 		{`parse "`, regexp.MustCompile(`parse "\w+://[^\s:@"\[]*:((?:\\.|[^"\\@])+)": invalid port ":((?:\\.|[^"\\])+)"`)},
-		// An address without a scheme, as MySQL and NATS take it.
+		// MySQL and NATS take an address without a scheme.
 		{"@", regexp.MustCompile(`(?:^|[\s"'(=,` + "`" + `])([\w.%-]*:[^\s/"]\S*)@[\w\[(/]`)},
 	}
 
 	nextURL     = regexp.MustCompile(`[\s,;="'(][a-zA-Z][\w+]*://`)
 	hostAndPort = regexp.MustCompile(`^(?:\[[^\]]*\]|[^:]+)(?::\d+)?[:,;.)]?$`)
-	// net/url repeats the piece of a password that it stumbled over.
+	// net/url repeats the piece of a password that it could not parse.
 	parserEcho = regexp.MustCompile(`invalid (?:port|URL escape|character) ":?((?:\\.|[^"\\])+)"`)
 )
 
@@ -105,11 +107,11 @@ func userinfoLength(before, rest string) int {
 	web := strings.HasPrefix(strings.ToLower(before[len(lead):]), "http")
 	switch {
 	case web && wellFormed && !strings.ContainsAny(authority, " \t"):
-		return at // a later @ belongs to the path or query
+		return at // A later @ belongs to the path or query.
 	case strings.Contains(address, "@"):
 		return strings.LastIndexByte(address, '@')
 	case !wellFormed:
-		return strings.LastIndexByte(line, '@') // a space cut the password short
+		return strings.LastIndexByte(line, '@') // A space in the password ended the address early.
 	}
 	return 0
 }

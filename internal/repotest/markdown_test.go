@@ -11,12 +11,12 @@ import (
 // A page is a Markdown file, split into prose and fenced code.
 type page struct {
 	name   string
-	prose  []string // by line, with the lines of fences blank
+	prose  []string // It has every line of the file, with those of fences blank.
 	fences []fence
 }
 
 type fence struct {
-	line     int // of the opening mark, from 1
+	line     int // It is the line of the opening mark, counted from 1.
 	language string
 	code     []string
 }

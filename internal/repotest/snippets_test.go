@@ -61,7 +61,7 @@ func snippetFaults(t *testing.T, tree fs.FS) (faults []string) {
 		}
 		for _, f := range p.fences {
 			if source := sourceAt[f.line]; source != "" {
-				if err := standsIn(tree, source, f.code); err != nil {
+				if err := isQuotedFrom(tree, source, f.code); err != nil {
 					faults = append(faults, fmt.Sprintf("%s:%d: %v", p.name, f.line, err))
 				}
 			} else if f.language == "go" || f.language == "golang" {
@@ -72,8 +72,8 @@ func snippetFaults(t *testing.T, tree fs.FS) (faults []string) {
 	return faults
 }
 
-// standsIn checks that each run of code between skips is in the file, in order.
-func standsIn(tree fs.FS, name string, code []string) error {
+// isQuotedFrom checks that each run of code between skips is in the file, in order.
+func isQuotedFrom(tree fs.FS, name string, code []string) error {
 	text, err := fs.ReadFile(tree, name)
 	if err != nil {
 		return err

@@ -9,10 +9,12 @@ import (
 // Metric is one family of series. Prometheus and OpenTelemetry both get their
 // metrics from [Metrics], so the two cannot differ.
 type Metric struct {
-	Name, Help string // Name is as Prometheus has it, with its suffixes
-	Counter    bool   // else a gauge
-	Labels     []string
-	samples    func(*Snapshot, Emit)
+	// Name is the Prometheus name, including suffixes such as _total.
+	Name, Help string
+	// Counter is false for a gauge.
+	Counter bool
+	Labels  []string
+	samples func(*Snapshot, Emit)
 }
 
 // Emit takes one series, with a value for each of the metric's labels.
@@ -97,7 +99,7 @@ var Metrics = []Metric{
 		}),
 	},
 	{
-		Name: "readyfx_flag_drift", Help: "1 if the flag's latest live answer held for everybody and differs from its pin.", Labels: []string{"key"},
+		Name: "readyfx_flag_drift", Help: "1 if the flag's latest live answer was the same for every user and differs from its pin.", Labels: []string{"key"},
 		samples: ofFlags(func(f *Flags, emit Emit) {
 			for _, pin := range f.Pins {
 				emit(oneIf(pin.Drifts), pin.Key)

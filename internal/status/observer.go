@@ -2,9 +2,10 @@ package status
 
 import "context"
 
-// Observer shows the vitals from the first moment of the start, which an Eager
-// dependency brings into fx.New, to the last moment of the stop. fx hooks cannot
-// do that: they start after the critical dependencies, and stop before them.
+// An Observer shows the service's status from the first moment of the start to the
+// last moment of the stop. With an Eager dependency the start begins inside fx.New.
+// fx hooks cannot cover that span, because they start after the critical
+// dependencies and stop before them.
 // A module provides it in the value group "readyfx.observers".
 type Observer struct {
 	// Open must not block. Its error fails the start.

@@ -6,10 +6,10 @@ package status
 
 import "time"
 
-// Phase is where a service stands. It only moves down this list.
+// Phase is the stage of a service's life. A service never returns to an earlier one.
 type Phase string
 
-// The phases.
+// These are the phases, in order.
 const (
 	Starting Phase = "starting"
 	Serving  Phase = "serving"
@@ -19,10 +19,10 @@ const (
 // Seconds is a duration as JSON and metrics give it.
 type Seconds float64
 
-// In converts a duration.
+// In converts a duration to Seconds.
 func In(d time.Duration) Seconds { return Seconds(d.Seconds()) }
 
-// Duration converts back.
+// Duration converts s to a time.Duration.
 func (s Seconds) Duration() time.Duration { return time.Duration(s * Seconds(time.Second)) }
 
 // Snapshot is a service at one moment. A zero time means "not yet". Credentials
@@ -42,21 +42,25 @@ type Snapshot struct {
 	InFlight int64 `json:"requests_in_flight"`
 	Shed     int64 `json:"requests_shed"`
 
-	Dependencies []Dependency `json:"dependencies"` // by name
+	// Dependencies are sorted by name.
+	Dependencies []Dependency `json:"dependencies"`
 	Heartbeats   []Heartbeat  `json:"heartbeats"`
-	Flags        *Flags       `json:"flags,omitempty"` // nil without flags.Module
-	Start        []Step       `json:"start"`           // in the order that they began
-	Changes      []Change     `json:"changes"`         // the latest, oldest first
+	// Flags is nil without flags.Module.
+	Flags *Flags `json:"flags,omitempty"`
+	// Start has the steps of the start, in the order in which they began.
+	Start []Step `json:"start"`
+	// Changes has the most recent changes, oldest first.
+	Changes []Change `json:"changes"`
 }
 
-// Dependency is one declaration.
+// Dependency is the state of one declared dependency.
 type Dependency struct {
 	Name          string `json:"name"`
 	Declared      string `json:"declared"`
-	Class         string `json:"class"` // critical or optional
+	Class         string `json:"class"` // It is "critical" or "optional".
 	Severity      string `json:"severity"`
-	State         string `json:"state"`   // a deps.State
-	Breaker       string `json:"breaker"` // a breaker.State
+	State         string `json:"state"`   // It names a deps.State.
+	Breaker       string `json:"breaker"` // It names a breaker.State.
 	Misconfigured bool   `json:"misconfigured"`
 	Error         string `json:"error,omitempty"`
 
@@ -72,10 +76,10 @@ type Dependency struct {
 
 // Calls counts the calls through a handle, by outcome.
 type Calls struct {
-	Success   uint64 `json:"success"` // benign errors too
+	Success   uint64 `json:"success"` // Benign errors count here too.
 	Failure   uint64 `json:"failure"`
-	Cancelled uint64 `json:"cancelled"` // by the caller
-	Refused   uint64 `json:"refused"`   // not Up, circuit open, or full
+	Cancelled uint64 `json:"cancelled"` // The caller cancelled the call.
+	Refused   uint64 `json:"refused"`   // The dependency was not Up, or its breaker was open or full.
 }
 
 // Heartbeat is one loop that liveness watches.
@@ -86,10 +90,12 @@ type Heartbeat struct {
 	Stalled  bool      `json:"stalled"`
 }
 
-// Flags is what the pinning provider has served.
+// Flags is what the provider of flags.Module has served.
 type Flags struct {
-	Answers map[string]uint64 `json:"answers"` // by source, each of them from the start
-	Pins    []Pin             `json:"pins"`    // by key
+	// Answers counts evaluations by source. Every source is present, even at zero.
+	Answers map[string]uint64 `json:"answers"`
+	// Pins are sorted by key.
+	Pins []Pin `json:"pins"`
 }
 
 // Pin is one pinned flag. Its values are JSON, cut short if they are long.
@@ -98,15 +104,19 @@ type Pin struct {
 	Value  string `json:"pin"`
 	Static bool   `json:"static"`
 	Reason string `json:"reason,omitempty"`
-	Source string `json:"source,omitempty"` // of the latest answer, if there has been one
-	Drifts bool   `json:"drift"`            // the latest live answer that held for everybody differs
-	Live   string `json:"live,omitempty"`   // that answer, unless it is a string or an object
+	// Source is where the latest answer came from. It is empty before the first.
+	Source string `json:"source,omitempty"`
+	// Drifts is set if the pin differs from the latest live answer that was the
+	// same for every user.
+	Drifts bool `json:"drift"`
+	// Live is that answer. It is left out for a string or an object.
+	Live string `json:"live,omitempty"`
 }
 
 // StepKind is what a step of the start is.
 type StepKind string
 
-// The kinds. Readiness waits for all but Optional.
+// These are the kinds of step. Readiness waits for all but Optional.
 const (
 	Critical StepKind = "critical"
 	Optional StepKind = "optional"
@@ -131,7 +141,7 @@ type Step struct {
 type Change struct {
 	At    time.Time  `json:"time"`
 	Kind  ChangeKind `json:"kind"`
-	Name  string     `json:"name,omitempty"` // empty for the service
+	Name  string     `json:"name,omitempty"` // It is empty for the service itself.
 	To    string     `json:"to"`
 	Cause string     `json:"cause,omitempty"`
 }
@@ -139,11 +149,11 @@ type Change struct {
 // ChangeKind is what has changed.
 type ChangeKind string
 
-// The kinds.
+// These are the kinds of change.
 const (
 	OfService    ChangeKind = "service"
 	OfDependency ChangeKind = "dependency"
-	OfCircuit    ChangeKind = "breaker" // as the dependency's field and the metric are named
+	OfCircuit    ChangeKind = "breaker" // The JSON field and the metric use this word too.
 	OfHeartbeat  ChangeKind = "heartbeat"
 	OfHold       ChangeKind = "hold"
 )

@@ -26,7 +26,7 @@ func markWhatHeldReadiness(steps []Step) {
 }
 
 // longestOnCriticalPath walks back from the step that ended last, through what
-// each had waited for. A longer step that ran beside that chain delayed nothing.
+// each had waited for. A longer step that ran in parallel with that chain delayed nothing.
 func longestOnCriticalPath(steps []*Step) *Step {
 	slices.SortStableFunc(steps, func(a, b *Step) int { return b.Ended.Compare(a.Ended) })
 	current, longest := steps[0], steps[0]

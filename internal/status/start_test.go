@@ -21,7 +21,7 @@ func TestMarksWhatHeldReadiness(t *testing.T) {
 	}{
 		"the slower of two":      {[]Step{step(Critical, "cache", 0, 6), step(Critical, "db", 0, 7), step(Hook, "load", 7, 9)}, "db"},
 		"a slow hook":            {[]Step{step(Critical, "db", 0, 1), step(Hook, "load", 1, 9), step(Hook, "serve", 9, 9)}, "load"},
-		"one beside a chain":     {[]Step{step(Critical, "cache", 0, 5), step(Critical, "tunnel", 0, 2), step(Critical, "db", 2, 6)}, "db"},
+		"parallel to a chain":    {[]Step{step(Critical, "cache", 0, 5), step(Critical, "tunnel", 0, 2), step(Critical, "db", 2, 6)}, "db"},
 		"a hold released early":  {[]Step{step(Critical, "db", 0, 4), step(Hold, "warm", 0, 6), step(Hook, "load", 4, 7)}, "db"},
 		"a hold released last":   {[]Step{step(Critical, "db", 0, 4), step(Hold, "warm", 0, 6)}, "warm"},
 		"a hold from a hook":     {[]Step{step(Critical, "db", 0, 1), step(Hook, "load", 1, 10), step(Hold, "warm", 9, 12)}, "load"},

@@ -11,7 +11,7 @@ import (
 // and it is safe for concurrent use.
 type Collector struct {
 	recorder *status.Recorder
-	descs    []*prometheus.Desc // one for each of status.Metrics
+	descs    []*prometheus.Desc // There is one for each of status.Metrics.
 }
 
 func newCollector(recorder *status.Recorder) *Collector {

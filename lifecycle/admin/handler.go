@@ -88,7 +88,7 @@ func (h *Handler) serveStatus(w http.ResponseWriter) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(append(body, '\n')) // it fails only if the reader has gone
+	_, _ = w.Write(append(body, '\n')) // It fails only if the reader has gone.
 }
 
 func notFound(w http.ResponseWriter) {

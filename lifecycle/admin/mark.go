@@ -24,7 +24,7 @@ func (t tone) String() string { return [...]string{"bad", "warn", "waiting", "id
 
 func (t tone) Sign() string { return [...]string{"✕", "▲", "◔", "–", "✓"}[t] }
 
-// markOf marks a word of /status, or of the page.
+// markOf returns the mark for a state, as /status or the page names it.
 func markOf(word string) mark {
 	switch word {
 	case "down", "failed", "stalled", "fails":

@@ -28,8 +28,6 @@ type Config struct {
 	// [Handler.Addr] tells which was chosen. The default is no listener: mount
 	// the [Handler] in a server of your own.
 	Addr string
-
-	_ [0]func() // not comparable, so that a later field may be a function
 }
 
 // Module serves the admin port. It provides *[Handler], *[Collector] and the
@@ -54,7 +52,8 @@ type inputs struct {
 	fx.In
 	Config    Config
 	TestHooks testhooks.TestHooks `optional:"true"`
-	Registry  *watch.Registry     `optional:"true"` // so that the error is ours
+	// Registry is optional so that a missing lifecycle.Module gets our error, and not fx's.
+	Registry *watch.Registry `optional:"true"`
 }
 
 type outputs struct {

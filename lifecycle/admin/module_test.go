@@ -155,7 +155,7 @@ func TestAMuteClientDoesNotHoldTheStop(t *testing.T) {
 	conn, err := net.Dial("tcp", handler.Addr().String())
 	must(t, err)
 	defer conn.Close()
-	get(t, urlOf(handler)) // so the mute one has been accepted
+	get(t, urlOf(handler)) // so the silent one has been accepted
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 	defer cancel()
 	must(t, app.Stop(ctx))

@@ -49,7 +49,7 @@ func servePage(w http.ResponseWriter, s status.Snapshot) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", pagePolicy)
-	_, _ = body.WriteTo(w) // it fails only if the reader has gone
+	_, _ = body.WriteTo(w) // It fails only if the reader has gone.
 }
 
 // maxText is how many characters of a name or an error the page shows.

@@ -2,7 +2,7 @@
 // The server draws everything. This fetches the page again and copies what has
 // changed, so that the scroll position, a selection and open folds all stay.
 const refreshEvery = 1000;
-const patience = 4000;
+const fetchTimeout = 4000;
 
 function patch(shown, fresh) {
   if (shown.nodeName !== fresh.nodeName) {
@@ -26,9 +26,9 @@ function patch(shown, fresh) {
 }
 
 async function fetchPage() {
-  // Not location.href: fetch refuses an address with a password in it.
+  // location.href may hold a password, and fetch refuses such an address.
   const address = location.origin + location.pathname + location.search;
-  const response = await fetch(address, { signal: AbortSignal.timeout(patience) });
+  const response = await fetch(address, { signal: AbortSignal.timeout(fetchTimeout) });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!page.querySelector("main#status")) throw new Error("something else answered");

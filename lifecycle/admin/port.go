@@ -14,7 +14,7 @@ import (
 const (
 	readTimeout  = 10 * time.Second
 	writeTimeout = 30 * time.Second
-	// Longer than a usual scrape interval, so that a scraper keeps its connection.
+	// idleTimeout is longer than a usual scrape interval, so that a scraper keeps its connection.
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
 )
@@ -67,7 +67,7 @@ func (p *port) serveAtRoot(w http.ResponseWriter, r *http.Request) {
 
 func (p *port) close(ctx context.Context) {
 	if p.server.Shutdown(ctx) != nil {
-		_ = p.server.Close() // a slow reader must not hold up the stop
+		_ = p.server.Close() // A slow reader must not hold up the stop.
 	}
 	<-p.stopped
 }

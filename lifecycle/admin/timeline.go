@@ -9,12 +9,12 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
-// Places on the timeline, in percent of its width.
+// Positions on the timeline are in percent of its width.
 const (
-	// linePlace is where readiness, or else the present, stands. The room after
+	// linePosition is where readiness, or else the present, stands. The room after
 	// it is for optional dependencies, which may connect hours later or never.
-	linePlace = 80.0
-	minWidth  = 0.6
+	linePosition = 80.0
+	minWidth     = 0.6
 )
 
 // timeline draws the start.
@@ -26,15 +26,15 @@ type timeline struct {
 type bar struct {
 	status.Step
 	X, Width string
-	Took     time.Duration // so far, if it has not ended
-	RunsOff  bool          // past the right edge
+	Took     time.Duration // For a step that has not ended, it is the time so far.
+	RunsOff  bool          // The bar runs past the right edge.
 }
 
-// Line is the place of the line.
-func (timeline) Line() string { return percent(linePlace) }
+// Line is the position of the vertical line that marks readiness.
+func (timeline) Line() string { return percent(linePosition) }
 
-// Line is the place of the line, a piece of which each bar draws.
-func (bar) Line() string { return percent(linePlace) }
+// Line is the position of the same line, of which each bar draws a piece.
+func (bar) Line() string { return percent(linePosition) }
 
 func timelineOf(s status.Snapshot) timeline {
 	line, label := s.FirstReady, "ready at "
@@ -42,11 +42,11 @@ func timelineOf(s status.Snapshot) timeline {
 		line, label = s.Taken, "not ready after "
 	}
 	span := max(line.Sub(s.Started), time.Nanosecond)
-	place := func(t time.Time) float64 { return linePlace * float64(t.Sub(s.Started)) / float64(span) }
+	place := func(t time.Time) float64 { return linePosition * float64(t.Sub(s.Started)) / float64(span) }
 
 	var bars []bar
-	// What readiness waited for reads as one staircase, with no optional step between.
-	for _, step := range firstThose(s.Start, func(step status.Step) bool { return step.Kind != status.Optional }) {
+	// Optional steps go last, so that the steps that readiness waited for stand together.
+	for _, step := range moveToFront(s.Start, func(step status.Step) bool { return step.Kind != status.Optional }) {
 		end := cmp.Or(step.Ended, s.Taken)
 		x := min(place(step.Began), 100-minWidth)
 		width := max(min(place(end), 100)-x, minWidth)
@@ -60,8 +60,8 @@ func timelineOf(s status.Snapshot) timeline {
 func foldBars(bars []bar) folded[bar] {
 	open := slices.Clone(bars)
 	slices.SortStableFunc(open, func(a, b bar) int { return cmp.Compare(b.Took, a.Took) })
-	open = fold(firstThose(open, func(b bar) bool { return b.HeldReadiness }), openRows).Open
-	return fold(firstThose(bars, func(b bar) bool { return slices.Contains(open, b) }), openRows)
+	open = fold(moveToFront(open, func(b bar) bool { return b.HeldReadiness }), openRows).Open
+	return fold(moveToFront(bars, func(b bar) bool { return slices.Contains(open, b) }), openRows)
 }
 
 func percent(p float64) string { return fmt.Sprintf("%.2f%%", p) }

@@ -9,7 +9,7 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
-// How many rows of a list the page shows before it folds the rest away.
+// The page shows this many rows of a list, and folds the rest away.
 const (
 	openRows    = 12
 	openReasons = 5
@@ -23,7 +23,7 @@ type view struct {
 	Reasons        folded[string]
 	DependencyRows folded[dependencyRow]
 	Timeline       timeline
-	ChangeRows     folded[changeRow] // newest first
+	ChangeRows     folded[changeRow] // The newest comes first.
 	PinRows        folded[pinRow]
 	HeartbeatRows  folded[heartbeatRow]
 }
@@ -31,8 +31,9 @@ type view struct {
 type dependencyRow struct {
 	status.Dependency
 	clock
-	Mark     mark
-	OpenedBy string // the error that opened its circuit, while the changes still have it
+	Mark mark
+	// OpenedBy is the error that opened the circuit, while the recent changes still have it.
+	OpenedBy string
 }
 
 func (d dependencyRow) trouble() string {
@@ -44,7 +45,8 @@ func (d dependencyRow) trouble() string {
 
 type pinRow struct {
 	status.Pin
-	FellBack bool // for its latest answer, though a provider is in use
+	// FellBack is set if the latest answer was a fallback although a provider is in use.
+	FellBack bool
 }
 
 type changeRow struct {
@@ -110,7 +112,7 @@ func viewOf(s status.Snapshot) view {
 	v.ChangeRows = fold(changes, openRows)
 
 	var heartbeats []heartbeatRow
-	for _, h := range firstThose(s.Heartbeats, func(h status.Heartbeat) bool { return h.Stalled }) {
+	for _, h := range moveToFront(s.Heartbeats, func(h status.Heartbeat) bool { return h.Stalled }) {
 		heartbeats = append(heartbeats, heartbeatRow{h, now})
 	}
 	v.HeartbeatRows = fold(heartbeats, openRows)
@@ -123,7 +125,7 @@ func pinRowsOf(s status.Snapshot) []pinRow {
 	for _, pin := range s.Flags.Pins {
 		rows = append(rows, pinRow{pin, !pinsOnly && slices.Contains([]string{"last", "pin", "default"}, pin.Source)})
 	}
-	return firstThose(rows, func(p pinRow) bool { return p.Drifts || p.FellBack })
+	return moveToFront(rows, func(p pinRow) bool { return p.Drifts || p.FellBack })
 }
 
 func openedBy(d status.Dependency, changes []status.Change) string {
@@ -138,7 +140,8 @@ func openedBy(d status.Dependency, changes []status.Change) string {
 	return ""
 }
 
-func firstThose[T any](rows []T, urgent func(T) bool) []T {
+// moveToFront returns the urgent rows and then the others, each in their old order.
+func moveToFront[T any](rows []T, urgent func(T) bool) []T {
 	var first, rest []T
 	for _, row := range rows {
 		if urgent(row) {

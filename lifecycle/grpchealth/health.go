@@ -19,7 +19,7 @@ import (
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
-// The service names that a probe may ask for, besides "".
+// A probe may ask for these service names, or for "".
 const (
 	// Liveness is SERVING while [lifecycle.Service.Live] is true, so also during the start and the drain.
 	Liveness = "liveness"
@@ -47,7 +47,7 @@ var (
 func Register(server grpc.ServiceRegistrar, service *lifecycle.Service) {
 	var started atomic.Bool
 	stopping := make(chan struct{})
-	// Attach tells when the drain delay is over.
+	// The shutdown function of an attached server runs when the drain delay is over.
 	service.Attach("gRPC health",
 		func() error { started.Store(true); <-stopping; return nil },
 		func(context.Context) error { close(stopping); return nil })
@@ -60,7 +60,7 @@ type health struct {
 	healthpb.UnimplementedHealthServer
 	service *lifecycle.Service
 
-	// Either of these ends the watches.
+	// Every Watch ends once stopping is closed or aborted returns true.
 	stopping <-chan struct{}
 	aborted  func() bool
 }
@@ -107,7 +107,7 @@ func (h *health) Watch(request *healthpb.HealthCheckRequest, stream healthpb.Hea
 	draining := h.service.Draining()
 	sent := healthpb.HealthCheckResponse_UNKNOWN
 	for {
-		over := h.over() // read first, so that the last status sent is the drain's
+		over := h.over() // It is read first, so that the last status sent is the drain's.
 		if current := h.statusOf(request.GetService()); current != sent {
 			if err := stream.Send(&healthpb.HealthCheckResponse{Status: current}); err != nil {
 				return err

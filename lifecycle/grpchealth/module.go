@@ -18,8 +18,6 @@ type Config struct {
 	// Addr is the TCP address of the health port, such as ":8086". With port 0,
 	// [Port.Addr] tells which was chosen. The default is no listener.
 	Addr string
-
-	_ [0]func() // not comparable, so that a later field may be a function
 }
 
 // Module serves the health service alone, without TLS, from the first moment of
@@ -39,11 +37,12 @@ func ModuleFrom[In any](build func(In) Config) fx.Option {
 	return module(fx.Provide(build))
 }
 
-// presence does not ask for the Service, which fx would also leave nil if an
-// input of lifecycle.ModuleFrom were missing.
-type presence struct {
+// lifecycleCheck tells whether lifecycle.Module is in the graph. It does not ask for the
+// Service, which fx would also leave nil if an input of lifecycle.ModuleFrom were missing.
+type lifecycleCheck struct {
 	fx.In
-	Registry *watch.Registry `optional:"true"` // so that the error is ours
+	// Registry is optional so that a missing lifecycle.Module gets our error, and not fx's.
+	Registry *watch.Registry `optional:"true"`
 }
 
 type testInputs struct {
@@ -59,7 +58,7 @@ type outputs struct {
 
 func module(provideConfig fx.Option) fx.Option {
 	line := caller.OfUser()
-	wantLifecycle := func(in presence) error {
+	wantLifecycle := func(in lifecycleCheck) error {
 		if in.Registry == nil {
 			return fmt.Errorf("grpchealth.Module (%s) has no service to answer for: add lifecycle.Module to fx.New", line)
 		}
@@ -69,7 +68,7 @@ func module(provideConfig fx.Option) fx.Option {
 }
 
 func providePort(cfg Config, service *lifecycle.Service, registry *watch.Registry, in testInputs) outputs {
-	out := outputs{Port: &Port{configured: testhooks.ListenAddr(in.TestHooks, cfg.Addr), service: service, log: registry.Log}}
+	out := outputs{Port: &Port{addr: testhooks.ListenAddr(in.TestHooks, cfg.Addr), service: service, log: registry.Log}}
 	if cfg.Addr != "" {
 		out.Observers = []status.Observer{{Open: out.Port.open, Close: out.Port.close}}
 	}

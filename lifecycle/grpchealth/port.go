@@ -25,12 +25,12 @@ const (
 
 // Port is the health port. [Module] provides it, and it is safe for concurrent use.
 type Port struct {
-	configured string
-	service    *lifecycle.Service
-	log        func() *slog.Logger
-	bound      atomic.Pointer[net.Addr]
+	addr    string
+	service *lifecycle.Service
+	log     func() *slog.Logger
+	bound   atomic.Pointer[net.Addr]
 
-	// Set by open.
+	// The open method sets the remaining fields.
 	server   *grpc.Server
 	stopping chan struct{}
 	hangUp   context.CancelFunc
@@ -46,9 +46,9 @@ func (p *Port) Addr() net.Addr {
 }
 
 func (p *Port) open() error {
-	listener, err := net.Listen("tcp", p.configured)
+	listener, err := net.Listen("tcp", p.addr)
 	if err != nil {
-		return fmt.Errorf(`cannot listen on grpchealth.Config.Addr %q: %w: choose a free address, such as ":8086"`, p.configured, err)
+		return fmt.Errorf(`cannot listen on grpchealth.Config.Addr %q: %w: choose a free address, such as ":8086"`, p.addr, err)
 	}
 	bound := listener.Addr()
 	p.bound.Store(&bound)

@@ -37,7 +37,7 @@ func register(provider metric.MeterProvider, recorder *status.Recorder) (metric.
 }
 
 func newInstrument(meter metric.Meter, m status.Metric) (metric.Float64Observable, error) {
-	unit := "" // not "1", for which Prometheus exporters append _ratio
+	unit := "" // With the unit "1", Prometheus exporters would append _ratio.
 	if strings.HasSuffix(m.Name, "_seconds") {
 		unit = "s"
 	}

@@ -49,7 +49,8 @@ func Module[P metric.MeterProvider]() fx.Option {
 type inputs[P metric.MeterProvider] struct {
 	fx.In
 	Provider P
-	Registry *watch.Registry `optional:"true"` // so that the error is ours
+	// Registry is optional so that a missing lifecycle.Module gets our error, and not fx's.
+	Registry *watch.Registry `optional:"true"`
 }
 
 type outputs struct {

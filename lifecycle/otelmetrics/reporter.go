@@ -14,7 +14,7 @@ import (
 )
 
 // linger is how long a stopped application's values stay. Most programs shut their
-// provider down in main, after the stop, and that flush is the last counts' only way out.
+// provider down in main, after the stop, and only that flush can export the final counts.
 const linger = time.Minute
 
 // lingering holds the stopped reporters that are still registered, as keys. A

@@ -22,7 +22,7 @@ func app() fx.Option {
 	return fx.Options(
 		platform.Bundle("greeter"),
 		fx.Decorate(func(cfg lifecycle.Config) lifecycle.Config {
-			cfg.DrainDelay = 15 * time.Second // this service is behind a slower balancer
+			cfg.DrainDelay = 15 * time.Second // This service is behind a slower balancer.
 			return cfg
 		}),
 		fx.Module("greeter", fx.Provide(newHandler), lifecycle.Serve[http.HandlerFunc]()),

@@ -58,14 +58,14 @@ func server() fx.Option {
 func printStock(item string) (err error) {
 	var w *warehouse
 	app := fx.New(graph,
-		lifecycle.Module(lifecycle.Config{}), // no listener, and so no drain delay
+		lifecycle.Module(lifecycle.Config{}), // Without a listener there is no drain delay.
 		deps.Only("stock"),
 		fx.Populate(&w),
-		fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), // errors are returned
+		fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), // Errors are returned, so nothing is logged.
 	)
 	ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer release()
-	if err := app.Start(ctx); err != nil { // each critical dependency has its own timeout
+	if err := app.Start(ctx); err != nil { // Each critical dependency has its own timeout.
 		return err
 	}
 	defer func() {

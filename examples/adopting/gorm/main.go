@@ -45,7 +45,7 @@ func openORM(pool *sql.DB) (*gorm.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // fx.New has no timeout
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // fx.New has no timeout.
 	defer cancel()
 	return orm, orm.WithContext(ctx).AutoMigrate(&note{})
 }
@@ -59,7 +59,7 @@ func newRouter(orm *gorm.DB) *http.ServeMux {
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(created) // it fails only if the client has left
+		_ = json.NewEncoder(w).Encode(created) // It fails only if the client has left.
 	})
 	return mux
 }

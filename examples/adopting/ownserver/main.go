@@ -24,7 +24,7 @@ import (
 func main() {
 	fx.New(
 		lifecycle.Module(lifecycle.Config{
-			AllowUndeclared: true, // until NATS is declared too
+			AllowUndeclared: true, // This is needed until NATS is declared too.
 			LivePath:        "/healthz",
 			ReadyPath:       "/ready",
 		}),
@@ -52,7 +52,7 @@ func attachServer(service *lifecycle.Service, router *http.ServeMux) error {
 func newRedis(lc fx.Lifecycle) (*redis.Client, error) {
 	options, err := redis.ParseURL(os.Getenv("REDIS_URL"))
 	if err != nil {
-		return nil, errBadRedisURL // the parser's error quotes the password
+		return nil, errBadRedisURL // The parser's error quotes the password.
 	}
 	options.ContextTimeoutEnabled, options.MaxRetries = true, -1
 	client := redis.NewClient(options)
@@ -79,7 +79,7 @@ func newRouter(store *redis.Client, events *nats.Conn) *http.ServeMux {
 			http.Error(w, "try again later", http.StatusServiceUnavailable)
 			return
 		}
-		_ = events.Publish("visits", nil) // the visit counts all the same
+		_ = events.Publish("visits", nil) // The visit counts even if this fails.
 		fmt.Fprintln(w, "visitor", visits)
 	})
 	return mux

@@ -55,10 +55,10 @@ func archive(ctx context.Context, conn *nats.Conn, heartbeat *lifecycle.Heartbea
 	if err != nil {
 		return err
 	}
-	defer func() { _ = subscription.Unsubscribe() }() // it fails only if the connection is gone
+	defer func() { _ = subscription.Unsubscribe() }() // It fails only if the connection is gone.
 
 	for ctx.Err() == nil {
-		heartbeat.Beat() // also on rounds that find no work
+		heartbeat.Beat() // It also beats on rounds that find no work.
 		round, cancel := context.WithTimeout(ctx, *stallAfter/4)
 		message, err := subscription.NextMsgWithContext(round)
 		cancel()

@@ -40,7 +40,7 @@ func newZap(lc fx.Lifecycle) (*zap.Logger, error) {
 		return nil, err
 	}
 	lc.Append(fx.StopHook(func() {
-		_ = logger.Sync() // a terminal or a pipe refuses it, which must not fail the stop
+		_ = logger.Sync() // A terminal or a pipe refuses it, which must not fail the stop.
 	}))
 	return logger, nil
 }

@@ -83,7 +83,7 @@ func serve(lc fx.Lifecycle, cfg orders.Config, s *Service) {
 			if s.listener, err = net.Listen("tcp", cfg.Addr); err != nil {
 				return err
 			}
-			go func() { _ = server.Serve(s.listener) }() // until Shutdown
+			go func() { _ = server.Serve(s.listener) }() // It serves until Shutdown.
 			return nil
 		},
 		server.Shutdown,
@@ -106,7 +106,7 @@ func (s *Service) place(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if event, err := order.MarshalBinary(); err == nil {
-		_ = s.events.Publish(orders.Subject, event) // best effort, as in package orders
+		_ = s.events.Publish(orders.Subject, event) // This is best effort, as in package orders.
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusCreated)

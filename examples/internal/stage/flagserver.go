@@ -102,5 +102,5 @@ func (s *FlagServer) evaluate(key string) (answer evaluation, status int) {
 func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has left.
 }

@@ -14,9 +14,9 @@ type Fault string
 
 // The faults that a Proxy can stage.
 const (
-	Healthy Fault = "healthy" // passes everything
-	Cut     Fault = "cut"     // drops its connections and refuses new ones
-	Silent  Fault = "silent"  // keeps and accepts connections, and passes nothing
+	Healthy Fault = "healthy" // It passes everything.
+	Cut     Fault = "cut"     // It drops its connections and refuses new ones.
+	Silent  Fault = "silent"  // It keeps and accepts connections, and passes nothing.
 )
 
 // A Proxy stands before one server, on a port that it keeps through every
@@ -27,7 +27,7 @@ type Proxy struct {
 	mu    sync.Mutex
 	addr  string
 	fault Fault
-	link  *toxiproxy.Proxy // nil while Cut
+	link  *toxiproxy.Proxy // It is nil while the proxy is Cut.
 }
 
 // URL is the address to give to a client.

@@ -28,7 +28,7 @@ func newApp(t *testing.T, cfg lifecycle.Config, opts ...fx.Option) (*fx.App, *li
 	app := fx.New(fx.NopLogger, quiet,
 		lifecycle.Module(cfg), fx.Options(opts...), fx.Populate(&service))
 	must(t, app.Err())
-	t.Cleanup(func() { _ = stop(app) }) // a test that cares has stopped it already
+	t.Cleanup(func() { _ = stop(app) }) // A test that cares has stopped it already.
 	return app, service
 }
 

@@ -150,6 +150,6 @@ func TestAReplicaLosesTrafficBeforeItIsRestarted(t *testing.T) {
 	c := readManifest(t).container()
 	unready := patience(c.ReadinessProbe) + time.Duration(c.ReadinessProbe.PeriodSeconds+c.ReadinessProbe.TimeoutSeconds)*time.Second
 	if restart := patience(c.LivenessProbe); restart <= unready {
-		t.Errorf("a mute replica may be restarted after %v, and get traffic for %v", restart, unready)
+		t.Errorf("a silent replica may be restarted after %v, and get traffic for %v", restart, unready)
 	}
 }

@@ -22,8 +22,8 @@ type Proxy struct {
 	proxy *toxiproxy.Proxy
 
 	mu        sync.Mutex
-	thawed    chan struct{} // closed unless frozen
-	refused   chan struct{} // closed and replaced by Refuse
+	thawed    chan struct{} // It is closed unless the proxy is frozen.
+	refused   chan struct{} // Refuse closes and replaces it.
 	failovers int
 	cutReply  bool
 	open      int
@@ -83,7 +83,7 @@ func (p *Proxy) Restore() {
 	}
 }
 
-// FailOver makes the open connections mute for good, while new ones work.
+// FailOver makes the open connections half-open for good, while new ones work.
 func (p *Proxy) FailOver() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -10,7 +10,7 @@ func init() { toxics.Register(valveType, new(valve)) }
 // connections from new, and the timeout toxic closes its connections when it is removed.
 type valve struct {
 	proxy   *Proxy
-	replies bool // carries the server's bytes
+	replies bool // It is set for the direction that carries the server's bytes.
 }
 
 // NewState records how many failovers came before the connection.
@@ -29,28 +29,28 @@ func (v *valve) Pipe(stub *toxics.ToxicStub) {
 	}
 	refused := v.nextRefusal()
 	for chunk := range stub.Input {
-		thawed, mute, cut := v.fate(stub.State.(int))
+		thawed, halfOpen, cut := v.faultsFor(stub.State.(int))
 		<-thawed
 		if cut {
 			stub.Close()
 		}
-		if !mute && !stub.Closed() {
+		if !halfOpen && !stub.Closed() {
 			select {
 			case stub.Output <- chunk:
-			case <-refused: // toxiproxy stops reading Output when a write fails
+			case <-refused: // toxiproxy stops reading Output when a write fails.
 			}
 		}
 	}
 }
 
-func (v *valve) fate(born int) (thawed <-chan struct{}, mute, cut bool) {
+func (v *valve) faultsFor(failoversBefore int) (thawed <-chan struct{}, halfOpen, cut bool) {
 	p := v.proxy
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if v.replies {
 		cut, p.cutReply = p.cutReply, false
 	}
-	return p.thawed, born < p.failovers, cut
+	return p.thawed, failoversBefore < p.failovers, cut
 }
 
 func (v *valve) nextRefusal() <-chan struct{} {

@@ -40,7 +40,7 @@ func idleCost(n int, start func(n int)) footprint {
 	return footprint{
 		each(f0.heapKiB, f1.heapKiB, f2.heapKiB),
 		each(f0.stackKiB, f1.stackKiB, f2.stackKiB),
-		math.Round(100*each(f0.goroutines, f1.goroutines, f2.goroutines)) / 100, // os/signal starts one, once
+		math.Round(100*each(f0.goroutines, f1.goroutines, f2.goroutines)) / 100, // os/signal starts one, once.
 	}
 }
 

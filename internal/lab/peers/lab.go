@@ -23,9 +23,9 @@ const patience = time.Minute
 
 // effort says how much to measure.
 type effort struct {
-	duration     time.Duration // of a comparison, at least
-	rounds       int           // likewise
-	dependencies []int         // ascending; the last two are a factor of ten apart
+	duration     time.Duration // A comparison takes at least this long.
+	rounds       int           // A comparison has at least this many rounds.
+	dependencies []int         // They ascend, and the last two are a factor of ten apart.
 }
 
 func (e effort) most() int { return e.dependencies[len(e.dependencies)-1] }

@@ -1,4 +1,4 @@
-// Command peers measures readyfx beside the libraries that it replaces or builds
+// Command peers compares readyfx with the libraries that it replaces or builds
 // on, and prints each figure with its target as Markdown.
 //
 //	go run ./internal/lab/peers

@@ -18,18 +18,18 @@ func measureProbes(l *lab) {
 	peers := l.checkers(checks)
 
 	for _, peer := range peers {
-		l.speed("In process, beside "+peer.name, l.race(alone, ours, l.inProcess(peer.handler, peer.path)), peer.target)
+		l.speed("In process, compared with "+peer.name, l.race(alone, ours, l.inProcess(peer.handler, peer.path)), peer.target)
 	}
 	for _, peer := range peers {
 		c := l.race(alone, l.overHTTP(s.url()+readyPath), l.overHTTP(l.listen(peer.handler)+peer.path))
-		l.speed("Over HTTP, beside "+peer.name, c, noTarget)
+		l.speed("Over HTTP, compared with "+peer.name, c, noTarget)
 	}
-	l.cost("In process, beside a handler that only writes the same answer",
+	l.cost("In process, compared with a handler that only writes the same answer",
 		l.race(alone, ours, l.inProcess(replayOf(s.Wrap(nil)), readyPath)), noTarget)
 
 	many, one := l.inProcess(probed(l.most()).Wrap(nil), readyPath), l.inProcess(probed(1).Wrap(nil), readyPath)
-	l.cost(fmt.Sprintf("At %d dependencies, beside itself at 1", l.most()), l.race(alone, many, one), atMost(1.1))
-	l.amount("Allocations, beside "+peers[1].name, l.allocations(ours), l.allocations(l.inProcess(peers[1].handler, readyPath)), atMost(0))
+	l.cost(fmt.Sprintf("At %d dependencies, compared with itself at 1", l.most()), l.race(alone, many, one), atMost(1.1))
+	l.amount("Allocations, compared with "+peers[1].name, l.allocations(ours), l.allocations(l.inProcess(peers[1].handler, readyPath)), atMost(0))
 }
 
 // replayOf returns the least that a handler can do to give h's answer.

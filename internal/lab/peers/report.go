@@ -34,7 +34,7 @@ type report struct {
 }
 
 func (r *report) begin(name string) {
-	fmt.Fprintf(r.out, "\n## %s\n\n| What | readyfx | Beside | Result | Target |\n|---|---|---|---|---|\n", name)
+	fmt.Fprintf(r.out, "\n## %s\n\n| What | readyfx | Compared with | Result | Target |\n|---|---|---|---|---|\n", name)
 }
 
 func (r *report) row(what, ours, theirs, result string, figure float64, t target) {

@@ -21,7 +21,7 @@ func measureStart(l *lab) {
 		connect func(context.Context) error
 	}{{"at once", pass}, {"in 1 ms", takeAMillisecond}} {
 		for _, n := range l.dependencies {
-			l.cost(fmt.Sprintf("Time to ready, %d critical that connect %s, beside plain fx", n, c.name), l.compare(l.rounds,
+			l.cost(fmt.Sprintf("Time to ready, %d critical that connect %s, compared with plain fx", n, c.name), l.compare(l.rounds,
 				timeToReady(func() *fx.App { return newApp("", critical(driver(c.connect)).times(n)) }),
 				timeToReady(func() *fx.App { return newPlainApp(plain(c.connect).times(n)) })), noTarget)
 		}
@@ -53,7 +53,7 @@ func measureStart(l *lab) {
 				return float64(time.Since(began)) / float64(len(apps)*n)
 			}
 		}
-		l.cost(fmt.Sprintf("`fx.New` for each of %d %s, beside each of %d", l.most(), c.name, l.most()/10),
+		l.cost(fmt.Sprintf("`fx.New` for each of %d %s, compared with each of %d", l.most(), c.name, l.most()/10),
 			l.compare(l.rounds, each(l.most()), each(l.most()/10)), c.target)
 	}
 }

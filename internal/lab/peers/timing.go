@@ -20,7 +20,7 @@ type turn func() float64
 // A comparison holds the medians of its rounds, in nanoseconds for the two sides.
 type comparison struct {
 	ours, theirs float64
-	ratios       []float64 // ours over theirs in each round, sorted
+	ratios       []float64 // These are ours over theirs in each round, sorted.
 }
 
 func quantile(sorted []float64, q float64) float64 {

@@ -55,7 +55,7 @@ func (f *flagService) StringEvaluation(ctx context.Context, _, fallback string, 
 }
 
 // TestFlags holds each evaluation to the provider's answer, else the last one
-// that held for everybody, else the pin. It runs on the real clock, since
+// that was the same for every user, else the pin. It runs on the real clock, since
 // OpenFeature's global API cannot pass from one bubble to the next.
 func TestFlags(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())

@@ -28,7 +28,7 @@ var interesting = []string{
 	"a request cut off",
 	"a request during the drain delay",
 	"a request finished after the delay",
-	"a start beside a stuck optional one",
+	"a start despite a stuck optional one",
 	"a start failed by Misconfigured",
 	"a start failed by a hook",
 	"a start failed by a timeout",

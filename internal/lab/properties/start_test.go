@@ -27,7 +27,7 @@ func (w *world) judgeStart() {
 	}
 	if w.served() {
 		w.want(w.interrupted.IsZero(), "an interrupted start succeeds")
-		w.reachIf(slices.ContainsFunc(w.servers, func(s *server) bool { return !s.Critical && s.Fault.Kind == stuck }), "a start beside a stuck optional one")
+		w.reachIf(slices.ContainsFunc(w.servers, func(s *server) bool { return !s.Critical && s.Fault.Kind == stuck }), "a start despite a stuck optional one")
 	} else {
 		w.wantExplainedFailure()
 	}

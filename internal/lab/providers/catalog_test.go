@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	staticFlag   = "banner"       // the same for everybody, so it is cached and remembered
+	staticFlag   = "banner"       // the same for every user, so it is cached and remembered
 	targetedFlag = "tier"         // decided by a rule, so it is neither
 	killedFlag   = "new-checkout" // pinned on, and disabled since
 

@@ -38,10 +38,10 @@ func claim(tb testing.TB, port int) error {
 	}
 	tb.Cleanup(func() { held.Close() })
 
-	defer holdForks()() // a child would keep the trial open until its exec
-	trial, err := net.Listen("tcp", loopback(port))
+	defer holdForks()() // A child would keep the listener open until its exec.
+	listener, err := net.Listen("tcp", loopback(port))
 	if err != nil {
 		return err
 	}
-	return trial.Close()
+	return listener.Close()
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const postgresPatience = time.Minute
+const postgresTimeout = time.Minute
 
 // PostgresServer is a PostgreSQL child process with a cluster of its own. [User] is its superuser,
 // and its only database is "postgres". It is not safe for concurrent use.
@@ -26,7 +26,7 @@ type PostgresServer struct {
 	addr     string
 	settings []string
 
-	process *os.Process // nil while stopped
+	process *os.Process // It is nil while the server is stopped.
 	exited  chan struct{}
 }
 
@@ -83,11 +83,11 @@ func (p *PostgresServer) Stop() {
 	if p.process == nil {
 		return
 	}
-	_ = p.process.Signal(os.Interrupt) // it may have exited already
+	_ = p.process.Signal(os.Interrupt) // It may have exited already.
 	select {
 	case <-p.exited:
-	case <-time.After(postgresPatience):
-		p.tb.Errorf("postgres did not stop within %v, and was killed (error: %v)", postgresPatience, p.process.Kill())
+	case <-time.After(postgresTimeout):
+		p.tb.Errorf("postgres did not stop within %v, and was killed (error: %v)", postgresTimeout, p.process.Kill())
 	}
 	p.process = nil
 }
@@ -111,17 +111,17 @@ func (p *PostgresServer) start() error {
 	p.process, p.exited = cmd.Process, exited
 	go func() {
 		defer close(exited)
-		_ = cmd.Wait() // the log says more
+		_ = cmd.Wait() // The log says more than this error.
 	}()
 
-	for deadline := time.After(postgresPatience); !p.ready(); {
+	for deadline := time.After(postgresTimeout); !p.ready(); {
 		select {
 		case <-exited:
 			p.process = nil
 			return fmt.Errorf("exited at its start:\n%s", &log)
 		case <-deadline:
 			p.Stop()
-			return fmt.Errorf("did not start within %v", postgresPatience)
+			return fmt.Errorf("did not start within %v", postgresTimeout)
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
@@ -166,7 +166,7 @@ func runInitdb(initdb string) (fstest.MapFS, error) {
 	if err := handOver(dir); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*postgresPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*postgresTimeout)
 	defer cancel()
 	// SCRAM's key stretching takes much of a check's time under the race detector.
 	cmd := exec.CommandContext(ctx, initdb, "-D", "data", "-U", User, "--pwfile=password", "--auth=md5",
@@ -185,7 +185,7 @@ func runInitdb(initdb string) (fstest.MapFS, error) {
 		if err != nil {
 			return err
 		}
-		if name == "base/1" || name == "base/4" { // the template databases, two thirds of the files
+		if name == "base/1" || name == "base/4" { // The template databases are two thirds of the files.
 			return fs.SkipDir
 		}
 		files[name] = &fstest.MapFile{Mode: entry.Type()}

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const processPatience = time.Minute
+const processTimeout = time.Minute
 
 // A Process is a child that is killed when its test ends, or when the test binary dies.
 // A failed test shows the end of its output.
@@ -20,7 +20,7 @@ type Process struct {
 	cmd    *exec.Cmd
 	log    string
 	exited chan struct{}
-	err    error // of its exit
+	err    error // It is the error of the exit.
 }
 
 // Start starts cmd, and keeps its output.
@@ -33,7 +33,7 @@ func Start(tb testing.TB, cmd *exec.Cmd) *Process {
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	leash(cmd)
+	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		tb.Fatalf("starting %s: %v", p.name, err)
 	}
@@ -42,7 +42,7 @@ func Start(tb testing.TB, cmd *exec.Cmd) *Process {
 		p.err = cmd.Wait()
 	}()
 	tb.Cleanup(func() {
-		_ = p.Stop(os.Kill) // a test that cares has stopped it already
+		_ = p.Stop(os.Kill) // A test that cares has stopped it already.
 		if text := p.Output(); tb.Failed() {
 			tb.Logf("the end of the output of %s:\n%s", p.name, text[max(0, len(text)-4000):])
 		}
@@ -63,7 +63,7 @@ func (p *Process) Output() string {
 // Await waits until the output matches pattern, and returns the submatches.
 func (p *Process) Await(pattern string) []string {
 	p.tb.Helper()
-	want, deadline := regexp.MustCompile(pattern), time.After(processPatience)
+	want, deadline := regexp.MustCompile(pattern), time.After(processTimeout)
 	for exited := false; ; {
 		if match := want.FindStringSubmatch(p.Output()); match != nil {
 			return match
@@ -75,7 +75,7 @@ func (p *Process) Await(pattern string) []string {
 		case <-p.exited:
 			exited = true
 		case <-deadline:
-			p.tb.Fatalf("%s did not write %q within %v", p.name, pattern, processPatience)
+			p.tb.Fatalf("%s did not write %q within %v", p.name, pattern, processTimeout)
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
@@ -83,14 +83,14 @@ func (p *Process) Await(pattern string) []string {
 
 // Stop sends a signal and waits for the exit. It returns nil if the exit code is 0.
 func (p *Process) Stop(signal os.Signal) error {
-	_ = p.cmd.Process.Signal(signal) // it may have exited already
+	_ = p.cmd.Process.Signal(signal) // It may have exited already.
 	select {
 	case <-p.exited:
 		if p.err != nil {
 			return fmt.Errorf("%s: %w", p.name, p.err)
 		}
 		return nil
-	case <-time.After(processPatience):
-		return fmt.Errorf("%s did not exit within %v of the signal %q", p.name, processPatience, signal)
+	case <-time.After(processTimeout):
+		return fmt.Errorf("%s did not exit within %v of the signal %q", p.name, processTimeout, signal)
 	}
 }

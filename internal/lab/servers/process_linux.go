@@ -5,9 +5,9 @@ import (
 	"syscall"
 )
 
-// leash has the kernel kill cmd if the test binary dies. Where the kernel shares the CPU by
+// dieWithParent has the kernel kill cmd if the test binary dies. Where the kernel shares the CPU by
 // session, cmd also gets a share of its own.
-func leash(cmd *exec.Cmd) {
+func dieWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 

@@ -18,7 +18,7 @@ func TestAProcessEndsWithAKilledTestBinary(t *testing.T) {
 		child.ExtraFiles = []*os.File{os.NewFile(3, "pipe")}
 		Start(t, child)
 		fmt.Println("started")
-		time.Sleep(processPatience)
+		time.Sleep(processTimeout)
 		return
 	}
 	closed, held, err := os.Pipe()
@@ -34,7 +34,7 @@ func TestAProcessEndsWithAKilledTestBinary(t *testing.T) {
 	if parent.Stop(os.Kill) == nil {
 		t.Error("Stop does not report the kill")
 	}
-	if err := closed.SetReadDeadline(time.Now().Add(processPatience)); err != nil {
+	if err := closed.SetReadDeadline(time.Now().Add(processTimeout)); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := io.ReadAll(closed); err != nil {

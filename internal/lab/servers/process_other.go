@@ -6,6 +6,6 @@ import "os/exec"
 
 // Outside Linux a child outlives a test binary that is killed, and package net takes the fork lock itself.
 
-func leash(*exec.Cmd) {}
+func dieWithParent(*exec.Cmd) {}
 
 func holdForks() (release func()) { return func() {} }

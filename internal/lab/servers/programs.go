@@ -46,6 +46,6 @@ func Build(tb testing.TB, dir string) string {
 func HAProxy(tb testing.TB, config string, env ...string) *Process {
 	tb.Helper()
 	cmd := exec.Command(Program(tb, "haproxy", "haproxy", "/usr/sbin"), "-db", "-dW", "-f", config)
-	cmd.Env = append([]string{}, env...) // nil would pass on the test's own
+	cmd.Env = append([]string{}, env...) // A nil Env would pass on the test's own.
 	return Start(tb, cmd)
 }

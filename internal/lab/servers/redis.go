@@ -23,7 +23,7 @@ const redisPatience = 30 * time.Second
 type RedisServer struct {
 	tb      testing.TB
 	port    string
-	busPort string // of a cluster's node
+	busPort string // Only a cluster's node has one.
 	dir     string
 	flags   []string
 	stop    func()
@@ -124,12 +124,12 @@ func (r *RedisServer) Stop() { r.stop() }
 func (r *RedisServer) Start() {
 	r.tb.Helper()
 	log := filepath.Join(r.dir, "log")
-	_ = os.Remove(log) // absent at the first start
+	_ = os.Remove(log) // It is absent at the first start.
 	// The shell kills the server when its input closes, which it does however the test ends.
 	cmd := exec.Command("sh", append([]string{"-c", `"$@" >>log 2>&1 & read _; kill -9 $!; wait`, "sh",
 		Program(r.tb, "redis-server", "redis-server"), filepath.Join(r.dir, "redis.conf")}, r.flags...)...)
 	cmd.Dir = r.dir
-	leash, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -137,8 +137,8 @@ func (r *RedisServer) Start() {
 		r.tb.Fatalf("starting redis-server: %v", err)
 	}
 	r.stop = func() {
-		leash.Close()
-		_ = cmd.Wait() // fails only on a second Stop
+		stdin.Close()
+		_ = cmd.Wait() // It fails only on a second Stop.
 	}
 	r.await(func() string {
 		text, _ := os.ReadFile(log)

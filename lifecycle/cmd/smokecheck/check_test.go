@@ -135,12 +135,12 @@ func TestDefaultsPaceTheAttempts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		var seconds []float64
-		mute := transportFunc(func(r *http.Request) (*http.Response, error) {
+		silent := transportFunc(func(r *http.Request) (*http.Response, error) {
 			seconds = append(seconds, time.Since(began).Seconds())
 			<-r.Context().Done()
 			return nil, r.Context().Err()
 		})
-		smokecheckOver(t.Context(), mute, "--revision=new", "http://shop.test/readyz").
+		smokecheckOver(t.Context(), silent, "--revision=new", "http://shop.test/readyz").
 			want(t, exitFailed, "in 6 attempts: http://shop.test/readyz gave no answer: --timeout of 5s has passed")
 		if want := []float64{0, 15, 30, 45, 60, 75}; !slices.Equal(seconds, want) || time.Since(began) != 80*time.Second {
 			t.Errorf("asked at %v and ended after %v, want %v and 80s", seconds, time.Since(began), want)
@@ -149,7 +149,7 @@ func TestDefaultsPaceTheAttempts(t *testing.T) {
 		for _, interrupt := range []time.Duration{time.Second, 7 * time.Second} { // in a request, in a pause
 			ctx, cancel := context.WithTimeout(t.Context(), interrupt)
 			began = time.Now()
-			smokecheckOver(ctx, mute, "--revision=new", "http://shop.test/readyz").want(t, exitFailed, "interrupt")
+			smokecheckOver(ctx, silent, "--revision=new", "http://shop.test/readyz").want(t, exitFailed, "interrupt")
 			cancel()
 			if took := time.Since(began); took != interrupt {
 				t.Errorf("interrupted after %v, ended after %v", interrupt, took)

@@ -29,13 +29,13 @@ const (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills at once
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
 	os.Exit(run(ctx, os.Args[1:], newTransport(), os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, transport http.RoundTripper, stdout, stderr io.Writer) int {
 	root := newRoot(transport)
-	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	switch err := root.ExecuteContext(ctx); {
@@ -78,8 +78,8 @@ Exit codes: 0 an attempt passed, 1 none did, 2 bad usage.`,
 		},
 	}
 	opts.declare(root)
-	// The parser quotes what it stumbled over, which may be a URL.
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return errors.New(showForeign(err.Error())) })
+	// The parser quotes the argument that it could not parse, which may be a URL.
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return errors.New(showUntrusted(err.Error())) })
 	return root
 }
 

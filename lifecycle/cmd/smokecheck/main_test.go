@@ -54,11 +54,11 @@ func TestCtrlCEndsTheProcess(t *testing.T) {
 	}
 	asked, interrupt := context.WithTimeout(t.Context(), time.Minute)
 	defer interrupt()
-	mute := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		interrupt()
 		<-r.Context().Done()
 	})
-	cmd := exec.CommandContext(asked, os.Args[0], "--revision=new", "--timeout=1h", mute)
+	cmd := exec.CommandContext(asked, os.Args[0], "--revision=new", "--timeout=1h", silent)
 	cmd.Env = append(os.Environ(), asCommand+"=1")
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = time.Minute

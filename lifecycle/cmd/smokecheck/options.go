@@ -85,7 +85,7 @@ func parseFurther(address string, probe *url.URL) (*url.URL, error) {
 	}
 	origin := url.URL{Scheme: probe.Scheme, User: probe.User, Host: probe.Host}
 	further, err := url.Parse(origin.String() + address)
-	if err != nil { // which would quote the credentials
+	if err != nil { // The parser's error would quote the credentials.
 		return nil, errors.New("the path is not valid in a URL: percent-encode % and control characters")
 	}
 	return further, nil

@@ -20,8 +20,8 @@ var probeWords = []string{"starting", "unready", "draining", "stalled", "overloa
 type answer struct {
 	status   int
 	revision string
-	word     string   // one of probeWords, or empty
-	location *url.URL // nil without a usable Location header
+	word     string   // It is one of probeWords, or empty.
+	location *url.URL // It is nil without a usable Location header.
 }
 
 // newTransport keeps no connection, since a balancer may tie one to a replica.
@@ -37,7 +37,7 @@ func ask(ctx context.Context, transport http.RoundTripper, target *url.URL, time
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		return showForeign(err.Error())
+		return showUntrusted(err.Error())
 	}
 
 	// An http.Client would follow redirects, and quote URLs in its errors.
@@ -49,9 +49,9 @@ func ask(ctx context.Context, transport http.RoundTripper, target *url.URL, time
 
 	// Two values that differ match no revision.
 	got := answer{status: resp.StatusCode, revision: strings.Join(slices.Compact(resp.Header.Values("X-App-Revision")), ", ")}
-	got.location, _ = resp.Location() // only shown
+	got.location, _ = resp.Location() // The location is only shown, so a bad one is left out.
 	if got.status == http.StatusSwitchingProtocols {
-		return got, nil // its body is the connection, which ctx no longer ends
+		return got, nil // The body is now the connection itself, which ctx no longer ends.
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
 	if err != nil && got.status == http.StatusOK {

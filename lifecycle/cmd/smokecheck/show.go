@@ -23,9 +23,9 @@ func showURL(u *url.URL) string {
 	return showLine(text)
 }
 
-// showForeign is for a server's or a library's words, which may quote a URL.
+// showUntrusted is for a server's or a library's words, which may quote a URL.
 // Nothing tells where its query ends, so they are cut where one begins.
-func showForeign(text string) string {
+func showUntrusted(text string) string {
 	text = redact.Text(text)
 	if i := strings.IndexAny(text, "?#"); i >= 0 {
 		text = text[:i+1] + "..."
@@ -52,7 +52,7 @@ func (a answer) showRevision() string {
 	if a.revision == "" {
 		return "no x-app-revision"
 	}
-	return `revision "` + showForeign(a.revision) + `"`
+	return `revision "` + showUntrusted(a.revision) + `"`
 }
 
 func (a answer) showRedirect() string {

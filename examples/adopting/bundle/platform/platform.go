@@ -19,7 +19,7 @@ import (
 // Bundle returns the options of the named service. It reads ADDR and NATS_URL.
 func Bundle(service string) fx.Option {
 	logger := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("service", service)
-	return fx.Options( // not fx.Module, in which lifecycle.Module would miss hooks
+	return fx.Options( // Inside an fx.Module, lifecycle.Module would miss hooks.
 		lifecycle.Module(lifecycle.Config{
 			Addr:       cmp.Or(os.Getenv("ADDR"), ":8080"),
 			LivePath:   "/-/live",

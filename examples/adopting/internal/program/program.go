@@ -89,7 +89,7 @@ func Start(t *testing.T, env []string, args ...string) *Program {
 	t.Cleanup(func() {
 		<-p.exited
 		Must(t, p.Stdout.Close())
-		if strings.Contains(p.Log(), "WARNING: DATA RACE") { // a killed program has no exit code to show it
+		if strings.Contains(p.Log(), "WARNING: DATA RACE") { // A killed program has no exit code to show it.
 			t.Error("the program has a data race")
 		}
 		if t.Failed() {

@@ -19,7 +19,7 @@ func main() {
 		fx.Supply(slog.New(slog.NewJSONHandler(os.Stderr, nil))),
 		fx.WithLogger(func(log *slog.Logger) fxevent.Logger {
 			events := &fxevent.SlogLogger{Logger: log}
-			events.UseLogLevel(slog.LevelDebug) // errors keep their level
+			events.UseLogLevel(slog.LevelDebug) // Errors keep their level.
 			return events
 		}),
 		orders.Module(orders.Config{

@@ -96,7 +96,7 @@ func rig[T any](d *database, run exec[T]) lab.Rig[T] {
 	return lab.Rig[T]{
 		Proxies: []*faultproxy.Proxy{d.proxy},
 		Call: func(ctx context.Context, client T) error {
-			// Only its deadline ends a query on a mute socket.
+			// Only its deadline ends a query on a half-open connection.
 			ctx, cancel := context.WithTimeout(ctx, lab.Attempt)
 			defer cancel()
 			return run(ctx, client, write)
@@ -149,7 +149,7 @@ func misbuilt[T any](d *database, graph func(dsn string) fx.Option) map[string]l
 	}
 }
 
-// wantSweep fills the pool with connections that then go mute, and requires one check to clear them.
+// wantSweep fills the pool with connections that then turn half-open, and requires one check to clear them.
 func wantSweep[T any](d *database, driver deps.Driver[T], run exec[T]) {
 	client := lab.Open(d.t, driver)
 	lab.Must(d.t, saturate(d, run, client, poolSize)())

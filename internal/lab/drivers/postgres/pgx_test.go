@@ -89,7 +89,7 @@ func TestPgxTimedOutQueriesGiveUpTheirPlaces(t *testing.T) {
 	lab.Must(t, err)
 	d.proxy.FailOver()
 	if err := conn.Ping(lab.Within(t, lab.Attempt)); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("a ping on a mute socket: %v", err)
+		t.Errorf("a ping on a half-open connection: %v", err)
 	}
 	conn.Release()
 	lab.Must(t, pgxExec(lab.Within(t, 10*time.Second), pool, write)) // pgx alone takes 15s

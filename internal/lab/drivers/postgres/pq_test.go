@@ -14,31 +14,31 @@ import (
 
 func TestPQCallsOnMuteSocketsGiveUpTheirPlaces(t *testing.T) {
 	t.Parallel()
-	for name, call := range map[string]func(ctx context.Context, db *sql.DB, mute func()) error{
-		"exec": func(ctx context.Context, db *sql.DB, mute func()) error {
-			mute()
+	for name, call := range map[string]func(ctx context.Context, db *sql.DB, silence func()) error{
+		"exec": func(ctx context.Context, db *sql.DB, silence func()) error {
+			silence()
 			return sqlExec(ctx, db, write)
 		},
-		"query": func(ctx context.Context, db *sql.DB, mute func()) error {
-			mute()
+		"query": func(ctx context.Context, db *sql.DB, silence func()) error {
+			silence()
 			return db.QueryRowContext(ctx, "SELECT 1").Scan(new(int))
 		},
-		"prepared": func(ctx context.Context, db *sql.DB, mute func()) error {
+		"prepared": func(ctx context.Context, db *sql.DB, silence func()) error {
 			stmt, err := db.PrepareContext(context.WithoutCancel(ctx), write)
 			if err != nil {
 				return err
 			}
 			defer stmt.Close()
-			mute()
+			silence()
 			_, err = stmt.ExecContext(ctx)
 			return err
 		},
-		"commit": func(ctx context.Context, db *sql.DB, mute func()) error {
+		"commit": func(ctx context.Context, db *sql.DB, silence func()) error {
 			tx, err := db.BeginTx(ctx, nil)
 			if err != nil {
 				return err
 			}
-			mute()
+			silence()
 			return tx.Commit()
 		},
 	} {

@@ -17,11 +17,11 @@ type Container interface {
 
 // Status is what the supervisor knows of a pod.
 type Status struct {
-	Running  bool // has a container that was not told to stop
+	Running  bool // The pod has a container that was not told to stop.
 	Ready    bool
-	Gone     bool  // was deleted, and its container has exited
-	Err      error // why the program could not be run; the pod is then Gone
-	Restarts int   // containers that exited or failed a probe, and so are replaced
+	Gone     bool  // The pod was deleted, and its container has exited.
+	Err      error // It says why the program could not be run. The pod is then Gone.
+	Restarts int   // It counts the containers replaced after an exit or a failed probe.
 
 	// These count the probes that follow the startup probe's success.
 	Probes, FailedProbes, LivenessProbes int

@@ -8,7 +8,7 @@ import (
 
 type result struct {
 	passed        bool
-	overThreshold bool // this and the probes before it make FailureThreshold failures in a row
+	overThreshold bool // This and the probes before it make FailureThreshold failures in a row.
 	took          time.Duration
 }
 

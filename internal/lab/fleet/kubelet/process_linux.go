@@ -27,7 +27,7 @@ func Start(cmd *exec.Cmd, addr string) (Container, error) {
 	p := &process{process: cmd.Process, addr: addr, exited: make(chan struct{})}
 	go func() {
 		defer close(p.exited)
-		_ = cmd.Wait() // restartPolicy Always ignores the exit code
+		_ = cmd.Wait() // restartPolicy Always ignores the exit code.
 	}()
 	return p, nil
 }
@@ -45,6 +45,6 @@ func (p *process) Probe(ctx context.Context, path string) bool {
 	return resp.StatusCode >= http.StatusOK && resp.StatusCode < http.StatusBadRequest
 }
 
-func (p *process) Signal(signal syscall.Signal) { _ = p.process.Signal(signal) } // it may have exited
+func (p *process) Signal(signal syscall.Signal) { _ = p.process.Signal(signal) } // It may have exited.
 
 func (p *process) Exited() <-chan struct{} { return p.exited }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	healthTimeout = 1500 * time.Millisecond // below the probes' own
-	drainDelay    = 5 * time.Second         // as readyfx's
+	healthTimeout = 1500 * time.Millisecond // It is below the probes' own timeout.
+	drainDelay    = 5 * time.Second         // It is the same as readyfx's.
 )
 
 // A plainService is the shop on fx alone. The usual one connects in OnStart and pings both servers
@@ -81,7 +81,7 @@ func (s *plainService) serve(lc fx.Lifecycle, app fx.Shutdowner) error {
 			}
 			go func() {
 				if !errors.Is(server.Serve(listener), http.ErrServerClosed) {
-					_ = app.Shutdown(fx.ExitCode(1)) // fails only if a stop has begun
+					_ = app.Shutdown(fx.ExitCode(1)) // It fails only if a stop has begun.
 				}
 			}()
 			return nil

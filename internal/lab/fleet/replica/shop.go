@@ -20,7 +20,7 @@ type shop struct {
 	publish  func(ctx context.Context, event []byte) error
 	features *openfeature.Client
 	worker   *worker
-	refuse   func(http.ResponseWriter, error) bool // may answer an error in place of the 500
+	refuse   func(http.ResponseWriter, error) bool // It may answer an error in place of the 500.
 }
 
 func (s shop) routes() *http.ServeMux {
@@ -49,7 +49,7 @@ func (s shop) handler(route func(context.Context, []byte) (string, error)) http.
 		defer cancel()
 		switch word, err := route(ctx, body); {
 		case err == nil:
-			_, _ = io.WriteString(w, word) // the client counts what it misses
+			_, _ = io.WriteString(w, word) // The client counts what it misses.
 		case s.refuse == nil || !s.refuse(w, err):
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
@@ -67,7 +67,7 @@ func (s shop) order(ctx context.Context, item []byte) (string, error) {
 	return "announced", nil
 }
 
-// checkout still has the default from before the flag was turned on for everybody.
+// checkout still has the default from before the flag was turned on for every user.
 func (s shop) checkout(ctx context.Context, _ []byte) (string, error) {
 	if s.features.Boolean(ctx, "new-checkout", false, openfeature.EvaluationContext{}) {
 		return "current", nil

@@ -26,7 +26,7 @@ type panel struct {
 	Title, Note, Headline string
 	X, Y                  int
 	FaultX, FaultW        float64
-	TopPercent            int // of the lower plot
+	TopPercent            int // It is the top of the lower plot's axis.
 	Ticks                 []tick
 	Lines                 []line
 }

@@ -13,14 +13,14 @@ import (
 // The chart shows the first figure.
 type Scenario struct {
 	Title string
-	Note  string // for the chart: one line on how to read it
+	Note  string // It says in one line how to read the chart.
 	Runs  []Run
 }
 
 // A Run is one fleet's way through a scenario.
 type Run struct {
 	Wiring  string
-	Fault   time.Duration // begins at second 0
+	Fault   time.Duration // The fault begins at second 0, and lasts this long.
 	Figures []Figure
 	Points  []Point
 }
