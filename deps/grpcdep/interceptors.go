@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/readyfx/readyfx/breaker"
@@ -61,12 +60,19 @@ func StreamInterceptor(b *breaker.Breaker) grpc.StreamClientInterceptor {
 				s.end(err)
 			}
 		}()
-		var header metadata.MD
-		s.ClientStream, err = open(ctx, desc, conn, method, append(slices.Clip(opts), grpc.Header(&header), grpc.OnFinish(func(err error) {
-			if header != nil {
-				s.heard.Store(true)
+		opened := make(chan struct{})
+		defer close(opened)
+		s.ClientStream, err = open(ctx, desc, conn, method, append(slices.Clip(opts), grpc.OnFinish(func(err error) {
+			s.finished.Store(true)
+			if status.Code(err) != codes.DeadlineExceeded {
+				s.end(err)
+				return
 			}
-			s.end(err)
+			// Judging a timeout reads the stream's header, which needs a lock that gRPC may hold here.
+			go func() {
+				<-opened
+				s.end(err)
+			}()
 		}))...)
 		if err != nil {
 			return nil, err
@@ -81,6 +87,7 @@ type guardedStream struct {
 	judged   context.Context
 	discount context.CancelFunc // makes the stream count neither way
 	heard    atomic.Bool
+	finished atomic.Bool // gRPC has ended the stream, so Header does not wait
 	onTrial  bool
 
 	mu   sync.Mutex
@@ -137,8 +144,21 @@ func (s *guardedStream) end(err error) {
 	switch code := status.Code(err); {
 	case code == codes.Canceled:
 		s.discount()
-	case benign(err), code == codes.DeadlineExceeded && hasDeadline && s.heard.Load():
+	case benign(err), code == codes.DeadlineExceeded && hasDeadline && s.answered():
 		err = nil
 	}
 	done(err)
+}
+
+// answered reports whether the server sent a header or a message. The grpc.Header call option
+// cannot tell, since older versions of gRPC fill it in only after OnFinish.
+func (s *guardedStream) answered() bool {
+	if s.heard.Load() {
+		return true
+	}
+	if !s.finished.Load() || s.ClientStream == nil {
+		return false
+	}
+	header, _ := s.Header()
+	return header != nil
 }

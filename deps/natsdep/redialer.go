@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,8 +85,9 @@ func (r *redialer) dial(network, address string) (net.Conn, error) {
 	if r.user.Dialer != nil {
 		dialer = *r.user.Dialer
 	}
-	if r.user.AllowMultipathTCP != nil {
-		dialer.SetMultipathTCP(*r.user.AllowMultipathTCP)
+	// The option is read by name, because the oldest supported nats.go does not have it.
+	if allow := reflect.Indirect(reflect.ValueOf(r.user).FieldByName("AllowMultipathTCP")); allow.Kind() == reflect.Bool {
+		dialer.SetMultipathTCP(allow.Bool())
 	}
 	return dialer.DialContext(r.life, network, address)
 }

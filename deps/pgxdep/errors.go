@@ -22,10 +22,20 @@ func benign(err error) bool {
 		diagnose.HealthySQLState(diagnose.SQLState(err)) || diagnose.IsPgxArgumentError(err)
 }
 
+// wrongRoleMessages are pgx's refusals of a server's role. They are matched as text because
+// pgx has error values for them only from version 5.11.
+var wrongRoleMessages = []string{
+	"read only connection",
+	"connection is not read only",
+	"server is in standby mode",
+	"server is not in hot standby mode",
+}
+
 // isWrongRole reports whether a server is not what target_session_attrs asks for.
 func isWrongRole(err error) bool {
-	return diagnose.IsAny(err, pgconn.ErrReadOnlyConnection, pgconn.ErrStandbyConnection,
-		pgconn.ErrReadWriteConnection, pgconn.ErrPrimaryConnection)
+	return err != nil && slices.ContainsFunc(wrongRoleMessages, func(message string) bool {
+		return strings.Contains(err.Error(), message)
+	})
 }
 
 // remedy says what to change, if err is one that waiting cannot repair.

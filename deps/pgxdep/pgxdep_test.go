@@ -40,6 +40,10 @@ func TestNewRefuses(t *testing.T) {
 func TestOptionsOverrideTheDSNWhichOverridesTheDefaults(t *testing.T) {
 	clearEnvironment(t)
 	const given = "host=db connect_timeout=7 pool_ping_timeout=2s"
+	plain, err := pgxpool.ParseConfig(given) // pgx reads pool_ping_timeout only from version 5.11
+	if err != nil {
+		t.Fatal(err)
+	}
 	slower := func(config *pgxpool.Config) { config.PingTimeout = 3 * time.Second }
 	for _, test := range []struct {
 		dsn  string
@@ -47,7 +51,7 @@ func TestOptionsOverrideTheDSNWhichOverridesTheDefaults(t *testing.T) {
 		want string
 	}{
 		{"host=db", nil, "db 5s 1s"},
-		{given, nil, "db 7s 2s"},
+		{given, nil, "db 7s " + plain.PingTimeout.String()},
 		{given, slower, "db 7s 3s"},
 		{"user=app", func(config *pgxpool.Config) { config.ConnConfig.Host = "other" }, "other 5s 1s"},
 	} {

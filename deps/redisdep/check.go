@@ -94,14 +94,13 @@ func askApart(ctx context.Context, options *redis.Options, dial dialer, ask ques
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	probe := redis.NewClient(&redis.Options{
+	probeOptions := &redis.Options{
 		Addr:                         options.Addr,
 		Dialer:                       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		OnConnect:                    options.OnConnect,
 		Protocol:                     options.Protocol,
 		Username:                     options.Username,
 		Password:                     options.Password,
-		AuthEmptyPassword:            options.AuthEmptyPassword,
 		CredentialsProvider:          options.CredentialsProvider,
 		CredentialsProviderContext:   options.CredentialsProviderContext,
 		StreamingCredentialsProvider: options.StreamingCredentialsProvider,
@@ -109,10 +108,11 @@ func askApart(ctx context.Context, options *redis.Options, dial dialer, ask ques
 		ReadTimeout:                  driverkit.Remaining(ctx),
 		MaxRetries:                   -1,
 		PoolSize:                     1,
-		PipelinePoolSize:             -1,
 		DisableIdentity:              true,
 		MaintNotificationsConfig:     &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
+	}
+	setNewerProbeOptions(probeOptions, options)
+	probe := redis.NewClient(probeOptions)
 	defer probe.Close()
 	switch err = ask(ctx, probe); {
 	case conn.full.Load():
@@ -152,14 +152,12 @@ func sweep(ctx context.Context, client *redis.Client) {
 		defer conn.Close() // held to the end, so that no two pings share a connection
 		pings.Go(func() { conn.Ping(ctx) })
 	}
-	if stats.PipelineStats != nil {
-		for range stats.PipelineStats.IdleConns {
-			pings.Go(func() {
-				pipeline := client.Pipeline()
-				pipeline.Ping(ctx)
-				_, _ = pipeline.Exec(ctx) // a failure is the point
-			})
-		}
+	for range idlePipelineConns(stats) {
+		pings.Go(func() {
+			pipeline := client.Pipeline()
+			pipeline.Ping(ctx)
+			_, _ = pipeline.Exec(ctx) // a failure is the point
+		})
 	}
 	pings.Wait()
 }

@@ -76,9 +76,12 @@ func printHealth(addr net.Addr) {
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	list, err := healthpb.NewHealthClient(conn).List(ctx, &healthpb.HealthListRequest{})
-	if err != nil {
-		log.Fatal(err)
+	check := func(name string) healthpb.HealthCheckResponse_ServingStatus {
+		response, err := healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{Service: name})
+		if err != nil {
+			log.Fatal(err)
+		}
+		return response.Status
 	}
-	fmt.Printf("liveness %v, readiness %v\n", list.Statuses[grpchealth.Liveness].Status, list.Statuses[grpchealth.Readiness].Status)
+	fmt.Printf("liveness %v, readiness %v\n", check(grpchealth.Liveness), check(grpchealth.Readiness))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"reflect"
 	"testing"
 	"time"
 
@@ -69,18 +70,30 @@ func inMemory(t *testing.T, opts ...grpc.DialOption) (net.Listener, client) {
 // want holds Check and List to the same answers.
 func (c client) want(live, ready servingStatus) {
 	c.t.Helper()
-	list, err := c.List(c.ctx, &healthpb.HealthListRequest{})
-	must(c.t, err)
-	if len(list.Statuses) != 3 {
-		c.t.Errorf("List has %v, want three names", list.Statuses)
+	list, hasList := c.list()
+	if hasList && len(list) != 3 {
+		c.t.Errorf("List has %v, want three names", list)
 	}
 	for name, want := range map[string]servingStatus{"liveness": live, "readiness": ready, "": ready} {
 		checked, err := c.Check(c.ctx, &healthpb.HealthCheckRequest{Service: name})
 		must(c.t, err)
-		if listed := list.Statuses[name].GetStatus(); checked.Status != want || listed != want {
+		if listed := list[name].GetStatus(); checked.Status != want || hasList && listed != want {
 			c.t.Errorf("%q is %v in Check and %v in List, want %v", name, checked.Status, listed, want)
 		}
 	}
+}
+
+// list calls List by name, and reports false if this version of gRPC does not have it.
+func (c client) list() (map[string]*healthpb.HealthCheckResponse, bool) {
+	c.t.Helper()
+	method := reflect.ValueOf(c.HealthClient).MethodByName("List")
+	if !method.IsValid() {
+		return nil, false
+	}
+	results := method.Call([]reflect.Value{reflect.ValueOf(c.ctx), reflect.New(method.Type().In(1).Elem())})
+	err, _ := results[1].Interface().(error)
+	must(c.t, err)
+	return results[0].Elem().FieldByName("Statuses").Interface().(map[string]*healthpb.HealthCheckResponse), true
 }
 
 type watcher struct {

@@ -53,7 +53,7 @@ func Register(server grpc.ServiceRegistrar, service *lifecycle.Service) {
 		func(context.Context) error { close(stopping); return nil })
 	// A start that fails shuts down nothing that is attached.
 	aborted := func() bool { return isClosed(service.Draining()) && !started.Load() }
-	healthpb.RegisterHealthServer(server, &health{service: service, stopping: stopping, aborted: aborted})
+	register(server, &health{service: service, stopping: stopping, aborted: aborted})
 }
 
 type health struct {
@@ -87,13 +87,6 @@ func (h *health) Check(_ context.Context, request *healthpb.HealthCheckRequest) 
 		return nil, errUnknownName
 	}
 	return &healthpb.HealthCheckResponse{Status: current}, nil
-}
-
-func (h *health) List(context.Context, *healthpb.HealthListRequest) (*healthpb.HealthListResponse, error) {
-	readiness := &healthpb.HealthCheckResponse{Status: h.statusOf(Readiness)}
-	return &healthpb.HealthListResponse{Statuses: map[string]*healthpb.HealthCheckResponse{
-		Liveness: {Status: h.statusOf(Liveness)}, Readiness: readiness, "": readiness,
-	}}, nil
 }
 
 // Watch outlives the beginning of the drain, and sends nothing on a stream that it

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -54,7 +53,7 @@ func (p *Port) open() error {
 	p.bound.Store(&bound)
 	p.stopping = make(chan struct{})
 	p.server = grpc.NewServer(grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxConcurrentStreams(maxStreams))
-	healthpb.RegisterHealthServer(p.server, &health{service: p.service, stopping: p.stopping})
+	register(p.server, &health{service: p.service, stopping: p.stopping})
 	p.log().Info("gRPC health port is listening", "addr", listener.Addr().String())
 
 	open, hangUp := context.WithCancel(context.Background())
