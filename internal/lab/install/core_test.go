@@ -9,6 +9,7 @@ import (
 // coreModules are the libraries of the core packages, and what those import.
 var coreModules = []string{
 	"github.com/cenkalti/backoff/v5",
+	"github.com/go-json-experiment/json",
 	"github.com/open-feature/go-sdk",
 	"github.com/sony/gobreaker/v2",
 	"go.uber.org/dig",
@@ -16,6 +17,7 @@ var coreModules = []string{
 	"go.uber.org/multierr",
 	"go.uber.org/zap",
 	"golang.org/x/sys",
+	"golang.org/x/text",
 }
 
 var corePackages = []string{"breaker", "deps", "flags", "lifecycle"}
@@ -48,7 +50,7 @@ func beyondCore(t *testing.T, service shell) (extra []string) {
 	for line := range strings.Lines(service.run(t, "go", "list", "-deps", "-f", format, ".")) {
 		pkg, module, _ := strings.Cut(strings.TrimSpace(line), " ")
 		dir, ours := strings.CutPrefix(pkg, readyfx+"/")
-		isCore := ours && (slices.Contains(corePackages, dir) || strings.HasPrefix(dir, "internal/"))
+		isCore := ours && (slices.Contains(corePackages, dir) || slices.Contains(strings.Split(dir, "/"), "internal"))
 		if !isCore && !slices.Contains(coreModules, module) {
 			extra = append(extra, pkg)
 		}

@@ -5,4 +5,7 @@
 // versions in a temporary folder, which also holds the module cache and the go
 // and git settings. No network is asked for readyfx, and the user's module
 // cache only gains the other modules that it lacked.
+//
+// It also tests which versions a service keeps when it adopts readyfx. All of
+// these tests run only with READYFX_LONG=1.
 package install
