@@ -110,6 +110,7 @@ func awaitState(t *testing.T, metricsURL, state string, names ...string) {
 }
 
 func TestServeBreaksAndMendsEachDependency(t *testing.T) {
+	longTest(t) // A server that hangs is Down only after three checks have timed out.
 	t.Parallel()
 	term := startServing(t)
 	metrics := term.await(`Metrics: +(\S+)`)

@@ -78,7 +78,10 @@ func TestQuickstart(t *testing.T) {
 	if got := status(addr, "/"); got != http.StatusOK {
 		t.Errorf("visit during the drain: got %d, want 200", got)
 	}
-	must(t, program.Process.Signal(syscall.SIGTERM)) // A second signal cuts the drain delay short.
+	// A second Ctrl-C cuts the drain delay short.
+	must(t, program.Process.Signal(os.Interrupt))
+	time.Sleep(100 * time.Millisecond) // Two signals at once may arrive as one.
+	must(t, program.Process.Signal(os.Interrupt))
 	must(t, program.Wait())
 }
 

@@ -27,7 +27,7 @@ func TestTheBundleAppliesAndYieldsToTheService(t *testing.T) {
 	p.Terminate()
 	// The service's delay, which fits only the bundle's stop timeout.
 	p.AwaitLog(fmt.Sprintf(`"delay":%d`, 15*time.Second))
-	p.Terminate()
+	p.SkipDrainDelay()
 	p.WantExit(0)
 	for line := range strings.Lines(p.Log()) {
 		if !strings.Contains(line, `"service":"greeter"`) {

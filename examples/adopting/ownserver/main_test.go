@@ -28,7 +28,7 @@ func TestProbesAndDrainOnItsOwnServer(t *testing.T) {
 	p.Await("/ready", "503 draining")
 	p.Want("/healthz", "200 OK")
 	p.Want("/visit", "200 visitor 2")
-	p.Terminate()
+	p.SkipDrainDelay()
 	p.WantExit(0)
 }
 

@@ -18,7 +18,7 @@ func TestEveryLineGoesThroughZapAndSyncComesLast(t *testing.T) {
 	p.Await("/readyz", "200 OK")
 	p.Terminate()
 	p.Await("/readyz", "503 draining")
-	p.Terminate()
+	p.SkipDrainDelay()
 	p.WantExit(0)
 
 	type entry struct{ Logger, Msg, Callee string }

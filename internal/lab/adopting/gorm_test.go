@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -25,12 +24,7 @@ const patience = time.Minute
 func TestGormMigratesOnceTheDatabaseIsUp(t *testing.T) {
 	postgres := servers.Postgres(t)
 	dsn := postgres.URL(postgres.Addr())
-	binary := filepath.Join(t.TempDir(), "gorm")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "./adopting/gorm")
-	build.Dir = "../../../examples"
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the example: %v\n%s", err, output)
-	}
+	binary := servers.Build(t, "../../../examples/adopting/gorm")
 
 	postgres.Stop()
 	first := start(t, binary, dsn)
@@ -111,12 +105,12 @@ func (p *program) wantNote(text, want string) {
 	}
 }
 
-// stop sends a second signal, to cut the drain delay short.
+// stop presses Ctrl-C twice, to cut the drain delay short.
 func (p *program) stop() {
 	p.t.Helper()
-	must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+	must(p.t, p.cmd.Process.Signal(os.Interrupt))
 	p.await("draining: readiness fails")
-	must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+	must(p.t, p.cmd.Process.Signal(os.Interrupt))
 	p.wantExit(0)
 	p.await("dependency is stopped dependency=db")
 }

@@ -85,8 +85,13 @@ func Run[T any](t *testing.T, newRig func(*testing.T) Rig[T]) {
 
 // Main is the TestMain of a driver's tests. It fails them if a goroutine is left.
 func Main(m *testing.M, options ...goleak.Option) {
-	// The rows mostly wait, so more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	// The rows mostly wait, so more of them than cores can run at once. The long
+	// tests start whole clusters of servers, which would starve each other at that rate.
+	parallel := "12"
+	if long.Enabled() {
+		parallel = "5"
+	}
+	if err := flag.Set("test.parallel", parallel); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m, options...)

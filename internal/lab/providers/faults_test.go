@@ -57,7 +57,8 @@ func TestFaults(t *testing.T) {
 			}
 			running.Go(func() {
 				t.Run(provider+"/"+row.name, func(t *testing.T) {
-					if row.long {
+					// flagd's in-process mode takes seconds to redial after any outage.
+					if row.long || provider == "flagd-in-process" && row.outage > 0 {
 						long.Test(t)
 					}
 					awaitsPing := provider == "flagd-in-process" && row.name == "silent-failover"

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 func TestFollowsAServiceFromStartToStop(t *testing.T) {
@@ -50,6 +51,7 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 }
 
 func TestRegainsContactUnderAPrefix(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	s := newService(t)
@@ -101,6 +103,7 @@ func TestErrorTextStaysText(t *testing.T) {
 }
 
 func TestTwoHundredDependencies(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	opts := []fx.Option{critical("zz-slow", &server{connectsIn: time.Second}), optional("zz-broken", new(server).fail(deps.Misconfigured(errors.New("wrong password"))))}

@@ -151,10 +151,18 @@ func (p *Program) Until(what string, done func() bool) {
 	}
 }
 
-// Terminate sends SIGTERM. A second one cuts the drain delay short.
+// Terminate sends SIGTERM.
 func (p *Program) Terminate() {
 	p.t.Helper()
 	Must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+}
+
+// SkipDrainDelay presses Ctrl-C twice, which cuts short the delay of a drain that has begun.
+func (p *Program) SkipDrainDelay() {
+	p.t.Helper()
+	Must(p.t, p.cmd.Process.Signal(os.Interrupt))
+	time.Sleep(100 * time.Millisecond) // Two signals at once may arrive as one.
+	Must(p.t, p.cmd.Process.Signal(os.Interrupt))
 }
 
 // WantExit waits for the program to end, and checks its exit code.

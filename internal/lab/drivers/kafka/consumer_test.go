@@ -12,6 +12,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 const group = "workers"
@@ -39,6 +40,7 @@ func (w *worker) consume(ctx context.Context, client *kgo.Client) error {
 }
 
 func TestAGroupConsumerMissesNothingAcrossOutages(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	for name, outage := range map[string]func(c *cluster, awaitCancelled func()){
 		"freeze": func(c *cluster, awaitCancelled func()) {

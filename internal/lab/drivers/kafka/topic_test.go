@@ -14,6 +14,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 // late is how far past its deadline a call may return on a loaded machine. One that ignores its
@@ -40,6 +41,7 @@ func TestAMissingTopicIsAnOutageAndIsNotCreated(t *testing.T) {
 }
 
 func TestWritesResumeOnARecreatedTopic(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	c := newCluster(t)
 	handle, _ := conformance.Watch(t, c.driver(topic))

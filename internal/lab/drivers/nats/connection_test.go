@@ -16,6 +16,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/natsdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -88,6 +89,7 @@ func TestAMissingClientCertificateIsMisconfigured(t *testing.T) {
 }
 
 func TestSubscriptionsOutliveFaultsOverTLS(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	certificate, roots := servers.LoopbackCertificate()
 	proxy := conformance.Proxy(t, servers.NATS(t, func(o *server.Options) {

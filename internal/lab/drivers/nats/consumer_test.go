@@ -13,6 +13,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -46,6 +47,7 @@ func (w *worker) consume(ctx context.Context, conn *nats.Conn) error {
 }
 
 func TestAConsumerMissesNothingAcrossOutages(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	b := startBroker(t)
 	proxy := conformance.Proxy(t, b.addr())

@@ -14,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -52,6 +53,7 @@ func TestPgxDriver(t *testing.T) {
 }
 
 func TestPgxProvided(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Rig[*pgxpool.Pool] {
 		d := newDatabase(t)
@@ -69,7 +71,7 @@ func TestPgxProvided(t *testing.T) {
 	})
 }
 
-func TestPgxCheckClearsMuteConnections(t *testing.T) {
+func TestPgxCheckClearsHalfOpenConnections(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
 	wantSweep(d, pgxDriver(d.url), pgxExec)
@@ -200,6 +202,7 @@ func TestPgxRequirePrimaryNoticesADemotion(t *testing.T) {
 }
 
 func TestPgxRequirePrimaryFollowsASwitchover(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	for name, notice := range map[string]func(context.Context, deps.Driver[*pgxpool.Pool], *pgxpool.Pool) error{
 		"by a check": func(ctx context.Context, driver deps.Driver[*pgxpool.Pool], pool *pgxpool.Pool) error {

@@ -12,7 +12,7 @@ import (
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 )
 
-func TestPQCallsOnMuteSocketsGiveUpTheirPlaces(t *testing.T) {
+func TestPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
 	t.Parallel()
 	for name, call := range map[string]func(ctx context.Context, db *sql.DB, silence func()) error{
 		"exec": func(ctx context.Context, db *sql.DB, silence func()) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -50,11 +51,13 @@ func TestSQLDriver(t *testing.T) {
 }
 
 func TestSQLDriverOnPQ(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Rig[*sql.DB] { return sqlRig(newDatabase(t), "postgres") })
 }
 
 func TestSQLProvided(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Rig[*sql.DB] {
 		d := newDatabase(t)
@@ -90,7 +93,8 @@ func eachSQLDriver(t *testing.T, test func(t *testing.T, d *database, name strin
 	}
 }
 
-func TestSQLCheckClearsMuteConnections(t *testing.T) {
+func TestSQLCheckClearsHalfOpenConnections(t *testing.T) {
+	long.Test(t)
 	eachSQLDriver(t, func(_ *testing.T, d *database, name string) {
 		wantSweep(d, sqldep.Driver(name, d.url, limitPool), sqlExec)
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -20,6 +21,7 @@ func (r routes) cluster() deps.Driver[*redis.ClusterClient] {
 }
 
 func TestClusterDriver(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.Rig[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
@@ -35,6 +37,7 @@ func TestClusterDriver(t *testing.T) {
 }
 
 func TestProvidedCluster(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.Rig[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
@@ -51,6 +54,7 @@ func TestProvidedCluster(t *testing.T) {
 }
 
 func TestClusterThatRefusesEveryKeyWithoutOneMasterIsDown(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	nodes := servers.RedisCluster(t, quickToFail)
 	handle, _ := conformance.Watch(t, redisdep.ClusterDriver(servers.URL("redis", nodes[0].Addr())))
@@ -62,6 +66,7 @@ func TestClusterThatRefusesEveryKeyWithoutOneMasterIsDown(t *testing.T) {
 }
 
 func TestClusterThatServesTheOtherKeysWithoutOneMasterIsUp(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	nodes := route(t, servers.RedisCluster(t, "cluster-node-timeout 4000", "cluster-require-full-coverage no")...)
 	handle, _ := conformance.Watch(t, nodes.cluster())
@@ -84,6 +89,7 @@ func TestClusterThatServesTheOtherKeysWithoutOneMasterIsUp(t *testing.T) {
 }
 
 func TestClusterChecksFindAPromotedReplica(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	nodes := servers.RedisCluster(t, quickToFail)
 	replica := servers.RedisClusterReplica(t, nodes, quickToFail)

@@ -14,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -33,6 +34,7 @@ func watchedMaster(t *testing.T) (master, sentinel *servers.RedisServer, through
 }
 
 func TestSentinelDriver(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) rig {
 		master, sentinel, through := watchedMaster(t)
@@ -54,6 +56,7 @@ func TestSentinelDriver(t *testing.T) {
 }
 
 func TestProvidedSentinel(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) rig {
 		master, sentinel, through := watchedMaster(t)
@@ -72,6 +75,7 @@ func TestProvidedSentinel(t *testing.T) {
 
 // The client hears no announcement when it loses its sentinel with the master, as when they share a host.
 func TestSentinelsPromoteAReplica(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	for name, silenced := range map[string]int{"announced": 0, "with the client's sentinel silent": 1} {
 		t.Run(name, func(t *testing.T) {

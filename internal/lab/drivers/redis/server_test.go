@@ -10,10 +10,11 @@ import (
 
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
-func TestCheckClearsEveryMuteConnection(t *testing.T) {
+func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	driver := redisAt(proxy.Addr())
@@ -121,6 +122,7 @@ func TestRecoverLeavesSlowWorkAlone(t *testing.T) {
 
 // With go-redis's own defaults, a client ignores its context's deadline.
 func TestAProvidedClientWithNoOptionsSurvivesFaults(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	handle, _ := conformance.Watch(t, redisdep.Provided(), graphOf(func() *redis.Client {

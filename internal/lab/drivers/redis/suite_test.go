@@ -15,6 +15,7 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -85,6 +86,7 @@ func TestAMissingClientCertificateIsMisconfigured(t *testing.T) {
 }
 
 func TestFaultsOverTLS(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	addr, trust := overTLS(t, "no")
 	proxy := conformance.Proxy(t, addr)
