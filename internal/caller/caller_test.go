@@ -8,7 +8,7 @@ import (
 
 func TestOfUser(t *testing.T) {
 	_, _, line, _ := runtime.Caller(0)
-	if got, want := OfUser(), fmt.Sprint("callsite_test.go:", line+1); got != want {
+	if got, want := OfUser(), fmt.Sprint("caller_test.go:", line+1); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
