@@ -122,8 +122,8 @@ func TestTheSlowestStopEndsWithinTheGracePeriod(t *testing.T) {
 		if took := time.Since(began); took >= grace || app.StopTimeout() >= grace {
 			t.Errorf("the stop took %v of its %v, but SIGKILL comes after %v", took, app.StopTimeout(), grace)
 		}
-		if after := (<-cutOff).Sub(began); after != 11500*time.Millisecond {
-			t.Errorf("the request was cut off after %v, but docs/deploying.md says 11.5s", after)
+		if after := (<-cutOff).Sub(began); after != 13750*time.Millisecond {
+			t.Errorf("the request was cut off after %v, but docs/deploying.md says 13.75s", after)
 		}
 	})
 }
