@@ -57,6 +57,7 @@ func ExampleModule() {
 		fx.Invoke(func(lc fx.Lifecycle, port *grpchealth.Port) {
 			lc.Append(fx.StartHook(func() { printHealth(port.Addr()) }))
 		}),
+		fx.Replace(lifecycle.Config{DrainDelay: -1}), // No balancer is watching this example.
 		fx.NopLogger,
 	)
 	if err := app.Start(context.Background()); err != nil {

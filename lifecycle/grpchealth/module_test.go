@@ -31,6 +31,7 @@ func TestPortAnswersFromAnEagerDependencyToTheLastClose(t *testing.T) {
 	built := make(chan *fx.App)
 	go func() {
 		built <- newApp(grpchealth.Module(onLoopback), fx.Populate(&port), fx.Invoke(func(*int) {}),
+			fx.Replace(lifecycle.Config{DrainDelay: 100 * time.Millisecond}),
 			deps.Critical("db", patience, deps.Driver[*int]{
 				Dial:  func(context.Context) (*int, error) { dialling.wait(); return new(int), nil },
 				Check: func(context.Context, *int) error { return nil },

@@ -34,6 +34,9 @@ func (w *world) look() {
 	w.want(time.Now().Equal(began), "probes and status take %v", time.Since(began))
 	w.wantProbe("liveness", live, w.liveness())
 	w.wantProbe("readiness", ready, w.readiness(statuses)...)
+	// Only the rollback of a failed fx.New may say "draining" before there is an application.
+	w.drainingInNew = w.drainingInNew || w.built.IsZero() && ready.Body.String() == "draining"
+	w.want(!w.drainingInNew || w.built.IsZero(), `readiness said "draining" during an fx.New that succeeded`)
 	w.sawReady = w.sawReady || ready.Code == http.StatusOK
 	for i, s := range w.servers {
 		if s.handle != nil {
@@ -54,8 +57,6 @@ func (w *world) liveness() string {
 
 func (w *world) readiness(statuses []deps.Status) []string {
 	switch {
-	case w.built.IsZero():
-		return []string{"starting"}
 	case !w.served():
 		return []string{"starting", "draining"} // judgeStart holds it to when
 	case !w.serving():

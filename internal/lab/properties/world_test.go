@@ -48,6 +48,7 @@ type world struct {
 
 	began, built, startEnded, interrupted time.Time
 	stopBegan, drained, stopEnded         time.Time
+	drainingInNew                         bool
 	cancelled                             bool // fx has given up on the start or the stop
 }
 
