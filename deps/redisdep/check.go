@@ -143,9 +143,9 @@ func (d *doorway) Read(p []byte) (int, error) {
 // sweep pings the idle connections side by side. go-redis discards those that fail, each of which
 // would have cost the service a call. Connections in use are left alone.
 func sweep(ctx context.Context, client *redis.Client) {
+	stats := client.PoolStats() // Older versions of go-redis panic if the view from briefly is asked.
 	ctx, client, cancel := briefly(ctx, client)
 	defer cancel()
-	stats := client.PoolStats()
 	var pings sync.WaitGroup
 	for range stats.IdleConns {
 		conn := client.Conn()
