@@ -143,7 +143,7 @@ func (d *doorway) Read(p []byte) (int, error) {
 // sweep pings the idle connections side by side. go-redis discards those that fail, each of which
 // would have cost the service a call. Connections in use are left alone.
 func sweep(ctx context.Context, client *redis.Client) {
-	stats := client.PoolStats() // Older versions of go-redis panic if the view from briefly is asked.
+	stats := client.PoolStats() // Some versions of go-redis panic if the view from briefly is asked.
 	ctx, client, cancel := briefly(ctx, client)
 	defer cancel()
 	var pings sync.WaitGroup
