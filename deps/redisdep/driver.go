@@ -91,9 +91,40 @@ func newDriver[C anyClient](checkForeign func(context.Context, C) error, build f
 func tracked(open *sockets.Set, dial dialer, config *tls.Config, timeout time.Duration) dialer {
 	if dial == nil {
 		// The pool puts a timeout on a dial's context, but a subscriber's dial has only this one.
-		dial = redis.NewDialer(&redis.Options{TLSConfig: config, DialTimeout: cmp.Or(timeout, defaultDialTimeout)})
+		dial = defaultDialer(config, cmp.Or(timeout, defaultDialTimeout))
 	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		return open.Track(dial(ctx, network, addr))
+	}
+}
+
+// defaultDialer is go-redis's own, except that it makes the TLS handshake itself, because in
+// older versions that handshake ignores its context.
+func defaultDialer(config *tls.Config, timeout time.Duration) dialer {
+	dial := redis.NewDialer(&redis.Options{DialTimeout: timeout})
+	if config == nil {
+		return dial
+	}
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		socket, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		named := config
+		if host, _, err := net.SplitHostPort(addr); err == nil && config.ServerName == "" {
+			named = config.Clone()
+			named.ServerName = host
+		}
+		conn := tls.Client(socket, named)
+		if err := conn.HandshakeContext(ctx); err != nil {
+			socket.Close()
+			return nil, err
+		}
+		return conn, nil
 	}
 }
