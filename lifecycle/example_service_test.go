@@ -47,7 +47,7 @@ func ExampleService_Attach() {
 // The service has started, but gets no traffic until its cache is warm.
 func ExampleService_Hold() {
 	var service *lifecycle.Service
-	app := fx.New(fx.NopLogger, lifecycle.Module(lifecycle.Config{}), fx.Populate(&service))
+	app := fx.New(fx.NopLogger, lifecycle.Module(lifecycle.Config{DrainDelay: -1}), fx.Populate(&service))
 	if err := app.Err(); err != nil {
 		log.Fatal(err)
 	}

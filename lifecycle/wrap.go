@@ -34,9 +34,10 @@ type wrappedHandler struct {
 func (h *wrappedHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s := h.service
 	phase := s.phase()
-	// Closing from our side would race with the client's next request. On HTTP/2,
-	// net/http turns this header into a GOAWAY.
-	if phase.stopBegun() && (phase.neverServed() || !httpdrain.MayHijack(r) || s.isProbe(r)) {
+	// Closing from our side would race with the client's next request. HTTP/2 is
+	// left alone: there this header becomes a GOAWAY, which drops the streams that
+	// cross it, again and again while the client reconnects to this replica.
+	if phase.stopBegun() && r.ProtoMajor == 1 && (phase.neverServed() || !httpdrain.MayHijack(r) || s.isProbe(r)) {
 		w.Header()["Connection"] = valueClose
 	}
 	switch {

@@ -97,6 +97,19 @@ func (s *connSet) closeQuiet() (arriving, answering bool) {
 	return arriving, answering
 }
 
+// multiplexedReads counts the reads on the HTTP/2 connections, and reports whether
+// there are any such connections.
+func (s *connSet) multiplexedReads() (reads int64, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.open {
+		if c.multiplexed.Load() {
+			reads, found = reads+c.reads.Load(), true
+		}
+	}
+	return reads, found
+}
+
 func (s *connSet) empty() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,6 +2,7 @@ package httpdrain
 
 import (
 	"context"
+	"log"
 	"net"
 	"net/http"
 	"time"
@@ -20,12 +21,15 @@ type server struct {
 	http     *http.Server
 	listener *listener
 	conns    connSet
+	streams  streams
+	errorLog errorLog
 	secure   bool
 	stopped  chan struct{} // It is closed when the server accepts no more.
 }
 
 func newServer(configured *http.Server, socket *net.TCPListener) *server {
 	s := &server{http: configured, listener: &listener{TCPListener: socket}, secure: configured.TLSConfig != nil, stopped: make(chan struct{})}
+	s.errorLog.next, configured.ErrorLog = configured.ErrorLog, log.New(&s.errorLog, "", 0)
 	s.watchConns()
 	return s
 }
@@ -56,6 +60,11 @@ func (s *server) watchConns() {
 		}
 		if own, ok := transportOf(c).(*conn); ok {
 			s.conns.setState(own, state)
+			if s.secure && state == http.StateNew {
+				s.errorLog.byAddr.Store(c.RemoteAddr().String(), own)
+			} else if s.secure && (state == http.StateClosed || state == http.StateHijacked) {
+				s.errorLog.byAddr.CompareAndDelete(c.RemoteAddr().String(), own)
+			}
 		}
 	}
 	s.http.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
@@ -65,12 +74,14 @@ func (s *server) watchConns() {
 		return context.WithValue(ctx, connKey{}, transportOf(c))
 	}
 	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ProtoMajor == 2 {
-			if c, ok := r.Context().Value(connKey{}).(*conn); ok {
-				c.multiplexed.Store(true)
-			}
+		if r.ProtoMajor != 2 {
+			handler.ServeHTTP(w, r)
+			return
 		}
-		handler.ServeHTTP(w, r)
+		if c, ok := r.Context().Value(connKey{}).(*conn); ok {
+			c.multiplexed.Store(true)
+		}
+		s.streams.serve(w, r, handler)
 	})
 }
 
@@ -98,11 +109,14 @@ func (s *server) shutDown(ctx context.Context) {
 		return !arriving && (!answering || time.Since(began) > keepAliveTime)
 	})
 
+	releaseStreams := s.streams.holdUntilQuiet(ctx, &s.conns)
+
 	// With an ended context, Shutdown turns keep-alives off, sends GOAWAY and runs
 	// the RegisterOnShutdown functions, and leaves the waiting to us.
 	ended, cancel := context.WithCancel(ctx)
 	cancel()
 	_ = s.http.Shutdown(ended)
+	releaseStreams()
 	pollUntil(ctx, func() bool {
 		s.conns.closeQuiet()
 		return s.conns.empty()
