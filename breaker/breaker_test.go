@@ -215,7 +215,7 @@ func TestEverythingOff(t *testing.T) {
 	wantState(t, b, breaker.Closed)
 }
 
-func TestDoAllocatesOnlyItsContext(t *testing.T) {
+func TestDoAllocatesOnlyItsCallAndContext(t *testing.T) {
 	b := breaker.New("db", breaker.Config{Timeout: time.Hour})
 	bare := testing.AllocsPerRun(100, func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
@@ -226,7 +226,7 @@ func TestDoAllocatesOnlyItsContext(t *testing.T) {
 		calls := 0 // would move to the heap if fn escaped
 		_ = b.Do(context.Background(), func(context.Context) error { calls++; return nil })
 	})
-	if got > bare {
+	if got > bare+1 { // One more is the call itself, by which a nested call knows of it.
 		t.Errorf("Do made %v allocations, context.WithTimeout %v", got, bare)
 	}
 }

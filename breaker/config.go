@@ -3,6 +3,8 @@ package breaker
 import (
 	"cmp"
 	"time"
+
+	"github.com/readyfx/readyfx/internal/admission"
 )
 
 // Config sets the limits of a [Breaker]. In each duration and limit, zero means
@@ -18,7 +20,8 @@ type Config struct {
 	MaxConcurrent int
 
 	// Failures is how many failures in a row open the circuit, however far
-	// apart they are. The default is 5.
+	// apart they are, if no call that began after the first of them has succeeded.
+	// The default is 5.
 	Failures int
 
 	// FailureRatio opens the circuit when a failure leaves this share or more
@@ -50,15 +53,17 @@ type Config struct {
 	OnChange func(from, to State)
 }
 
-func (c Config) withDefaults() Config {
-	c.Timeout = cmp.Or(c.Timeout, 2*time.Second)
-	c.MaxConcurrent = cmp.Or(c.MaxConcurrent, 512)
-	c.Failures = cmp.Or(c.Failures, 5)
-	c.FailureRatio = cmp.Or(c.FailureRatio, 0.5)
-	c.OpenFor = cmp.Or(c.OpenFor, 5*time.Second)
-	return c
-}
-
-func (c Config) canOpen() bool {
-	return c.OpenFor > 0 && (c.Failures > 0 || c.FailureRatio > 0)
+func (c Config) withDefaults() admission.Config {
+	filled := admission.Config{
+		Timeout:       cmp.Or(c.Timeout, 2*time.Second),
+		MaxConcurrent: cmp.Or(c.MaxConcurrent, 512),
+		Failures:      cmp.Or(c.Failures, 5),
+		FailureRatio:  cmp.Or(c.FailureRatio, 0.5),
+		OpenFor:       cmp.Or(c.OpenFor, 5*time.Second),
+		Benign:        c.Benign,
+	}
+	if c.OnChange != nil {
+		filled.OnChange = func(from, to admission.State) { c.OnChange(State(from), State(to)) }
+	}
+	return filled
 }

@@ -24,7 +24,10 @@
 // judged by its context before its error. The first line that applies decides:
 //
 //   - It panicked or called [runtime.Goexit]: a failure. The panic goes on.
-//   - Its caller cancelled it: neither way.
+//   - It returned the refusal of a breaker or of a dependency's handle: neither way.
+//   - Its caller cancelled it: neither way. But if Do had waited 250ms or more, it
+//     counts towards FailureRatio for as long as no call succeeds. So callers who
+//     hang up on a hung server open the circuit.
 //   - It returned nil, however late: a success.
 //   - It ran into Timeout: a failure.
 //   - It ran into its caller's deadline: a failure if it ran for 100ms or more
@@ -34,5 +37,6 @@
 //   - Any other error: a failure.
 //
 // A call that is refused, or whose context is done beforehand, is not made and
-// counts neither way.
+// counts neither way. A call under the context of a running call of the same breaker
+// is part of that one: it takes no slot, is never refused, and is not counted.
 package breaker

@@ -1,26 +1,16 @@
 package breaker
 
-import "strconv"
+import "github.com/readyfx/readyfx/internal/admission"
 
 // State is the state of a circuit.
 type State int
 
 // The states of a circuit. It begins Closed.
 const (
-	Closed   State = iota // Calls go through.
-	HalfOpen              // One trial call goes through at a time.
-	Open                  // Calls are refused.
+	Closed   = State(admission.Closed)   // Calls go through.
+	HalfOpen = State(admission.HalfOpen) // One trial call goes through at a time.
+	Open     = State(admission.Open)     // Calls are refused.
 )
 
 // String returns "closed", "half-open" or "open".
-func (s State) String() string {
-	switch s {
-	case Closed:
-		return "closed"
-	case HalfOpen:
-		return "half-open"
-	case Open:
-		return "open"
-	}
-	return "State(" + strconv.Itoa(int(s)) + ")"
-}
+func (s State) String() string { return admission.State(s).String() }

@@ -43,6 +43,7 @@ func bareClient[T any](spec *watch.Spec) []fx.Option {
 	}
 	return append(options,
 		relay(join, driverGroup(spec.Name), eagerGroup),
+		relay(func(p watch.Probes) watch.Probes { return p }, `optional:"true"`, `group:"readyfx.probes"`),
 		fx.Provide(fx.Annotate(func(h *Handle[T], _ []bound) (T, error) { return h.provideBare() },
 			fx.ParamTags(handle, afterGroup(spec.Name)), fx.ResultTags(handle))),
 		fx.Invoke(fx.Annotate(func([]bound) {}, fx.ParamTags(eagerGroup))),
@@ -63,7 +64,7 @@ func (h *Handle[T]) provideBare() (client T, err error) {
 	if h.openErr == nil {
 		var session *watch.Session
 		if session, h.openErr = h.dep.Bare(); h.openErr == nil {
-			return watch.Value[T](session), nil
+			return watch.InUse[T](session.Client()), nil
 		}
 	}
 	// The application fails in any case: if not here, then in adopt.
@@ -95,7 +96,8 @@ func (h *Handle[T]) adopt(client T) error {
 		return nil
 	}
 	// We did not open the replacement, so it is not ours to close.
-	driver := Driver[T]{Check: h.driver.Check, Recover: h.driver.Recover, Benign: h.driver.Benign}
+	driver := h.driver
+	driver.New, driver.Dial, driver.Close = nil, nil, nil
 	return h.dep.Replace(driver.watching(client))
 }
 

@@ -28,14 +28,35 @@ func TestClose(t *testing.T) {
 		noError(t, a.status("last").Err)
 		a.wantLogged(3, "level=WARN", "dependency did not close cleanly")
 	})
-	bubble(t, "optional ones cost one AttemptTimeout in all", func(t *testing.T) {
+	bubble(t, "an optional flush gets the time that is left, and its loss is an error", func(t *testing.T) {
+		var fits, tooLong fake
+		fits.close.set(slow(14 * time.Second))
+		tooLong.close.set(slow(time.Minute))
+		a := started(t, deps.Optional("fits", fits.dialling()), deps.Optional("too long", tooLong.dialling(), deps.Named()))
+		wantError(t, a.stop(), `"too long"`, "did not close cleanly")
+		noError(t, a.status("fits").Err)
+	})
+	bubble(t, "a hung optional one with nothing to flush holds no other up", func(t *testing.T) {
+		var db, events fake
+		events.close.set(stuck(t.Context()))
+		db.close.set(slow(11 * time.Second))
+		a := started(t, deps.Critical("db", time.Second, db.dialling()), deps.Optional("events", events.dialling(), deps.Named(), deps.After("db")))
+		noError(t, a.stop())
+		noError(t, a.status("db").Err)
+	})
+	bubble(t, "a hung optional one that was used may have lost data", func(t *testing.T) {
 		var f fake
 		f.close.set(stuck(t.Context()))
-		a := started(t, deps.Optional("a", f.dialling()),
-			deps.Optional("b", f.dialling(), deps.Named(), deps.After("a")),
-			deps.Optional("c", f.dialling(), deps.Named()))
+		a, h := optionalHandle(t, f.dialling())
+		noError(t, h.Do(t.Context(), returning(nil)))
+		wantError(t, a.stop(), `"events"`, "abandoned")
+	})
+	bubble(t, "one that is Down and was never used costs one AttemptTimeout", func(t *testing.T) {
+		var f fake
+		f.check.set(fail(errRefused))
+		f.close.set(hang)
+		a, _ := optionalHandle(t, f.building())
 		between(t, "stop", timed(func() { noError(t, a.stop()) }), 2*time.Second, 3*time.Second)
-		equal(t, "closed", f.closed.Load(), 3)
 	})
 	bubble(t, "After closes in reverse, and takes no time from an optional flush", func(t *testing.T) {
 		var db, events fake
@@ -57,7 +78,7 @@ func TestClose(t *testing.T) {
 		var f fake
 		returned := make(chan error, 1)
 		build(t, deps.Optional("events", f.dialling()), fx.Invoke(func(h *handle) error {
-			go func() { returned <- h.Run(t.Context(), returning(nil)) }()
+			go func() { returned <- h.Run(t.Context(), func(_, _ context.Context, _ *conn) error { return nil }) }()
 			return errRefused
 		}))
 		noError(t, <-returned)
@@ -89,18 +110,23 @@ func TestClose(t *testing.T) {
 		a := started(t, deps.Optional("events", f.dialling()), fx.Populate(&h))
 		_, done, err := h.Acquire(t.Context())
 		noError(t, err)
-		time.AfterFunc(time.Second, func() { equal(t, "closed under a call", f.closed.Load(), 0); done(nil) })
-		equal(t, "stop", timed(func() { noError(t, a.stop()) }), time.Second)
+		time.AfterFunc(13*time.Second, func() { equal(t, "closed under a call", f.closed.Load(), 0); done(nil) })
+		equal(t, "stop", timed(func() { noError(t, a.stop()) }), 13*time.Second)
 		wantError(t, h.Do(t.Context(), returning(nil)), "stopped")
 	})
-	bubble(t, "checks end with the drain, and OnStop hooks can still call", func(t *testing.T) {
+	bubble(t, "checks go on through the drain, so an OnStop hook gets one that has come back", func(t *testing.T) {
 		var f fake
 		var h *handle
-		a := started(t, deps.Optional("events", f.dialling(), deps.CheckEvery(time.Second)), fx.Populate(&h),
+		f.check.set(fail(errRefused))
+		a := started(t, deps.Optional("events", f.dialling()), fx.Populate(&h),
 			fx.Invoke(func(lc fx.Lifecycle) {
-				lc.Append(fx.StopHook(func(ctx context.Context) error { time.Sleep(3 * time.Second); return h.Do(ctx, returning(nil)) }))
+				lc.Append(fx.StopHook(func(ctx context.Context) error {
+					f.check.set(succeed)
+					time.Sleep(6 * time.Second)
+					return h.Do(ctx, returning(nil))
+				}))
 			}))
+		pass(time.Minute)
 		noError(t, a.stop())
-		equal(t, "checks", f.check.calls(), 1)
 	})
 }

@@ -31,15 +31,26 @@ type Driver[T any] struct {
 	// Check makes one cheap round trip. It must not queue behind the
 	// service's own pool, or a busy server would look dead.
 	Check func(context.Context, T) error
-	// Recover runs before each check while Down, to drop half-open
-	// connections. Without it, a Dial driver's client is closed and dialled again.
+	// Recover runs before each check while Down, to replace connections that have
+	// failed. It must end no work in flight: a slow server looks like a dead one.
+	// Without it, a Dial driver's client is closed after its last call, and dialled again.
 	Recover func(context.Context, T) error
-	// Close flushes the client and then closes it. Nil means that there is
-	// nothing to close.
+	// Close flushes the client and then closes it. At the stop it has the time that
+	// is left, and its error is the stop's. Nil means that there is nothing to close.
 	Close func(context.Context, T) error
 	// Benign recognises errors from a healthy server, such as "no rows". It
 	// adds to the breaker's Benign.
 	Benign func(error) bool
+	// Watch is called once for each client, before its first check, to attach calls
+	// to the client's hooks. It must do no I/O. It reports whether the server's
+	// replies will be recorded there; if not, or if Watch is nil, the calls through
+	// the handle stand in for them. With a Watch, a handle admits about one trial
+	// call a second while the dependency is Down.
+	Watch func(client T, calls *Calls) (seesReplies bool)
+	// IgnoresContext says that some of the client's calls outlast their context.
+	// Under a breaker, [Handle.Do] then runs its function on another goroutine, and
+	// stops waiting for it when the context ends.
+	IgnoresContext bool
 	// Off says that this configuration does not use the dependency: nothing
 	// is called and no alert is due. The other fields may then be empty, and
 	// a critical declaration provides the zero T.
@@ -76,11 +87,6 @@ func Provided[T any](d Driver[T]) Source[T] {
 	}}
 }
 
-// Misconfigured marks an error that waiting cannot repair, such as a wrong
-// password. It fails a critical start at once; an optional dependency stays
-// Down and is retried at the slowest pace. Misconfigured(nil) is nil.
-func Misconfigured(err error) error { return watch.Misconfigured(err) }
-
 // source is what the three kinds of Source have in common.
 type source[T any] struct {
 	driver      *watch.Driver // It is nil if the graph builds it.
@@ -104,12 +110,19 @@ func (d Driver[T]) source() source[T] {
 
 // opening returns the engine's form of a driver that opens its own clients.
 func (d Driver[T]) opening() *watch.Driver {
-	driver := d.untyped(func(ctx context.Context) (T, error) {
+	driver := d.untyped()
+	driver.Open = func(ctx context.Context) (_ *watch.Client, err error) {
+		var client T
 		if d.Dial != nil {
-			return d.Dial(ctx)
+			client, err = d.Dial(ctx)
+		} else {
+			client, err = d.New()
 		}
-		return d.New()
-	})
+		if err != nil {
+			return nil, err
+		}
+		return watch.NewClient(&client), nil
+	}
 	switch {
 	case d.New == nil && d.Dial == nil:
 		driver.Problem = "has an incomplete driver: set New or Dial, or use deps.Provided for a client that the graph builds"
@@ -121,24 +134,18 @@ func (d Driver[T]) opening() *watch.Driver {
 
 // watching returns the engine's form of a driver whose client somebody else owns.
 func (d Driver[T]) watching(client T) *watch.Driver {
-	driver := d.untyped(func(context.Context) (T, error) { return client, nil })
-	driver.Given = reflect.ValueOf(&client).Elem()
+	driver := d.untyped()
+	given := watch.NewClient(&client)
+	driver.Given, driver.Open = given, func(context.Context) (*watch.Client, error) { return given, nil }
 	if d.New != nil || d.Dial != nil || d.Close != nil {
 		driver.Problem = "is Provided, so the graph builds and closes its client: remove New, Dial and Close from the driver"
 	}
 	return driver
 }
 
-func (d Driver[T]) untyped(open func(context.Context) (T, error)) *watch.Driver {
+func (d Driver[T]) untyped() *watch.Driver {
 	driver := &watch.Driver{
-		Type: reflect.TypeFor[T](), Benign: d.Benign, Dials: d.Dial != nil, Off: d.Off,
-		Open: func(ctx context.Context) (*watch.Client, error) {
-			client, err := open(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return watch.NewClient(&client), nil
-		},
+		Type: reflect.TypeFor[T](), Benign: d.Benign, Dials: d.Dial != nil, IgnoresContext: d.IgnoresContext, Off: d.Off,
 		Check: func(ctx context.Context, c *watch.Client) error { return d.Check(ctx, watch.InUse[T](c)) },
 		Close: func(ctx context.Context, c *watch.Client) error {
 			if d.Close == nil {
@@ -149,6 +156,9 @@ func (d Driver[T]) untyped(open func(context.Context) (T, error)) *watch.Driver 
 	}
 	if d.Recover != nil {
 		driver.Recover = func(ctx context.Context, c *watch.Client) error { return d.Recover(ctx, watch.InUse[T](c)) }
+	}
+	if d.Watch != nil {
+		driver.Watch = func(c *watch.Client, calls *watch.Calls) bool { return d.Watch(watch.Opened[T](c), (*Calls)(calls)) }
 	}
 	if d.Check == nil {
 		driver.Problem = "has an incomplete driver: set Check to one cheap round trip"

@@ -27,10 +27,11 @@ func ExampleHandle_Run() {
 
 	consuming, ended := make(chan string), make(chan error)
 	go func() {
-		ended <- orders.Run(ctx, func(ctx context.Context, store *Store) error {
+		ended <- orders.Run(ctx, func(intake, work context.Context, store *Store) error {
 			consuming <- store.URL
-			<-ctx.Done()
-			return ctx.Err()
+			<-intake.Done()
+			fmt.Println("the work in hand may go on:", work.Err() == nil)
+			return nil
 		})
 	}()
 	fmt.Println("consuming", <-consuming)
@@ -41,6 +42,7 @@ func ExampleHandle_Run() {
 	fmt.Println("Run returned", <-ended)
 	// Output:
 	// consuming store://orders
+	// the work in hand may go on: true
 	// Run returned <nil>
 }
 

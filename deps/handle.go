@@ -3,8 +3,8 @@ package deps
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
+	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -26,55 +26,58 @@ func newHandle[T any](dep *watch.Dependency, driver Driver[T]) *Handle[T] {
 	return h
 }
 
-// refuse counts a call for which there is no client, and returns its error.
-func (h *Handle[T]) refuse(state watch.State) error {
-	h.dep.Calls.Refused()
-	if h.dep.OnRefusal != nil {
-		h.dep.OnRefusal()
+// begin admits a call, and returns the session to make it on.
+func (h *Handle[T]) begin(ctx context.Context, kind admission.Kind) (*admission.Call, *watch.Session, error) {
+	call, session, state, err := h.dep.Begin(ctx, kind)
+	switch {
+	case call != nil:
+		return call, session, nil
+	case err != nil:
+		return nil, nil, refusedByBreaker(h.dep, err)
 	}
-	return &h.refusals[state]
+	return nil, nil, &h.refusals[state]
 }
 
 // Do calls fn with the client, once, and returns its error. Under a breaker, the
 // context has the breaker's timeout and ends when fn returns: consume rows and
-// bodies inside fn, or use [Handle.Acquire].
+// bodies inside fn, or use [Handle.Acquire]. A Do under that context, on the same
+// handle, is part of this one and is never refused.
+//
+// A call that arrives during the dependency's first attempt waits for it, for at
+// most a second from when that attempt began.
+//
+// If the driver sets IgnoresContext and there is a breaker, Do returns when the
+// context ends, though fn may still be running. Read what fn writes only after a nil
+// error, or return it through [Call].
 func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) error {
-	session, state := h.dep.Enter()
-	if session == nil {
-		return h.refuse(state)
-	}
-	called, returned := false, false
-	defer func() {
-		if called && !returned {
-			h.dep.Calls.Panicked()
-		}
-		session.Leave()
-	}()
-
-	call := func(ctx context.Context) error {
-		called = true
-		err := fn(ctx, watch.Value[T](session))
-		session.Report(ctx, err)
-		returned = true
+	call, session, err := h.begin(ctx, admission.Scoped)
+	if err != nil {
 		return err
 	}
-	if session.Breaker == nil {
-		return call(ctx)
+	client := watch.InUse[T](session.Client())
+	if session.IgnoresContext() && !call.IsNested() {
+		_, err = callDetached(h.dep, call, client, func(ctx context.Context, client T) (none struct{}, _ error) { return none, fn(ctx, client) })
+		return err
 	}
-	err := session.Breaker.Do(ctx, call)
-	if !called {
-		return refusedByBreaker(h.dep, err)
-	}
+	defer call.Close()
+	err = fn(call, client)
+	call.End(err)
 	return err
 }
 
 // Call is [Handle.Do] for a function with a result.
-func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, T) (R, error)) (R, error) {
-	var result R
-	err := h.Do(ctx, func(ctx context.Context, client T) (err error) {
-		result, err = fn(ctx, client)
-		return err
-	})
+func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, T) (R, error)) (result R, _ error) {
+	call, session, err := h.begin(ctx, admission.Scoped)
+	if err != nil {
+		return result, err
+	}
+	client := watch.InUse[T](session.Client())
+	if session.IgnoresContext() && !call.IsNested() {
+		return callDetached(h.dep, call, client, fn)
+	}
+	defer call.Close()
+	result, err = fn(call, client)
+	call.End(err)
 	return result, err
 }
 
@@ -83,39 +86,30 @@ func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, 
 // calls after the first do nothing, and any goroutine may make them. The outcome
 // is judged by ctx as it is then, so call done before cancelling ctx.
 func (h *Handle[T]) Acquire(ctx context.Context) (client T, done func(error), err error) {
-	session, state := h.dep.Enter()
-	if session == nil {
-		return client, ignore, h.refuse(state)
+	call, session, err := h.begin(ctx, admission.Stream)
+	if err != nil {
+		return client, func(error) {}, err
 	}
-	record := ignore
-	if session.Breaker != nil {
-		if record, err = session.Breaker.Allow(ctx); err != nil {
-			session.Leave()
-			return client, ignore, refusedByBreaker(h.dep, err)
-		}
-	}
-	var ended atomic.Bool
-	return watch.Value[T](session), func(err error) {
-		if ended.CompareAndSwap(false, true) {
-			defer session.Leave()
-			defer record(err) // This frees the breaker's place even if Benign panics.
-			session.Report(ctx, err)
-		}
-	}, nil
+	return watch.InUse[T](session.Client()), call.End, nil
 }
 
-func ignore(error) {}
-
-// Run keeps a consumer running: it calls fn whenever the dependency is Up, with
-// no breaker or timeout, and cancels it on Down, Off and the drain. When fn
-// returns, it is started again with backoff. Run returns nil at the drain, and
-// the context's error when ctx ends.
+// Run keeps a consumer running. It calls fn once the dependency is Up, with no
+// breaker or timeout. fn takes messages until intake ends, handles each under work,
+// and returns when it has handled all that it has taken.
 //
-// Run blocks until then, so give it a goroutine. fn runs on that goroutine, and a
-// panic goes on. Its error is logged once for each run of quick failures.
-func (h *Handle[T]) Run(ctx context.Context, fn func(context.Context, T) error) error {
-	return h.dep.Consume(ctx, func(ctx context.Context, session *watch.Session) error {
-		return fn(ctx, watch.Value[T](session))
+// intake ends when the drain begins, at Off, when the client is to be replaced, and
+// with ctx. Down alone does not end it: the client reconnects, and unsubscribing
+// loses messages. work ends only at the stop's cutoff, or with ctx. The stop waits
+// for fn before the OnStop hooks run.
+//
+// A fn that returns is called again, with backoff, once the dependency is Up. Its
+// first error is logged, and while it keeps failing, that is a [Status.Warning].
+//
+// Run returns nil at the drain, and the context's error when ctx ends. It blocks
+// until then, so give it a goroutine. fn runs on that goroutine, and a panic goes on.
+func (h *Handle[T]) Run(ctx context.Context, fn func(intake, work context.Context, client T) error) error {
+	return h.dep.Consume(ctx, func(intake, work context.Context, client *watch.Client) error {
+		return fn(intake, work, watch.InUse[T](client))
 	})
 }
 

@@ -109,16 +109,22 @@ func (a *app) wantLogged(times int, parts ...string) {
 }
 
 // wantChanges compares a dependency's whole history, as in "up down stopped".
+// It leaves out the changes of Warning alone.
 func (a *app) wantChanges(name, want string) {
 	a.t.Helper()
 	synctest.Wait()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var got []string
+	var last deps.Status
 	for _, s := range a.changes {
-		if s.Name == name {
+		if s.Name != name {
+			continue
+		}
+		if s.State != last.State || s.Breaker != last.Breaker || s.Misconfigured != last.Misconfigured || fmt.Sprint(s.Warning) == fmt.Sprint(last.Warning) {
 			got = append(got, s.State.String())
 		}
+		last = s
 	}
 	equal(a.t, "changes of "+name, strings.Join(got, " "), want)
 }

@@ -26,7 +26,8 @@ func TestLogs(t *testing.T) {
 		a.wantLogged(3, "level=INFO", "dependency is up")
 		a.wantLogged(2, "level=WARN", "dependency is down", "connection refused", "declared=")
 		a.wantLogged(2, "level=WARN", "broken pipe")
-		a.wantLogged(7, "dependency=events")
+		a.wantLogged(2, "level=WARN", "has a warning", "checks are failing")
+		a.wantLogged(9, "dependency=events")
 	})
 	bubble(t, "a circuit that stays open is one line", func(t *testing.T) {
 		a, h := optionalHandle(t, new(fake).dialling())

@@ -34,8 +34,8 @@ func After(names ...string) Option {
 }
 
 // Eager makes fx.New wait until a critical dependency is Up before it hands out
-// the client, for constructors that query or migrate. Probes do not listen yet
-// at that point. It is the only way to the bare client of a Dial driver, which
+// the client, for constructors that query or migrate. The probes answer
+// meanwhile: live, and not ready. It is the only way to the bare client of a Dial driver, which
 // is then never dialled again.
 func Eager() Option {
 	return option(func(p *watch.Policy) { p.Eager = true })
@@ -54,21 +54,23 @@ func CheckEvery(d time.Duration) Option {
 	return option(func(p *watch.Policy) { p.CheckEvery = d })
 }
 
-// AttemptTimeout bounds one Dial, Check or Recover, and an optional
-// dependency's Close. The default is 3s. During a critical start, an attempt
+// AttemptTimeout bounds one Dial, Check or Recover, and a Close after a failed
+// start. The default is 3s. During a critical start, an attempt
 // that times out doubles the next one's time.
 func AttemptTimeout(d time.Duration) Option {
 	return option(func(p *watch.Policy) { p.AttemptTimeout = d })
 }
 
-// DownAfter sets how many checks in a row must fail to go from Up to Down. The
+// DownAfter sets how many checks in a row must fail to go from Up to Down, while
+// no call succeeds. They are a second apart, or CheckEvery if that is less. The
 // default is 3.
 func DownAfter(failures int) Option {
 	return option(func(p *watch.Policy) { p.DownAfter = failures })
 }
 
 // Backoff sets the wait after a failed attempt or check, which doubles, with
-// jitter, from shortest to longest. The default is 50ms to 5s.
+// jitter, from shortest to longest. The default is 50ms to 5s. While calls are
+// being refused, attempts are about a second apart, or shortest if that is more.
 func Backoff(shortest, longest time.Duration) Option {
 	return option(func(p *watch.Policy) { p.MinBackoff, p.MaxBackoff = shortest, longest })
 }

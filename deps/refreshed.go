@@ -16,7 +16,7 @@ import (
 // first succeeds, and the last good result from then on.
 //
 // fetch is the dependency's check. It runs in the background from the start to
-// the drain: at the pace of [CheckEvery] while it succeeds, of [Backoff] while it
+// the stop: at the pace of [CheckEvery] while it succeeds, of [Backoff] while it
 // fails, and each time within [AttemptTimeout]. A panic is a failure. A fetch
 // that is late or switched off is abandoned, may overlap with the next, and has
 // its result discarded. [Breaker] does nothing, since reading makes no call.

@@ -102,7 +102,7 @@ func TestRefreshedOutlastsFaults(t *testing.T) {
 			pass(time.Minute)
 			equal(t, "in an outage", v.Get(), 2)
 			wantError(t, v.Status().Err, fault.cause)
-			a.wantLogged(2, "dependency=limit", fault.cause)
+			a.wantLogged(3, "dependency=limit", fault.cause) // It was Down twice, once after a Warning.
 			a.wantLogged(0, "hunter2")
 
 			p.serve(4, succeed)

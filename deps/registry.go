@@ -24,8 +24,8 @@ func (r *Registry) Snapshot() []Status {
 	return statuses
 }
 
-// Subscribe calls fn with each later change of a dependency's State, Breaker or
-// Misconfigured, one at a time and in order, until cancel is called. It cannot
+// Subscribe calls fn with each later change of a dependency's State, Breaker,
+// Warning or Misconfigured, one at a time and in order, until cancel is called. It cannot
 // stall the checks: a subscriber that falls 4,096 changes behind is left with
 // the latest one of each dependency.
 //

@@ -14,9 +14,9 @@ type State int
 const (
 	// Connecting is the state until the first attempt has ended.
 	Connecting = State(watch.Connecting)
-	// Up is the only state in which a handle lets calls through.
+	// Up means that it was seen to work. A handle lets calls through.
 	Up = State(watch.Up)
-	// Down means that checks fail. Attempts go on, with backoff.
+	// Down means that checks fail and no call succeeds. Attempts go on, with backoff.
 	Down = State(watch.Down)
 	// Off means switched off, or not in use in this configuration.
 	Off = State(watch.Off)
@@ -40,7 +40,7 @@ type Status struct {
 	Critical bool
 	// Misconfigured says that Err is marked by [Misconfigured].
 	Misconfigured bool
-	// State follows the checks.
+	// State follows the checks, unless the service's own calls succeed.
 	State State
 	// Breaker follows the service's own calls, so it may be open while State
 	// is Up. It is Closed where there is no breaker.
@@ -48,9 +48,13 @@ type Status struct {
 	// Err is why the dependency is Down, what it is waiting for, or why it
 	// did not close cleanly. Credentials in its text are masked.
 	Err error
+	// Warning is why a dependency that is Up is in trouble, and nil otherwise: its
+	// checks or its calls fail, a check has warned, or a consumer keeps failing.
+	// Credentials in its text are masked.
+	Warning error
 	// Since is when State was entered.
 	Since time.Time
-	// LastUp is when a check last passed, and zero if it never connected.
+	// LastUp is when it was last seen to work, and zero if it never connected.
 	LastUp time.Time
 	// LastCheck is when the last attempt ended, and zero before the first.
 	LastCheck time.Time
@@ -60,7 +64,7 @@ func statusOf(s watch.Status) Status {
 	return Status{
 		Name: s.Spec.Name, Declared: s.Spec.Declared, Severity: s.Spec.Severity,
 		Critical: s.Spec.Critical, Misconfigured: s.Misconfigured,
-		State: State(s.State), Breaker: s.Breaker, Err: s.Err,
+		State: State(s.State), Breaker: s.Breaker, Err: s.Err, Warning: s.Warning,
 		Since: s.Since, LastUp: s.LastUp, LastCheck: s.LastCheck,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -40,20 +41,20 @@ func (e *UnavailableError) Error() string {
 }
 
 // Is matches [ErrUnavailable].
-func (e *UnavailableError) Is(target error) bool { return target == ErrUnavailable }
+func (e *UnavailableError) Is(target error) bool {
+	return target == ErrUnavailable || target == admission.ErrRefused
+}
 
 // Unwrap returns the breaker's error, if it was the breaker that refused.
 func (e *UnavailableError) Unwrap() error { return e.breaker }
 
-// refusedByBreaker counts a call that the breaker did not admit. It leaves alone
+// refusedByBreaker words the error of a call that the breaker did not admit. It leaves alone
 // the error of a context that had already ended.
 func refusedByBreaker(dep *watch.Dependency, err error) error {
 	refusal, ok := errs.As[breakerRefusal](err)
 	if !ok {
-		dep.Calls.Cancelled()
 		return err
 	}
-	dep.Calls.Refused()
 	return &UnavailableError{Name: dep.Name, RetryAfter: refusal.RetryAfter(), breaker: err}
 }
 

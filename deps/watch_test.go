@@ -2,7 +2,6 @@ package deps_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -36,7 +35,7 @@ func TestTransitions(t *testing.T) {
 	bubble(t, "not up before the first check passes", func(t *testing.T) {
 		var f fake
 		var h *handle
-		f.check.set(slow(time.Second))
+		f.check.set(slow(2 * time.Second))
 		option, line := deps.Optional("events", f.dialling()), here()
 		began := time.Now()
 		a := started(t, option, fx.Populate(&h))
@@ -116,33 +115,6 @@ func TestLateConnectionIsClosed(t *testing.T) {
 			equal(t, "unclosed", f.unclosed(), 0)
 			equal(t, "checks", f.check.calls(), 0)
 			a.wantChanges("events", "down stopped")
-		})
-	}
-}
-
-func TestBusyIsNotDead(t *testing.T) {
-	for _, tc := range []struct {
-		name   string
-		check  behaviour
-		call   error
-		checks int // until Down
-	}{
-		{"successes excuse three timeouts", hang, nil, 6},
-		{"failed calls excuse nothing", hang, errRefused, 3},
-		{"a check that fails is not excused", func(context.Context) error { time.Sleep(time.Second); return errRefused }, nil, 3},
-	} {
-		bubble(t, tc.name, func(t *testing.T) {
-			var f fake
-			var h *handle
-			started(t, deps.Critical("db", time.Second, f.building()), fx.Populate(&h))
-			f.check.set(tc.check)
-			for range 10_000 {
-				if errors.Is(h.Do(t.Context(), returning(tc.call)), deps.ErrUnavailable) {
-					break
-				}
-				pass(20 * time.Millisecond)
-			}
-			equal(t, "checks", f.check.calls()-1, tc.checks)
 		})
 	}
 }

@@ -118,7 +118,7 @@ func (c *connector) health(ctx context.Context, inst *instance) error {
 		inst.acceptInit()
 	}
 	if reported := inst.reportedFailure(); reported != nil {
-		return errors.New(reported.message)
+		return deps.Unfit(errors.New(reported.message)) // Answers from its cache do not say otherwise.
 	}
 	if inst.state() == stateRetired {
 		return errors.New("the flag provider started too late and was given up")

@@ -16,6 +16,7 @@ type startBarriers struct {
 	hooks    []*hook
 	provided []providedBarrier
 	waiting  []criticalBarrier
+	critical []*watch.Dependency
 }
 
 type providedBarrier struct {
@@ -55,7 +56,7 @@ func (o *orchestrator) planBarriers() startBarriers {
 			for _, earlier := range dep.WithEarlier() {
 				barrier.after = max(barrier.after, after[earlier])
 			}
-			b.waiting = append(b.waiting, barrier)
+			b.waiting, b.critical = append(b.waiting, barrier), append(b.critical, dep)
 		}
 	}
 	return b

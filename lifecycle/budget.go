@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// stopTail is what a step of the stop leaves for the steps after it.
-const stopTail = time.Second
-
 // budget is the time that a start or a stop has. It ends a margin before fx's
 // own deadline, whose error would name nothing and skip the clean-up.
 type budget struct {
@@ -30,13 +27,6 @@ func deadlineBefore(ctx context.Context, margin func(time.Duration) time.Duratio
 		return time.Time{}
 	}
 	return deadline.Add(-margin(max(time.Until(deadline), 0)))
-}
-
-// beforeTail returns when a step must end so that those after it can still run.
-// Near the deadline the tail is a third of what is left, so that each of several
-// hung steps leaves some time to the next.
-func beforeTail(deadline time.Time) time.Time {
-	return deadline.Add(-min(stopTail, max(time.Until(deadline)/3, 0)))
 }
 
 // stopDeadline returns when a stop that begins now must be over. fx applies no

@@ -13,6 +13,7 @@ type canceledError string
 
 const (
 	errCutOff          canceledError = "the service is stopping, and the request outlasted the drain"
+	errWorkCutOff      canceledError = "the service is stopping, and the work in hand outlasted the drain"
 	errStopDuringStart canceledError = "the application was stopped"
 )
 

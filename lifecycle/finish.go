@@ -3,23 +3,26 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
 )
 
-// finishRequests shuts the servers down side by side and waits for running
-// handlers. What still runs at cutoff, or when ctx ends, is cut off. The error
-// is that of attached servers.
-func (s *Service) finishRequests(ctx context.Context, cutoff time.Time) error {
-	if !s.runsServers() {
+// finishWork shuts the servers down side by side, and waits for running handlers and
+// consumers. What still runs at cutoff, or when ctx ends, is cut off. The error is
+// that of attached servers.
+func (s *Service) finishWork(ctx context.Context, cutoff time.Time) error {
+	requests, consumers := int(s.requests.InFlight()), s.registry.Consumers()
+	if !s.runsServers() && consumers == 0 {
 		return nil
 	}
 	began := time.Now()
 	ctx, cancel := context.WithDeadline(ctx, cutoff)
 	defer cancel()
-	s.log().Info("finishing requests", "running", s.requests.InFlight(), "within", max(cutoff.Sub(began), 0).Round(time.Millisecond))
+	s.log().Info("finishing requests and consumers", "running", requests+consumers, "requests", requests, "consumers", consumers,
+		"within", max(cutoff.Sub(began), 0).Round(time.Millisecond))
 
 	var shutdowns sync.WaitGroup
 	port, attached := s.port.Load(), s.startedServers()
@@ -27,6 +30,8 @@ func (s *Service) finishRequests(ctx context.Context, cutoff time.Time) error {
 	for i, a := range attached {
 		shutdowns.Go(func() { errs[i] = a.shutDown(ctx) })
 	}
+	var cutConsumers []string
+	shutdowns.Go(func() { cutConsumers = s.registry.AwaitConsumers(ctx, errWorkCutOff) })
 	if port != nil && !s.phase().neverServed() {
 		port.AnswerLateProbes()
 	}
@@ -50,8 +55,12 @@ func (s *Service) finishRequests(ctx context.Context, cutoff time.Time) error {
 		s.log().Warn("requests outlasted the drain and were cut off: end long ones on Service.Draining, or raise fx.StopTimeout",
 			"requests", cut, "still_running", stillRunning)
 	}
+	if len(cutConsumers) > 0 {
+		s.log().Warn("consumers outlasted the drain, and their work was cut off: return once intake has ended, or raise fx.StopTimeout",
+			"dependencies", strings.Join(cutConsumers, ", "))
+	}
 	s.reportShed()
-	s.log().Info("requests are finished", "took", time.Since(began).Round(time.Millisecond), "cut_off", cut)
+	s.log().Info("requests and consumers are finished", "took", time.Since(began).Round(time.Millisecond), "cut_off", cut+len(cutConsumers))
 	return errors.Join(errs...)
 }
 

@@ -48,9 +48,9 @@ func (s *Service) route(w http.ResponseWriter, r *http.Request) {
 	http.NotFound(w, r)
 }
 
-// listen starts to answer on Config.Addr, if there is one.
+// listen starts to answer on Config.Addr, if there is one. It is idempotent.
 func (s *Service) listen() error {
-	if s.cfg.Addr == "" {
+	if s.cfg.Addr == "" || s.port.Load() != nil {
 		return nil
 	}
 	configured := s.configuredServer()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"go.uber.org/fx"
+	"go.uber.org/fx/fxevent"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/caller"
@@ -66,11 +67,13 @@ func module(provideConfig fx.Option) fx.Option {
 				return o, o.registry, (*deps.Registry)(o.registry), o.registry.Recorder()
 			},
 			(*orchestrator).provideService,
+			func(*Service) watch.Probes { return watch.Probes{} },
 		),
 		provideConfig,
 		// The decorator needs no constructor of the user's, since those need it.
 		fx.Decorate(decorate),
 		fxcompat.BeforeInvokes("readyfx.bootstrap", bootstrap),
+		fxcompat.BeforeInvokes("readyfx.probes", func(probesParams) fxevent.Logger { return fxevent.NopLogger }),
 		// It stands in a module so that it runs ahead of the root's invokes.
 		fx.Module("readyfx", fx.Invoke((*orchestrator).vet)),
 	)

@@ -35,8 +35,3 @@ func (o *observers) closeAll(deadline time.Time) {
 	}
 	*o = observers{}
 }
-
-// beginEarly is called before an Eager dependency is waited for, inside fx.New.
-func (o *orchestrator) beginEarly() {
-	_ = o.observers.openAll() // The start tries again, and reports the error.
-}

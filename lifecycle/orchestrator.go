@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
@@ -131,12 +132,34 @@ func (o *orchestrator) failNew(err error) {
 	for _, remedy := range advise(err.Error(), o.registry.All()) {
 		o.log().Error("fx.New failed", "remedy", remedy)
 	}
-	o.move(aborting)
-	defer o.move(aborted)
 	deadline := o.stopDeadline(context.Background(), 0)
-	o.registry.Drain()                                         // An invoke may have started a consumer.
+	defer o.registry.FlushLog(deadline)
+	defer o.move(aborted)
+	o.registry.Drain() // An invoke may have started a consumer.
+	if s := o.service; s != nil {
+		if s.beginDrain(); s.port.Load() != nil || o.registry.Consumers() > 0 {
+			_ = s.finishWork(context.Background(), bounded.BeforeTail(deadline)) // No attached server has started.
+		}
+	}
+	o.move(aborting)
 	_ = o.registry.Close(context.Background(), deadline, true) // Each failure is logged.
 	o.observers.closeAll(deadline)
+}
+
+// beginEarly is called before an Eager dependency is waited for, inside fx.New, so
+// that the probes are answered during that wait and a constructor's migration. If
+// a port cannot be opened, the start tries again and reports the error.
+func (o *orchestrator) beginEarly() {
+	_ = o.observers.openAll()
+	if o.service != nil {
+		_ = o.service.listen()
+	}
+}
+
+type probesParams struct {
+	fx.In
+	// Probes has a member for each Eager declaration, and each of those needs the Service.
+	Probes []watch.Probes `group:"readyfx.probes"`
 }
 
 type vetParams struct {

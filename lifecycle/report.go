@@ -26,6 +26,9 @@ func (s *Service) report(v *status.Snapshot) {
 	for _, reason := range s.holdReasons() {
 		v.NotReady = append(v.NotReady, "readiness is held: "+reason)
 	}
+	if v.Phase == status.Serving && v.FirstReady.IsZero() && !s.registry.CriticalUp() {
+		v.NotReady = append(v.NotReady, "a critical dependency has gone down before the service was first ready")
+	}
 	if s.unreadyAsFull() {
 		v.NotReady = append(v.NotReady, fmt.Sprintf("%d requests are running, which is MaxInFlight", s.cfg.MaxInFlight))
 	}

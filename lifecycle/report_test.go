@@ -89,7 +89,7 @@ func TestVitalsSayWhyProbesFail(t *testing.T) {
 		for _, change := range s.Changes {
 			changes = append(changes, fmt.Sprint(change.Kind, " ", change.To))
 		}
-		r.wantTexts(changes, "dependency up", "service serving", "heartbeat stalled", "dependency down")
+		r.wantTexts(changes, "dependency up", "service serving", "heartbeat stalled", "warning raised", "dependency down")
 		if text := fmt.Sprintf("%+v", s); holdsAll(text, []string{"hunter2"}) {
 			r.Errorf("a password shows in %s", text)
 		}

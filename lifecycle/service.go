@@ -69,6 +69,7 @@ func (s *Service) Addr() net.Addr {
 // Ready reports whether the readiness probe passes: the service has started
 // and is not draining, nothing holds it, no dependency declared with
 // FailsReadiness is Down and, under Config.UnreadyWhenFull, it is not full.
+// It first passes only while every critical dependency is Up.
 //
 // The caller may be answering a balancer, so once Ready has been called, the stop
 // waits for Config.DrainDelay.
@@ -78,12 +79,18 @@ func (s *Service) Ready() bool {
 }
 
 func (s *Service) ready() bool {
-	ready := s.phase() == serving && s.held.Load() == 0 && !s.registry.Unready() && !s.unreadyAsFull()
-	if ready && s.firstReady.Load() == nil {
+	if s.phase() != serving || s.held.Load() > 0 || s.registry.Unready() || s.unreadyAsFull() {
+		return false
+	}
+	if s.firstReady.Load() == nil {
+		// A hold may have outlasted the start, and a critical dependency gone Down since.
+		if !s.registry.CriticalUp() {
+			return false
+		}
 		now := time.Now()
 		s.firstReady.CompareAndSwap(nil, &now)
 	}
-	return ready
+	return true
 }
 
 func (s *Service) unreadyAsFull() bool {

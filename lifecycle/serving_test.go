@@ -131,8 +131,9 @@ func (r *fixture) awaitHandOver() {
 // finish drains in the background, with the cutoff that far away.
 func (r *fixture) finish(within time.Duration) <-chan error {
 	r.beginDrain()
+	r.registry.Drain()
 	result := make(chan error, 1)
-	go func() { result <- r.finishRequests(context.Background(), time.Now().Add(within)) }()
+	go func() { result <- r.finishWork(context.Background(), time.Now().Add(within)) }()
 	return result
 }
 

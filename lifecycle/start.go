@@ -106,6 +106,9 @@ func (o *orchestrator) advance(from int) error {
 	if o.hooksStarted < len(o.hooks) {
 		return nil
 	}
+	if err := o.registry.Await(ctx, o.barriers.critical); err != nil { // One may have gone Down during a hook.
+		return o.failStart(err)
+	}
 	if !o.startBudget.release() {
 		<-ctx.Done() // The timer has fired, and is cancelling the context.
 	}
@@ -154,7 +157,7 @@ func (o *orchestrator) untilCleanUpIsOver() (context.Context, context.CancelFunc
 	stopWatching := context.AfterFunc(o.startBudget.ctx, func() {
 		defer stopWaiting()
 		select {
-		case <-time.After(time.Until(beforeTail(o.rollbackDeadline()))):
+		case <-time.After(time.Until(bounded.BeforeTail(o.rollbackDeadline()))):
 		case <-o.signals.hurry:
 		case <-waiting.Done():
 		}
@@ -166,8 +169,14 @@ func (o *orchestrator) untilCleanUpIsOver() (context.Context, context.CancelFunc
 // fx gives up on the start, and within the stop timeout if it was interrupted.
 func (o *orchestrator) rollbackDeadline() time.Time {
 	deadline := o.stopDeadline(o.startBudget.given, 0)
-	if interrupted, ok := errs.As[*interruptedError](context.Cause(o.startBudget.ctx)); ok && interrupted.deadline.Before(deadline) {
-		return interrupted.deadline
+	sooner := deadline
+	if interrupted, ok := errs.As[*interruptedError](context.Cause(o.startBudget.ctx)); ok {
+		sooner = interrupted.deadline
+	} else if o.startBudget.given.Err() != nil {
+		sooner = o.stopDeadline(context.Background(), 0)
+	}
+	if sooner.Before(deadline) {
+		return sooner
 	}
 	return deadline
 }

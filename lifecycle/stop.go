@@ -47,6 +47,7 @@ func (o *orchestrator) unwind(given context.Context, last int) error {
 		errs = append(errs, o.closeDependencies(0))
 		o.service.closeListener(o.stopBudget.deadline)
 		o.observers.closeAll(o.stopBudget.deadline)
+		o.registry.FlushLog(o.stopBudget.deadline)
 		o.move(stopped, aborted)
 		o.stopBudget.release()
 		o.signals.stop()
@@ -66,12 +67,12 @@ func (o *orchestrator) renewedStopBudget() *budget {
 // endOfStep leaves time for the steps that follow hook i, if there are any.
 func (o *orchestrator) endOfStep(b *budget, i int) time.Time {
 	if slices.ContainsFunc(o.hooks[:i], func(h *hook) bool { return h.onStop != nil }) || (!o.depsClosed && len(o.registry.All()) > 0) {
-		return beforeTail(b.deadline)
+		return bounded.BeforeTail(b.deadline)
 	}
 	return b.deadline
 }
 
-// drain fails readiness, waits for the balancer, and finishes the requests.
+// drain fails readiness, waits for the balancer, and finishes the work in hand.
 func (o *orchestrator) drain(given context.Context) error {
 	served := o.phase() == serving
 	var delay time.Duration
@@ -96,7 +97,7 @@ func (o *orchestrator) drain(given context.Context) error {
 		o.abortStart(errStopDuringStart)
 	}
 	b := o.renewedStopBudget()
-	return o.service.finishRequests(b.ctx, beforeTail(b.deadline))
+	return o.service.finishWork(b.ctx, bounded.BeforeTail(b.deadline))
 }
 
 func (o *orchestrator) waitForBalancer(delay time.Duration) {
@@ -105,7 +106,8 @@ func (o *orchestrator) waitForBalancer(delay time.Duration) {
 			"drain_delay", delay, "has", left.Round(time.Millisecond))
 		delay = left / 2
 	}
-	o.log().Info("draining: readiness fails, and requests are served until the balancer notices", "delay", delay.Round(time.Millisecond))
+	o.log().Info("draining: readiness fails, and requests are served until the balancer notices",
+		"delay", delay.Round(time.Millisecond), "consumers", o.registry.Consumers())
 	select {
 	case <-time.After(delay):
 	case <-o.stopBudget.given.Done():
@@ -144,5 +146,6 @@ func (o *orchestrator) closeDependencies(i int) error {
 	b := o.renewedStopBudget()
 	err := o.registry.Close(b.ctx, o.endOfStep(b, i), o.phase().neverServed())
 	o.log().Info("service has stopped", "after", time.Since(o.began).Round(time.Millisecond))
+	o.registry.FlushLog(o.endOfStep(b, i)) // The logger's own OnStop hook may be next.
 	return err
 }

@@ -26,7 +26,7 @@ func ExampleDriver_consumer() {
 	driver := kafkadep.Driver([]string{"kafka:9092"}, "orders",
 		kgo.ConsumeTopics("orders"), kgo.ConsumerGroup("billing"), kgo.AutoCommitMarks())
 
-	consume := func(ctx context.Context, client *kgo.Client) error {
+	consume := func(ctx, _ context.Context, client *kgo.Client) error {
 		for ctx.Err() == nil {
 			fetches := client.PollFetches(ctx)
 			// Finish the batch even if ctx ends: this client will not return it again.

@@ -18,7 +18,7 @@ import (
 
 // The service is ready without NATS, and consumes whenever NATS is Up.
 func ExampleDriver() {
-	consume := func(ctx context.Context, conn *nats.Conn) error {
+	consume := func(ctx, _ context.Context, conn *nats.Conn) error {
 		orders, err := conn.Subscribe("orders", func(msg *nats.Msg) { slog.Info("order", "bytes", len(msg.Data)) })
 		if err != nil {
 			return err

@@ -63,6 +63,16 @@ func Call(ctx context.Context, grace time.Duration, fn func(context.Context) err
 	return <-result
 }
 
+// stopTail is what a step of a stop leaves for the steps after it.
+const stopTail = time.Second
+
+// BeforeTail returns when a step of a stop must end so that those after it can still
+// run. Near the deadline the tail is a third of what is left, so that each of several
+// hung steps leaves some time to the next.
+func BeforeTail(deadline time.Time) time.Time {
+	return deadline.Add(-min(stopTail, max(time.Until(deadline)/3, 0)))
+}
+
 // Until is Call for a step of a stop, which must be over by deadline. The
 // context ends a little sooner, so that fn can report what it left undone.
 func Until(ctx context.Context, deadline time.Time, fn func(context.Context) error, late func(error)) error {

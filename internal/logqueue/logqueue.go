@@ -12,6 +12,8 @@ import (
 const (
 	// patience is how long a caller waits for its line to be written.
 	patience = 100 * time.Millisecond
+	// flushPatience is how long the end of a stop waits for a log that is behind.
+	flushPatience = 500 * time.Millisecond
 	// maxQueued is how many lines wait for a blocked handler. Later ones are dropped,
 	// and a line says how many once the handler is back.
 	maxQueued = 1024
@@ -26,6 +28,7 @@ const (
 type Queue struct {
 	mu      sync.Mutex
 	lines   []line
+	last    chan struct{} // It is closed once the newest line is written.
 	writing bool
 	behind  bool
 	dropped int
@@ -57,18 +60,40 @@ func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h handler) WithGroup(name string) slog.Handler { return handler{h.queue, h.next.WithGroup(name)} }
 
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
-	l := line{ctx: ctx, handler: h.next, record: record.Clone(), written: make(chan struct{})}
-	if wait := h.queue.add(l); !wait {
-		return nil
-	}
-	select {
-	case <-l.written:
-	case <-time.After(patience):
-		h.queue.mu.Lock()
-		defer h.queue.mu.Unlock()
-		h.queue.behind = h.queue.writing
-	}
+	h.queue.Post(ctx, h.next, record.Clone())()
 	return nil
+}
+
+// Post queues a line, and calls nothing of the handler's, so it may be called under
+// a lock. Call await after unlocking.
+func (q *Queue) Post(ctx context.Context, to slog.Handler, record slog.Record) (await func()) {
+	l := line{ctx: ctx, handler: to, record: record, written: make(chan struct{})}
+	if wait := q.add(l); !wait {
+		return func() {}
+	}
+	return func() {
+		select {
+		case <-l.written:
+		case <-time.After(patience):
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.behind = q.writing
+		}
+	}
+}
+
+// Flush waits for the queued lines to be written, until deadline or for
+// flushPatience, whichever is less.
+func (q *Queue) Flush(deadline time.Time) {
+	q.mu.Lock()
+	last := q.last
+	q.mu.Unlock()
+	if last != nil {
+		select {
+		case <-last:
+		case <-time.After(min(time.Until(deadline), flushPatience)):
+		}
+	}
 }
 
 func (q *Queue) add(l line) (wait bool) {
@@ -78,7 +103,7 @@ func (q *Queue) add(l line) (wait bool) {
 		q.dropped++
 		return false
 	}
-	q.lines = append(q.lines, l)
+	q.lines, q.last = append(q.lines, l), l.written
 	if !q.writing {
 		q.writing = true
 		go q.write()
@@ -97,7 +122,9 @@ func (q *Queue) write() {
 			q.lines, q.dropped = []line{{context.Background(), l.handler, record, make(chan struct{})}}, 0
 		}
 		q.mu.Unlock()
-		_ = l.handler.Handle(l.ctx, l.record) // slog.Logger ignores this error too.
+		if l.handler.Enabled(l.ctx, l.record.Level) {
+			_ = l.handler.Handle(l.ctx, l.record) // slog.Logger ignores this error too.
+		}
 		close(l.written)
 		q.mu.Lock()
 	}

@@ -33,6 +33,8 @@ var (
 		{"@", regexp.MustCompile(`(?:^|[\s"'(=,` + "`" + `])([\w.%-]*:[^\s/"]\S*)@[\w\[(/]`)},
 	}
 
+	// Its group is empty, and marks the place after the character that ends the host.
+	webURL      = regexp.MustCompile(`(?i)(?:https?|wss?)://[^\s/?#"]*[/?#]()`)
 	nextURL     = regexp.MustCompile(`[\s,;="'(][a-zA-Z][\w+]*://`)
 	hostAndPort = regexp.MustCompile(`^(?:\[[^\]]*\]|[^:]+)(?::\d+)?[:,;.)]?$`)
 	// net/url repeats the piece of a password that it could not parse.
@@ -58,6 +60,21 @@ func labelledValues(s string) []span {
 				}
 			}
 			from = spans[len(spans)-1].end
+		}
+	}
+	return spans
+}
+
+// webPaths finds all that follows the host of each web URL. Many services take their
+// key there, as in https://host/v2/KEY, and nothing tells a key from a name.
+func webPaths(s string) []span {
+	var spans []span
+	for _, match := range webURL.FindAllStringSubmatchIndex(s, -1) {
+		lead, start := s[:match[0]], match[2]
+		line := upToAny(s[match[0]:], "\r\n")
+		end := max(match[0]+addressLength(lead, line), start)
+		if end = start + len(strings.TrimRight(s[start:end], ".,:;)")); end > start {
+			spans = append(spans, span{start, end})
 		}
 	}
 	return spans

@@ -14,11 +14,11 @@ import (
 const mask = "xxxxx"
 
 // Text returns s with the given secrets masked, also in their URL-escaped and quoted forms, and
-// with whatever looks like one: credentials in a URL, the value of a key such as password or
+// with whatever looks like one: credentials in a URL, the path and query of a web URL, the value of a key such as password or
 // api_key, and bearer tokens. Hosts and ordinary causes stay readable. Empty secrets are ignored.
 func Text(s string, secrets ...string) string {
 	// Every rule reads the original, so that one rule's mask cannot hide a secret from another.
-	spans := slices.Concat(urlCredentials(s), labelledValues(s))
+	spans := slices.Concat(urlCredentials(s), webPaths(s), labelledValues(s))
 	for _, secret := range secrets {
 		spans = append(spans, occurrences(s, secret)...)
 	}

@@ -24,9 +24,13 @@ func TestTextMasksByPattern(t *testing.T) {
 		`parse "redis://:pa/ss@db": invalid port ":pa" after host`:  `parse "redis://xxxxx@db": invalid port ":xxxxx" after host`,
 		`parse "redis://:pw@db:port": invalid port ":port" after h`: `parse "redis://xxxxx@db:port": invalid port ":port" after h`,
 		`parse "redis://app:pa": invalid port ":pa" after host`:     `parse "redis://app:xxxxx": invalid port ":xxxxx" after host`,
-		`https://u:pw@api/users/@me`:                                `https://xxxxx@api/users/@me`,
+		`https://u:pw@api/users/@me`:                                `https://xxxxx@api/xxxxx`,
+		`Post "https://rpc:8443/v2/KEY": EOF`:                       `Post "https://rpc:8443/xxxxx": EOF`,
+		`dial WSS://rpc/KEY: refused, see http://[::1]:80?k=KEY.`:   `dial WSS://rpc/xxxxx: refused, see http://[::1]:80?xxxxx.`,
+		`parse "https://rpc/two words": bad (https://rpc#KEY)`:      `parse "https://rpc/xxxxx": bad (https://rpc#xxxxx)`,
 		`open app:hunter2@tcp(db:3306)/orders`:                      `open xxxxx@tcp(db:3306)/orders`,
-		`Get "https://api/v1?api_key=abc&page=2&token=d": EOF`:      `Get "https://api/v1?api_key=xxxxx&page=2&token=xxxxx": EOF`,
+		`Get "https://api/v1?api_key=abc&page=2&token=d": EOF`:      `Get "https://api/xxxxx": EOF`,
+		`nats://a?api_key=abc&page=2&token=d`:                       `nats://a?api_key=xxxxx&page=2&token=xxxxx`,
 		`host=db password=a&b;c sslmode=disable`:                    `host=db password=xxxxx sslmode=disable`,
 		"parse `host=db password = hunter2`: bad":                   "parse `host=db password = xxxxx`: bad",
 		`password='it\'s two' user=app`:                             `password='xxxxx' user=app`,
@@ -52,7 +56,7 @@ func TestTextLeavesOrdinaryCauses(t *testing.T) {
 		"WRONGPASS invalid username-password pair",
 		"invalid token: bearer token expired",
 		"redis://cache:6379: refused, write to ops@example.com",
-		`Get "https://api:8443/users/@me?mail=a@example.com": EOF`,
+		`Get "https://api:8443/": EOF`,
 		"unix:///run/redis@main.sock",
 		"go.uber.org/fx@v1.24.0/app.go:31 bypass=true key=orders password= user=app",
 	} {
@@ -93,7 +97,7 @@ func TestError(t *testing.T) {
 	}
 	cause := &url.Error{Op: "Get", URL: "https://api?token=abc", Err: io.EOF}
 	err := redact.Error(fmt.Errorf("as hunter2: %w", cause), "hunter2")
-	if want := `as xxxxx: Get "https://api?token=xxxxx": EOF`; err.Error() != want {
+	if want := `as xxxxx: Get "https://api?xxxxx": EOF`; err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 	if found, _ := errs.As[*url.Error](err); found != cause || !errors.Is(err, io.EOF) {

@@ -63,6 +63,10 @@ type Dependency struct {
 	Breaker       string `json:"breaker"` // It names a breaker.State.
 	Misconfigured bool   `json:"misconfigured"`
 	Error         string `json:"error,omitempty"`
+	// Warning is why a dependency that is up is in trouble.
+	Warning string `json:"warning,omitempty"`
+	// Consumers counts the functions given to Handle.Run that are running.
+	Consumers int `json:"consumers"`
 
 	Since     time.Time `json:"since"`
 	LastUp    time.Time `json:"last_success,omitzero"`
@@ -154,6 +158,7 @@ const (
 	OfService    ChangeKind = "service"
 	OfDependency ChangeKind = "dependency"
 	OfCircuit    ChangeKind = "breaker" // The JSON field and the metric use this word too.
+	OfWarning    ChangeKind = "warning"
 	OfHeartbeat  ChangeKind = "heartbeat"
 	OfHold       ChangeKind = "hold"
 )

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrBroken is why a dependency that a test has broken is Down.
-var ErrBroken = errors.New("broken by the test")
+var ErrBroken = watch.Unfit(errors.New("broken by the test"))
 
 // TestHooks lets a drill follow one application. An application whose graph has
 // them listens on free ports, and has no drain delay.

@@ -70,6 +70,8 @@ func (d *Dependency) attempt(ctx context.Context, step string, timeout time.Dura
 	switch {
 	case err == nil:
 		d.tasks.Go(undo)
+	case IsWarning(err), IsInconclusive(err):
+		return err
 	case errors.Is(err, bounded.ErrAbandoned), err.Error() == context.DeadlineExceeded.Error():
 		err = nil
 	}
@@ -93,7 +95,9 @@ func (w *watcher) open(ctx context.Context) (*Session, error) {
 	driver := w.driver
 	undo := func() { w.discard(driver, opened) }
 	err := w.attempt(ctx, "connecting", w.timeout, func(ctx context.Context) (err error) {
-		opened, err = driver.Open(ctx)
+		if opened, err = driver.Open(ctx); err == nil {
+			w.attach(driver, opened)
+		}
 		return err
 	}, undo)
 	if err != nil || opened == nil {
@@ -121,14 +125,14 @@ func (w *watcher) repair(ctx context.Context) {
 	}
 	driver := w.driver
 	if driver.Dials && driver.Recover == nil && !w.keepClient {
-		w.retire()
+		w.retire(w.AttemptTimeout)
 	}
 	w.mu.Unlock()
 
 	if driver.Recover == nil || !s.enter() {
 		return
 	}
-	defer s.Leave()
+	defer s.users.leave()
 	if !w.recovering.CompareAndSwap(false, true) {
 		w.recoverErr = bounded.ErrAbandoned
 		return

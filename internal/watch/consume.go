@@ -2,55 +2,131 @@ package watch
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 	"time"
 )
 
-// Consume runs fn whenever the dependency is Up, until ctx ends or the drain
-// begins.
-func (d *Dependency) Consume(ctx context.Context, fn func(context.Context, *Session) error) error {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	defer context.AfterFunc(d.registry.checks, stop)()
+const (
+	// failuresToWarn is how many failures in a row show that something keeps failing.
+	failuresToWarn = 3
+	// longestProbation bounds how long a consumer must run to count as working again.
+	longestProbation = time.Minute
+	// cutoffGrace is how long a consumer gets to react to the end of its work.
+	cutoffGrace = 75 * time.Millisecond
+)
 
-	pace := newPace(d.Spec)
-	failing := false
-	for running.Err() == nil && d.registry.checks.Err() == nil {
+// ConsumeFunc takes messages until intake ends, and handles them under work.
+type ConsumeFunc func(intake, work context.Context, client *Client) error
+
+// consumer is one call of Consume.
+type consumer struct {
+	*Dependency
+	fn       ConsumeFunc
+	pace     *pace
+	failures int           // It counts the runs in a row that have failed.
+	lastRun  time.Duration // It is how long the last of those took.
+}
+
+// Consume runs fn whenever the dependency is Up, until ctx ends or the drain begins.
+func (d *Dependency) Consume(ctx context.Context, fn ConsumeFunc) error {
+	intake, endIntake := context.WithCancel(ctx)
+	defer endIntake()
+	defer context.AfterFunc(d.registry.serving, endIntake)()
+
+	// What fn has handed to other goroutines may outlive it, so work does not end with Consume.
+	work, endWork := context.WithCancelCause(ctx)
+	stopWatching := context.AfterFunc(d.registry.working, func() { endWork(context.Cause(d.registry.working)) })
+	context.AfterFunc(work, func() { stopWatching() })
+
+	c := &consumer{Dependency: d, fn: fn, pace: newPace(d.Spec)}
+	defer c.setWarning(nil)
+	for intake.Err() == nil && d.registry.serving.Err() == nil {
 		v := d.view.Load()
 		if v.State != Up || !v.session.enter() {
 			select {
 			case <-v.changed:
-			case <-running.Done():
+			case <-intake.Done():
 			}
 			continue
 		}
-		began := time.Now()
-		err := v.consume(running, fn)
-		if time.Since(began) > d.MaxBackoff {
-			pace, failing = newPace(d.Spec), false
-		}
-		if err != nil && !failing && running.Err() == nil && !isClosed(v.changed) {
-			failing = true
-			d.Warn("a consumer failed, and is started again with backoff", err)
-		}
+		c.run(intake, work, v.session)
 		select {
-		case <-time.After(pace.retry()):
-		case <-running.Done():
+		case <-time.After(c.pace.retry()):
+		case <-intake.Done():
 		}
 	}
 	return ctx.Err()
 }
 
-// consume runs fn on an entered session, and cancels it when the state changes.
-func (v *view) consume(ctx context.Context, fn func(context.Context, *Session) error) error {
-	defer v.session.Leave()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-v.changed:
-			cancel()
-		case <-ctx.Done():
+// run calls fn once, on a session that has been entered.
+func (c *consumer) run(intake, work context.Context, s *Session) {
+	defer s.users.leave()
+	if !c.registry.consumers.enter() {
+		return
+	}
+	defer c.registry.consumers.leave()
+	c.consumers.Add(1)
+	defer c.consumers.Add(-1)
+	c.markUsed()
+
+	intake, endIntake := context.WithCancel(intake)
+	defer endIntake()
+	defer context.AfterFunc(s.current, endIntake)()
+
+	// A function that takes long to fail must run longer than that to be trusted.
+	probation := max(c.MaxBackoff, min(2*c.lastRun, longestProbation))
+	passed := make(chan struct{})
+	timer := time.AfterFunc(probation, func() { c.setWarning(nil); close(passed) })
+	defer timer.Stop()
+
+	began := time.Now()
+	err := c.fn(intake, work, s.client)
+	if !timer.Stop() {
+		<-passed
+		c.pace, c.failures = newPace(c.Spec), 0
+	}
+	switch {
+	case err == nil:
+		c.failures, c.lastRun = 0, 0
+		c.setWarning(nil)
+	case intake.Err() == nil && c.State() == Up:
+		c.failures, c.lastRun = c.failures+1, time.Since(began)
+		if c.failures == 1 {
+			c.log(slog.LevelWarn, "a consumer failed, and is started again with backoff", err, c.attrs()...)
+		} else if c.failures >= failuresToWarn {
+			c.setWarning(fmt.Errorf("a consumer keeps failing: %w", err))
 		}
-	}()
-	return fn(ctx, v.session)
+	}
+}
+
+// Drain ends the consumers' intake. Checks go on.
+func (r *Registry) Drain() {
+	r.endServing()
+	r.consumers.seal()
+}
+
+// Consumers returns how many functions given to Consume are running.
+func (r *Registry) Consumers() int { return r.consumers.count() }
+
+// AwaitConsumers follows Drain, and returns when the consumers have finished the
+// work in hand. If ctx ends first, it ends their work with cause, and returns the
+// names of their dependencies.
+func (r *Registry) AwaitConsumers(ctx context.Context, cause error) (cutOff []string) {
+	select {
+	case <-r.consumers.idle:
+		return nil
+	case <-ctx.Done():
+	}
+	for _, d := range r.All() {
+		if d.consumers.Load() > 0 {
+			cutOff = append(cutOff, d.Name)
+		}
+	}
+	r.endWorking(cause)
+	select {
+	case <-r.consumers.idle:
+	case <-time.After(cutoffGrace):
+	}
+	return cutOff
 }

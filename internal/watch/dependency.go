@@ -6,14 +6,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/status"
+	"github.com/readyfx/readyfx/breaker"
 )
 
 // Dependency is one declaration in one application.
 type Dependency struct {
 	*Spec
-	Calls    Calls
 	registry *Registry
+	counts   counts
+	evidence evidence
 
 	view atomic.Pointer[view]
 	// abandoned counts the Open, Check and Fetch calls that have not returned.
@@ -24,15 +25,28 @@ type Dependency struct {
 	recovering atomic.Bool
 	// closeFailed is set once an old client has failed to close in this outage.
 	closeFailed atomic.Bool
+	// failedStart is set if a critical dependency has missed its timeout or is misconfigured.
+	failedStart atomic.Bool
+	// used is set once the service has been given the client.
+	used atomic.Bool
+	// consumers counts the functions given to Consume that are running.
+	consumers atomic.Int32
 	// tasks holds the watchers, and the clients that are on their way to Close.
 	tasks sync.WaitGroup
 
+	// oldClients ends at the end of the stop, and with it the closing of old clients.
+	oldClients        context.Context
+	abandonOldClients context.CancelFunc
+
 	wake     chan struct{} // It holds a token when the next round is due at once.
+	prompted chan struct{} // It holds a token when the next round is due soon.
+	wanted   chan struct{} // It holds a token when a call has found the dependency Down.
 	released chan struct{} // It is closed when a Provided client may be checked.
 	firstUp  chan struct{} // It is closed when the start need wait no longer.
-	closing  chan struct{} // It is closed when retired clients may wait no longer.
+	closing  chan struct{} // It is closed when the stop begins to close the dependency.
+	cutoff   chan struct{} // It is closed when running calls are waited for no longer.
 
-	mu sync.Mutex
+	mu stateMutex
 	// baseDriver is nil until the graph has built it. Rounds use activeDriver,
 	// which is the same unless there is an override.
 	baseDriver, activeDriver *Driver
@@ -44,12 +58,32 @@ type Dependency struct {
 	launched            bool
 	// stopWatcher is called under mu, so that a cancelled watcher changes nothing.
 	stopWatcher context.CancelFunc
-	attempts    int
-	lastUp      time.Time
-	lastCheck   time.Time
-	checkTook   time.Duration
+	warnings    warnings
+	// failedChecks counts those in a row while Up, and repliesBeforeRun the replies before the first.
+	failedChecks     int
+	repliesBeforeRun uint64
+	attempts         int
+	lastUp           time.Time
+	lastCheck        time.Time
+	checkTook        time.Duration
 	// startBy is the deadline of a critical start, once its turn has come.
 	startBy time.Time
+}
+
+// stateMutex makes whoever has changed the state wait for the change to be logged,
+// but only after unlocking, because a log handler may block.
+type stateMutex struct {
+	sync.Mutex
+	awaitLog func()
+}
+
+func (m *stateMutex) Unlock() {
+	awaitLog := m.awaitLog
+	m.awaitLog = nil
+	m.Mutex.Unlock()
+	if awaitLog != nil {
+		awaitLog()
+	}
 }
 
 // view is what readers see of a dependency, without a lock.
@@ -57,6 +91,8 @@ type view struct {
 	Status
 	session *Session
 	changed chan struct{} // It is closed when State changes.
+	// admitsTrials is set if a call now and then may find out whether Down is true.
+	admitsTrials bool
 
 	checkTook time.Duration
 	// firstTried and firstSettled bound the dependency's step of the start.
@@ -70,9 +106,14 @@ func newDependency(r *Registry, spec *Spec) *Dependency {
 		released:    make(chan struct{}),
 		firstUp:     make(chan struct{}),
 		closing:     make(chan struct{}),
+		cutoff:      make(chan struct{}),
+		prompted:    make(chan struct{}, 1),
+		wanted:      make(chan struct{}, 1),
 		wake:        make(chan struct{}, 1),
 		stopWatcher: func() {},
 	}
+	d.evidence.epoch = time.Now()
+	d.oldClients, d.abandonOldClients = context.WithCancel(context.Background())
 	d.setDriver(spec.Driver)
 	v := &view{Status: Status{Spec: spec, Since: time.Now()}, changed: make(chan struct{})}
 	if (spec.Driver != nil && spec.Driver.Off) || (!spec.Critical && r.listedOff(spec.Name)) || r.leavesOut(spec.Name) {
@@ -80,6 +121,7 @@ func newDependency(r *Registry, spec *Spec) *Dependency {
 		close(d.firstUp)
 	}
 	d.view.Store(v)
+	r.criticalMissing.Add(oneIf(spec.Critical && v.State != Off))
 	if !spec.Provided {
 		close(d.released)
 	}
@@ -93,8 +135,8 @@ func (d *Dependency) State() State { return d.view.Load().State }
 func (d *Dependency) Status() Status {
 	v := d.view.Load()
 	status := v.Status
-	if v.session != nil && v.session.Breaker != nil {
-		status.Breaker = v.session.Breaker.State()
+	if v.session != nil {
+		status.Breaker = breaker.State(v.session.gate.State())
 	}
 	return status
 }
@@ -106,29 +148,62 @@ func (d *Dependency) moveTo(state State, cause error) {
 	v := *old
 	v.State, v.Err, v.Misconfigured = state, cause, IsMisconfigured(cause)
 	v.session, v.LastUp, v.LastCheck, v.checkTook = d.session, d.lastUp, d.lastCheck, d.checkTook
-	if state == old.State && v.Misconfigured == old.Misconfigured {
+	if state != Up {
+		d.warnings.check, d.warnings.failing, d.warnings.refusing, d.failedChecks = nil, passing{}, passing{}, 0
+	}
+	if v.Warning = nil; state == Up {
+		v.Warning = d.warnings.current()
+	}
+	d.evidence.replyMatters.Store(state == Down || d.warnings.failing.err != nil)
+	v.admitsTrials = state == Down && v.session != nil && v.session.driver.Watch != nil &&
+		d.callsOverrule(cause) && (!v.Misconfigured || !d.lastUp.IsZero())
+	if v.admitsTrials && !old.admitsTrials {
+		v.session.trials.schedule()
+	}
+
+	moved := state != old.State || v.Misconfigured != old.Misconfigured
+	if !moved && sameWarning(old.Warning, v.Warning) {
 		d.view.Store(&v)
 		return
 	}
 	if state != old.State {
 		v.Since, v.changed = time.Now(), make(chan struct{})
 		defer close(old.changed)
+		d.countForReadiness(old.State, state)
 	}
-	d.logChange(old.Status, v.Status)
-	d.registry.recorder.Note(status.OfDependency, d.Name, state.String(), textOf(cause))
-	if d.FailsReadiness {
-		d.registry.unready.Add(oneIf(state == Down) - oneIf(old.State == Down))
-	}
-	settles := (state == Up || state == Off) && !isClosed(d.firstUp)
-	if settles {
+	if (state == Up || state == Off) && !isClosed(d.firstUp) {
 		v.firstSettled = v.Since
+		defer close(d.firstUp)
 	}
 	d.view.Store(&v)
 	d.registry.feed.publish(d)
-	if settles {
-		close(d.firstUp)
+	if moved {
+		d.logChange(old.Status, v.Status)
+	}
+	if state == Up && !sameWarning(old.Warning, v.Warning) {
+		d.logWarning(v.Warning)
 	}
 }
+
+// republish publishes a change of the warnings. The caller holds d.mu.
+func (d *Dependency) republish() {
+	if v := d.view.Load(); !isClosed(d.closing) {
+		d.moveTo(v.State, v.Err)
+	}
+}
+
+func (d *Dependency) countForReadiness(from, to State) {
+	missing := func(s State) int32 { return oneIf(s != Up && s != Off) }
+	if d.Critical {
+		d.registry.criticalMissing.Add(missing(to) - missing(from))
+	}
+	if d.FailsReadiness {
+		d.registry.unready.Add(oneIf(to == Down) - oneIf(from == Down))
+	}
+}
+
+// CheckSoon brings the next round forward, as far as the pace allows.
+func (d *Dependency) CheckSoon() { signal(d.prompted) }
 
 // MarkDown takes a launched dependency Down without a round, unless it is Off or
 // Stopped. The next round that passes brings it Up again.
@@ -145,10 +220,7 @@ func (d *Dependency) MarkDown(cause error) {
 func (d *Dependency) CheckNow() (launched bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	select {
-	case d.wake <- struct{}{}:
-	default:
-	}
+	signal(d.wake)
 	return d.launched
 }
 
@@ -162,7 +234,7 @@ func (d *Dependency) Wait(ctx context.Context) (State, error) {
 		}
 		select {
 		case <-v.changed:
-		case <-d.registry.checks.Done():
+		case <-d.registry.serving.Done():
 			return d.State(), nil
 		case <-ctx.Done():
 			return v.State, ctx.Err()
@@ -175,6 +247,14 @@ func oneIf(condition bool) int32 {
 		return 1
 	}
 	return 0
+}
+
+// signal leaves a token in a channel that has room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {

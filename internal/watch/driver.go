@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"sync/atomic"
 )
@@ -18,6 +17,8 @@ type Driver struct {
 	Open func(context.Context) (*Client, error)
 	// Check, Recover and Close act on a client from Open. Only Recover may be nil.
 	Check, Recover, Close func(context.Context, *Client) error
+	// Watch, unless nil, attaches calls to a client, and reports whether it sees replies.
+	Watch func(*Client, *Calls) bool
 	// Benign recognises errors from a healthy server. It may be nil.
 	Benign func(error) bool
 
@@ -29,18 +30,24 @@ type Driver struct {
 
 	// Dials is set if Open takes I/O.
 	Dials bool
+	// IgnoresContext is set if the client's calls may outlast their context.
+	IgnoresContext bool
 	// Off is set if this configuration does not use the dependency.
 	Off bool
 	// Problem says why the driver cannot be used, with the remedy.
 	Problem string
 	// Given is the client, if somebody else builds and closes it.
-	Given reflect.Value
+	Given *Client
 }
 
 // Client holds an open client of any type T. It is safe for concurrent use.
 type Client struct {
 	opened any
 	inUse  atomic.Value
+
+	attached    atomic.Bool // Watch has been called for it.
+	seesReplies atomic.Bool // It is what Watch returned.
+	explain     atomic.Pointer[func(error) error]
 }
 
 // NewClient returns the holder of the T that pointer points to.
@@ -53,29 +60,12 @@ func NewClient(pointer any) *Client {
 // Opened returns the client as its driver opened it, which is the one to close.
 func Opened[T any](c *Client) T { return *c.opened.(*T) }
 
+// Value returns the opened client, for code that does not know its type.
+func (c *Client) Value() reflect.Value { return reflect.ValueOf(c.opened).Elem() }
+
 // InUse returns the client for checks and calls. It differs from the opened one
 // if the graph decorates it.
 func InUse[T any](c *Client) T { return *c.inUse.Load().(*T) }
 
-// Value returns the client for a session's calls.
-func Value[T any](s *Session) T { return InUse[T](s.client) }
-
 // SetValue directs a session's checks and calls to value.
 func SetValue[T any](s *Session, value T) { s.client.inUse.Store(&value) }
-
-type misconfiguredError struct{ error }
-
-func (e misconfiguredError) Unwrap() error { return e.error }
-
-// Misconfigured marks an error that waiting cannot repair.
-func Misconfigured(err error) error {
-	if err == nil {
-		return nil
-	}
-	return misconfiguredError{err}
-}
-
-// IsMisconfigured reports whether err carries the mark.
-func IsMisconfigured(err error) bool {
-	return errors.As(err, new(misconfiguredError))
-}

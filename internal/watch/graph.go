@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/redact"
@@ -17,6 +18,8 @@ func (d *Dependency) Bind(driver *Driver) error {
 	if err != nil {
 		return err
 	}
+	// A hook is added to a Provided client now, before anything else uses it.
+	d.attach(driver, driver.Given)
 	d.mu.Lock()
 	d.setDriver(driver)
 	if driver.Off {
@@ -80,10 +83,13 @@ func (d *Dependency) Replace(driver *Driver) error {
 	if err != nil {
 		return err
 	}
+	d.attach(driver, driver.Given)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stopWatcher()
-	d.retire()
+	d.failedStart.Store(false)
+	d.attempts, d.startBy = 0, time.Time{}
+	d.retire(d.AttemptTimeout)
 	d.setDriver(driver)
 	d.moveTo(Connecting, nil)
 	d.startWatcher()
@@ -103,7 +109,9 @@ func (d *Dependency) build() error {
 	defer cancel()
 	var opened *Client
 	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
-		opened, err = driver.Open(ctx)
+		if opened, err = driver.Open(ctx); err == nil {
+			d.attach(driver, opened)
+		}
 		return err
 	}, func(err error) {
 		if err == nil {

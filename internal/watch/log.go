@@ -12,7 +12,9 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
+// logChange is called with d.mu held, which keeps the lines in order.
 func (d *Dependency) logChange(old, now Status) {
+	d.registry.recorder.Note(status.OfDependency, d.Name, now.State.String(), textOf(now.Err))
 	level, message := slog.LevelInfo, "dependency is "+now.State.String()
 	attrs := d.attrs()
 	switch now.State {
@@ -35,7 +37,17 @@ func (d *Dependency) logChange(old, now Status) {
 			level, message = slog.LevelWarn, "dependency did not close cleanly"
 		}
 	}
-	d.log(level, message, now.Err, attrs...)
+	d.mu.awaitLog = d.post(level, message, now.Err, attrs...)
+}
+
+// logWarning is called with d.mu held.
+func (d *Dependency) logWarning(warning error) {
+	level, message, to := slog.LevelWarn, "dependency has a warning", "raised"
+	if warning == nil {
+		level, message, to = slog.LevelInfo, "dependency's warning is over", "cleared"
+	}
+	d.registry.recorder.Note(status.OfWarning, d.Name, to, textOf(warning))
+	d.mu.awaitLog = d.post(level, message, warning, d.attrs()...)
 }
 
 func (d *Dependency) attrs() []slog.Attr {
@@ -43,13 +55,21 @@ func (d *Dependency) attrs() []slog.Attr {
 }
 
 func (d *Dependency) log(level slog.Level, message string, cause error, attrs ...slog.Attr) {
+	d.post(level, message, cause, attrs...)()
+}
+
+// post queues a line without calling the log's handler, and returns the function
+// that waits for the line to be written.
+func (d *Dependency) post(level slog.Level, message string, cause error, attrs ...slog.Attr) (await func()) {
 	if cause != nil {
 		attrs = append(attrs, slog.String("error", textOf(cause)))
 	}
 	if panicked, ok := errs.As[*bounded.PanicError](cause); ok {
 		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
 	}
-	d.registry.Log().LogAttrs(context.Background(), level, message, attrs...)
+	record := slog.NewRecord(time.Now(), level, message, 0)
+	record.AddAttrs(attrs...)
+	return d.registry.logQueue.Post(context.Background(), d.registry.usersLogger().Handler(), record)
 }
 
 // Warn logs a warning about the dependency.

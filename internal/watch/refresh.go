@@ -11,7 +11,7 @@ func (w *watcher) refresh(ctx context.Context) error {
 		fetched, err = fetch(ctx)
 		return err
 	}, func() {})
-	if err == nil {
+	if err == nil || IsWarning(err) {
 		w.fetched = fetched
 	}
 	return err

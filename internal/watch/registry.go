@@ -10,7 +10,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/readyfx/readyfx/internal/logqueue"
 	"github.com/readyfx/readyfx/internal/status"
 )
 
@@ -37,12 +39,19 @@ type Registry struct {
 	unready atomic.Int32
 	// switchOff holds the names in READYFX_OFF.
 	switchOff []string
-	// checks ends when the drain begins.
-	checks    context.Context
-	endChecks context.CancelFunc
-	// startFailed is closed by failStart, when a critical dependency fails its start.
+	// criticalMissing counts the critical dependencies that are neither Up nor Off.
+	criticalMissing atomic.Int32
+	logQueue        logqueue.Queue
+	// consumers counts the functions given to Consume that are running.
+	consumers *users
+	// startFailed holds a token when a critical dependency has failed its start.
 	startFailed chan struct{}
-	failStart   func()
+
+	// A stop ends these in turn: serving when the drain begins, working at the cutoff
+	// of the work in hand, and checks when the dependencies close.
+	serving, working, checks context.Context
+	endServing, endChecks    context.CancelFunc
+	endWorking               context.CancelCauseFunc
 
 	mu       sync.Mutex
 	all      []*Dependency
@@ -58,11 +67,12 @@ type Registry struct {
 func NewRegistry(specs []*Spec, only []Only, decorator Decorator, events Events) *Registry {
 	r := &Registry{
 		events: events, decorator: decorator, only: only, switchOff: offList(),
-		named: make(map[string]*Dependency, len(specs)), startFailed: make(chan struct{}),
+		named: make(map[string]*Dependency, len(specs)), startFailed: make(chan struct{}, 1), consumers: newUsers(),
 	}
+	r.serving, r.endServing = context.WithCancel(context.Background())
+	r.working, r.endWorking = context.WithCancelCause(context.Background())
 	r.checks, r.endChecks = context.WithCancel(context.Background())
 	r.recorder.Report(r.report)
-	r.failStart = sync.OnceFunc(func() { close(r.startFailed) })
 	var errs []error
 	for _, spec := range byName(specs) {
 		_, err := r.add(spec)
@@ -161,11 +171,19 @@ func (r *Registry) All() []*Dependency {
 // Unready reports whether a dependency that fails readiness is Down.
 func (r *Registry) Unready() bool { return r.unready.Load() > 0 }
 
+// CriticalUp reports whether every critical dependency is Up or Off.
+func (r *Registry) CriticalUp() bool { return r.criticalMissing.Load() == 0 }
+
 // SetLogger sets the logger; nil means slog.Default.
 func (r *Registry) SetLogger(logger *slog.Logger) { r.logger.Store(logger) }
 
-// Log returns the logger.
-func (r *Registry) Log() *slog.Logger {
+// Log returns the logger. If its handler blocks, those who log do not.
+func (r *Registry) Log() *slog.Logger { return r.logQueue.Logger(r.usersLogger()) }
+
+// FlushLog gives a slow log a moment, before deadline, to take the last lines.
+func (r *Registry) FlushLog(deadline time.Time) { r.logQueue.Flush(deadline) }
+
+func (r *Registry) usersLogger() *slog.Logger {
 	if logger := r.logger.Load(); logger != nil {
 		return logger
 	}

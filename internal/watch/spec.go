@@ -53,6 +53,10 @@ type Policy struct {
 	Severity                     string
 }
 
+// Probes stands in the graph for a service whose probes can be opened. An Eager
+// declaration asks for it through a group, so that it is built before any invoke.
+type Probes struct{}
+
 // Unmanaged exempts a client type from the check for undeclared clients.
 type Unmanaged struct {
 	Type             reflect.Type

@@ -3,16 +3,10 @@ package watch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"slices"
 	"strings"
 	"time"
 )
-
-// ProgressEvery is how often a start says what it is still waiting for.
-const ProgressEvery = 3 * time.Second
 
 // Start logs the plan and launches every watcher. Budget is the time that the
 // whole start has, or zero if there is no limit.
@@ -97,21 +91,6 @@ func (d *Dependency) Release() {
 	closeOnce(d.released)
 }
 
-// startClock begins a critical dependency's timeout, now that it is its turn.
-func (d *Dependency) startClock() *time.Timer {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.startBy = time.Now().Add(d.Timeout)
-	return time.AfterFunc(d.Timeout, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if !isClosed(d.firstUp) {
-			d.stopWatcher() // A late success must not undo the failure.
-			d.registry.failStart()
-		}
-	})
-}
-
 // connectEagerly waits, inside fx.New, until d is Up. The other Eager
 // dependencies connect meanwhile.
 func (r *Registry) connectEagerly(d *Dependency) error {
@@ -124,7 +103,9 @@ func (r *Registry) connectEagerly(d *Dependency) error {
 			_ = other.launchEarly() // It is tried again, and reported, when the graph asks for it.
 		}
 	}
-	return r.Await(context.Background(), d.WithEarlier())
+	// The failure of another is not this one's, since fx.Replace may cover that one.
+	chain := d.WithEarlier()
+	return r.await(context.Background(), chain, chain)
 }
 
 func (d *Dependency) launchEarly() error {
@@ -157,69 +138,4 @@ func (d *Dependency) launchEarly() error {
 		link.launch()
 	}
 	return nil
-}
-
-// Await blocks until each of the critical dependencies has been Up. It fails
-// as soon as any critical one has failed its start, or ctx ends.
-func (r *Registry) Await(ctx context.Context, critical []*Dependency) error {
-	progress := time.NewTicker(ProgressEvery)
-	defer progress.Stop()
-	for i := 0; i < len(critical); {
-		if isClosed(critical[i].firstUp) {
-			i++
-			continue
-		}
-		select {
-		case <-critical[i].firstUp:
-		case <-progress.C:
-			r.logWaiting(critical[i:])
-		case <-r.startFailed:
-			return r.startError(errors.New("another failed the start"))
-		case <-ctx.Done():
-			if err := r.startError(context.Cause(ctx)); err != nil {
-				return err
-			}
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-func (r *Registry) logWaiting(critical []*Dependency) {
-	for _, d := range critical {
-		if v := d.view.Load(); !isClosed(d.firstUp) {
-			d.log(slog.LevelInfo, "start is waiting for a dependency", v.Err, append(d.attrs(), slog.Duration("timeout", d.Timeout))...)
-		}
-	}
-}
-
-// startError names each critical dependency that is not up, those at fault
-// first; the others were cut short by when.
-func (r *Registry) startError(when error) error {
-	var atFault, others []error
-	for _, d := range r.All() {
-		d.mu.Lock()
-		startBy, attempts := d.startBy, d.attempts
-		d.mu.Unlock()
-		if !d.Critical || isClosed(d.firstUp) || startBy.IsZero() {
-			continue
-		}
-		v := d.view.Load()
-		last := fmt.Errorf("after %d attempts: %w", attempts, v.Err)
-		switch attempts {
-		case 0:
-			last = errors.New("and its first attempt had no answer")
-		case 1:
-			last = fmt.Errorf("after 1 attempt: %w", v.Err)
-		}
-		switch {
-		case v.Misconfigured:
-			atFault = append(atFault, fmt.Errorf("%v is misconfigured: %w", d.Spec, v.Err))
-		case !time.Now().Before(startBy):
-			atFault = append(atFault, fmt.Errorf("%v was not up within %v, %w", d.Spec, d.Timeout, last))
-		case attempts > 0 || !isClosed(r.startFailed):
-			others = append(others, fmt.Errorf("%v was not up when %w, %w", d.Spec, when, last))
-		}
-	}
-	return errors.Join(slices.Concat(atFault, others)...)
 }

@@ -34,6 +34,7 @@ type Status struct {
 	State                    State
 	Misconfigured            bool
 	Breaker                  breaker.State
+	Warning                  error
 	Err                      error
 	Since, LastUp, LastCheck time.Time
 }

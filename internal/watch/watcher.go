@@ -5,21 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/readyfx/readyfx/internal/redact"
 )
 
 // watcher is the goroutine that connects and checks a dependency, from its
-// launch or a Switch on until a Switch off or the drain.
+// launch or a Switch on until a Switch off or the close.
 type watcher struct {
 	*Dependency
 	driver  *Driver // It is the one that the current round began with.
 	pace    *pace
 	timeout time.Duration // It bounds the next attempt.
-	// failures and excuses count checks in a row, while Up.
-	failures, excuses int
-	recoverErr        error
-	fetched           any // It is the result of the last Fetch that came in time.
+	// lastFailed is set unless the last round passed, after which repliesAtLastCheck
+	// of the service's calls had been answered.
+	lastFailed         bool
+	repliesAtLastCheck uint64
+	recoverErr         error
+	fetched            any // It is the result of the last Fetch that came in time.
 }
 
 // launch lets the dependency have a watcher from now on.
@@ -37,7 +37,7 @@ func (d *Dependency) startWatcher() {
 	if !d.launched || d.State() != Connecting || d.registry.checks.Err() != nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(d.registry.checks)
+	ctx, cancel := context.WithCancel(forCheck(d.registry.checks))
 	d.stopWatcher = cancel
 	w := &watcher{Dependency: d, pace: newPace(d.Spec), timeout: d.AttemptTimeout}
 	d.tasks.Go(func() { w.run(ctx) })
@@ -49,12 +49,12 @@ func (w *watcher) run(ctx context.Context) {
 	}
 	w.noteTurn()
 	if w.Critical {
-		defer w.startClock().Stop()
+		defer w.startClock(ctx).Stop()
 	}
 	for {
-		began := time.Now()
-		excused, err := w.round(ctx)
-		if !w.rest(ctx, w.record(ctx, began, err, excused)) {
+		r := result{began: time.Now(), repliesBefore: w.evidence.replies.Load()}
+		r.err = w.round(ctx)
+		if !w.rest(ctx, r.began, w.record(ctx, r)) {
 			return
 		}
 	}
@@ -81,7 +81,7 @@ func (w *watcher) awaitTurn(ctx context.Context) bool {
 			case <-before.firstUp:
 			case <-ctx.Done():
 			}
-		} else if _, err := before.Wait(ctx); err != nil {
+		} else if state, _ := before.Wait(ctx); state != Up && state != Off {
 			return false
 		}
 		w.explain(ctx, nil)
@@ -98,14 +98,13 @@ func (w *watcher) explain(ctx context.Context, why error) {
 	}
 }
 
-// round connects if need be, and checks. Busy is not dead: a check that timed
-// out is excused if a call succeeded meanwhile.
-func (w *watcher) round(ctx context.Context) (excused bool, err error) {
+// round connects if need be, and checks.
+func (w *watcher) round(ctx context.Context) error {
 	w.mu.Lock()
 	w.driver = w.activeDriver
 	w.mu.Unlock()
 	if w.Refreshed {
-		return false, w.refresh(ctx)
+		return w.refresh(ctx)
 	}
 	w.recoverErr = nil
 	if w.State() == Down {
@@ -113,85 +112,51 @@ func (w *watcher) round(ctx context.Context) (excused bool, err error) {
 	}
 	s, err := w.open(ctx)
 	if s == nil {
-		return false, err
+		if IsWarning(err) {
+			return errors.New(err.Error()) // Without a client, nothing works.
+		}
+		return err
 	}
 	// No check may begin on a retired client, whose watcher has been cancelled.
 	if !s.enter() {
-		return false, context.Canceled
+		return context.Canceled
 	}
-	defer s.Leave()
-	s.proven.Store(false)
+	defer s.users.leave()
 	check := w.driver.Check
 	err = w.attempt(ctx, "check", w.timeout, func(ctx context.Context) error { return check(ctx, s.client) }, func() {})
 	if err != nil && w.recoverErr != nil && w.recoverErr.Error() != err.Error() {
 		err = fmt.Errorf("%w (Recover: %s)", err, w.recoverErr.Error())
 	}
-	return timedOut(err) && s.proven.Load(), err
+	return err
 }
 
 func timedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
 
-// record applies a round's result, and returns the wait before the next.
-func (w *watcher) record(ctx context.Context, began time.Time, err error, excused bool) time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ctx.Err() != nil || w.driver != w.activeDriver {
-		return 0
-	}
-	w.attempts++
-	w.lastCheck = time.Now()
-	w.checkTook = w.lastCheck.Sub(began)
-	up := w.State() == Up
-
-	switch {
-	case err == nil:
-		w.failures, w.excuses, w.timeout, w.lastUp = 0, 0, w.AttemptTimeout, w.lastCheck
-		// The graph may take an Eager client at any moment from here on.
-		w.keepClient = w.keepClient || (w.Eager && w.Handle != nil)
-		if w.fetched != nil {
-			// Under the lock, this never follows a Switch off, and is ahead of whoever waits for Up.
-			w.driver.Publish(w.fetched)
+// rest waits between two rounds, and reports whether there is to be another. The
+// last round began at began.
+func (w *watcher) rest(ctx context.Context, began time.Time, wait time.Duration) bool {
+	ended := time.Now()
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	for prompted, wanted := w.prompted, w.wanted; ; {
+		early := wait
+		select {
+		case <-timer.C:
+			return ctx.Err() == nil
+		case <-w.wake:
+			return ctx.Err() == nil
+		case <-ctx.Done():
+			return false
+		case <-prompted:
+			prompted, early = nil, w.pace.whenPrompted(w.lastFailed && w.State() == Up)
+		case <-wanted:
+			if v := w.view.Load(); v.State == Down && !v.Misconfigured {
+				wanted, early = nil, w.pace.whenWanted(ended.Sub(began))
+			}
 		}
-		w.moveTo(Up, nil)
-		return w.pace.healthy()
-	case up && excused && w.excuses < w.DownAfter:
-		w.excuses++
-		w.moveTo(Up, nil)
-		return w.pace.healthy()
-	case up && w.failures+1 < w.DownAfter:
-		w.failures++
-		w.moveTo(Up, nil)
-		return w.pace.retry()
-	}
-
-	if up {
-		w.closeFailed.Store(false)
-	}
-	w.moveTo(Down, redact.Error(err))
-	starting := w.Critical && !isClosed(w.firstUp)
-	if IsMisconfigured(err) {
-		if starting {
-			w.stopWatcher() // A late success must not undo the failure.
-			w.registry.failStart()
+		if early < wait {
+			wait = early
+			timer.Reset(wait - time.Since(ended))
 		}
-		return w.pace.slowest()
 	}
-	if !starting {
-		return w.pace.retry()
-	}
-	if timedOut(err) {
-		w.timeout = max(w.timeout, min(2*w.timeout, w.Timeout))
-	}
-	// Do not sleep through the end of the timeout.
-	return min(w.pace.retry(), max(time.Until(w.startBy)/2, w.MinBackoff))
-}
-
-// rest waits between two rounds, and reports whether there is to be another.
-func (w *watcher) rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-w.wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

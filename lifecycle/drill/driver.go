@@ -45,6 +45,7 @@ func (in *injector) Wrap(spec *watch.Spec, declared *watch.Driver) (*watch.Drive
 	d := &driver{injector: in, spec: spec, real: declared}
 	wrapped := *declared
 	wrapped.Open, wrapped.Check, wrapped.Close, wrapped.Fetch = d.open, d.check, d.close, d.fetch
+	wrapped.Watch = nil // A server that answers calls must not overrule the fault.
 	return &wrapped, nil
 }
 

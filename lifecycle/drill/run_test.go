@@ -200,7 +200,7 @@ func TestWaitingInTheBackgroundOrBrieflyPasses(t *testing.T) {
 		lc.Append(fx.StartStopHook(func(ctx context.Context) error {
 			running.Go(func() { _ = events.Wait(ctx) })
 			running.Go(func() {
-				_ = events.Run(ctx, func(ctx context.Context, _ *broker) error {
+				_ = events.Run(ctx, func(ctx, _ context.Context, _ *broker) error {
 					defer s.Heartbeat("consumer", time.Minute).Stop()
 					<-ctx.Done()
 					return nil

@@ -40,7 +40,7 @@ func runWorker(lc fx.Lifecycle, service *lifecycle.Service, queue *deps.Handle[*
 	var running sync.WaitGroup
 	run := func() {
 		// It returns at the drain, and fails only if its context ends.
-		_ = queue.Run(context.Background(), func(ctx context.Context, conn *nats.Conn) error {
+		_ = queue.Run(context.Background(), func(ctx, _ context.Context, conn *nats.Conn) error {
 			// Made in here, since nothing would beat it while the queue is Down.
 			heartbeat := service.Heartbeat("archive", *stallAfter)
 			defer heartbeat.Stop()

@@ -227,7 +227,7 @@ func (s *server) consume(handle *deps.Handle[*client]) {
 	record := &consumer{since: time.Now()}
 	s.locked(func() { s.consumers = append(s.consumers, record) })
 	s.spawn(func() {
-		err := handle.Run(context.Background(), func(ctx context.Context, c *client) error {
+		err := handle.Run(context.Background(), func(ctx, _ context.Context, c *client) error {
 			defer s.enter(c, false)()
 			s.locked(func() { record.running = true })
 			<-ctx.Done()

@@ -110,7 +110,7 @@ func natsBackend(t *testing.T) backend {
 		_, err := conn.RequestWithContext(ctx, "echo", nil)
 		return err
 	})
-	echo := func(ctx context.Context, conn *nats.Conn) error {
+	echo := func(ctx, _ context.Context, conn *nats.Conn) error {
 		subscription, err := conn.Subscribe("echo", func(m *nats.Msg) { _ = m.Respond(nil) })
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ type worker struct {
 	seen    sync.Map
 }
 
-func (w *worker) consume(ctx context.Context, client *kgo.Client) error {
+func (w *worker) consume(ctx, _ context.Context, client *kgo.Client) error {
 	w.running.Add(1)
 	defer w.running.Add(-1)
 	for ctx.Err() == nil {

@@ -23,7 +23,7 @@ type worker struct {
 	seen    sync.Map
 }
 
-func (w *worker) consume(ctx context.Context, conn *nats.Conn) error {
+func (w *worker) consume(ctx, _ context.Context, conn *nats.Conn) error {
 	w.running.Add(1)
 	defer w.running.Add(-1)
 	js, err := jetstream.New(conn)

@@ -1,4 +1,4 @@
-package breaker
+package admission
 
 import (
 	"errors"
@@ -9,23 +9,17 @@ import (
 	"github.com/sony/gobreaker/v2"
 )
 
-type outcome int
-
-const (
-	uncounted outcome = iota
-	success
-	failure
-)
-
 // errFailure stands in for a call's error, so that gobreaker runs no foreign
 // code under its lock.
 var errFailure = errors.New("call failed")
 
-// A phase is one stay in a state. It is immutable, and its address tells it
-// from earlier stays in the same state.
+// A phase is one stay in a state. Its address tells it from earlier
+// stays in the same state.
 type phase struct {
 	state State
 	since time.Time
+	// trialDue is set if an open circuit need not wait out OpenFor.
+	trialDue atomic.Bool
 }
 
 // A trial is a call admitted while half-open.
@@ -35,6 +29,7 @@ type trial struct{ expires time.Time }
 type ticket struct {
 	phase *phase
 	trial *trial
+	call  uint64 // Calls are numbered in the order that they began.
 }
 
 // A circuit lets gobreaker make the transitions, but keeps the counts and the
@@ -48,12 +43,13 @@ type circuit struct {
 	openFor  time.Duration
 	changes  notifier
 
-	phase atomic.Pointer[phase] // written under mu
+	phase atomic.Pointer[phase] // It is written under mu.
+	calls atomic.Uint64
 
 	mu      sync.Mutex
 	machine *gobreaker.CircuitBreaker[struct{}]
 	tally   tally
-	trial   *trial // the one that keeps others out, if any
+	trial   *trial // It is the one that keeps others out, if any.
 }
 
 func newCircuit(name string, cfg Config) *circuit {
@@ -61,9 +57,8 @@ func newCircuit(name string, cfg Config) *circuit {
 	c.changes.onChange = cfg.OnChange
 	c.phase.Store(&phase{state: Closed, since: time.Now()})
 	c.machine = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
-		// gobreaker stays open through the instant of its timeout, but a caller
-		// who waits exactly RetryAfter must get in.
-		Timeout:       max(cfg.OpenFor-time.Nanosecond, time.Nanosecond),
+		// The circuit decides when the trial is due, and asks gobreaker only then.
+		Timeout:       time.Nanosecond,
 		ReadyToTrip:   c.shouldOpen,
 		OnStateChange: c.enter,
 	})
@@ -77,11 +72,11 @@ func (c *circuit) current() (*phase, time.Duration) {
 	if p.state != Open {
 		return p, 0
 	}
-	if left := c.openFor - time.Since(p.since); left > 0 {
+	if left := c.openFor - time.Since(p.since); left > 0 && !p.trialDue.Load() {
 		return p, left
 	}
 	c.mu.Lock()
-	c.machine.State() // makes the transition that is due
+	c.machine.State() // This makes the transition that is due.
 	c.mu.Unlock()
 	c.changes.deliver()
 
@@ -95,7 +90,7 @@ func (c *circuit) admit() (ticket, error) {
 		p, left := c.current()
 		switch p.state {
 		case Closed:
-			return ticket{phase: p}, nil
+			return ticket{phase: p, call: c.calls.Add(1)}, nil
 		case Open:
 			return ticket{}, c.refusal(left)
 		}
@@ -126,8 +121,9 @@ func (c *circuit) refusal(retryAfter time.Duration) error {
 
 // record counts the result of a call. It reports whether the state changed,
 // in which case the caller must deliver the change.
-func (c *circuit) record(t ticket, result outcome) (changed bool) {
-	if result == uncounted && t.trial == nil {
+func (c *circuit) record(t ticket, result Outcome) (changed bool) {
+	counts := result == Succeeded || result == Failed || result == GivenUp && t.trial == nil
+	if !counts && t.trial == nil {
 		return false
 	}
 	var at time.Duration
@@ -141,16 +137,16 @@ func (c *circuit) record(t ticket, result outcome) (changed bool) {
 	}
 	// A trial that was replaced leaves the verdict to its successor, unless it
 	// succeeded: else calls slower than OpenFor could never close the circuit.
-	if t.trial != c.trial && result != success {
+	if t.trial != c.trial && result != Succeeded {
 		return false
 	}
-	if result == uncounted {
+	if !counts {
 		c.trial = nil
 		return false
 	}
-	c.tally.add(at, result == failure)
+	c.tally.add(at, t.call, result)
 	var err error
-	if result == failure {
+	if result != Succeeded {
 		err = errFailure
 	} else if t.phase.state == Closed {
 		return false

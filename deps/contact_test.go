@@ -1,0 +1,47 @@
+package deps_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"go.uber.org/fx"
+
+	"github.com/readyfx/readyfx/deps"
+)
+
+func TestFirstContact(t *testing.T) {
+	for name, tc := range map[string]struct {
+		dial            behaviour
+		patience, waits time.Duration
+		refusal         string
+	}{
+		"a call waits for a healthy one":   {slow(300 * time.Millisecond), time.Hour, 300 * time.Millisecond, ""},
+		"a hung one costs one second":      {hang, time.Hour, time.Second, "connecting"},
+		"within the caller's own deadline": {hang, 200 * time.Millisecond, 200 * time.Millisecond, "connecting"},
+		"a dead one costs nothing":         {fail(errRefused), time.Hour, 0, "down"},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			var db, f fake
+			var h *handle
+			db.check.set(slow(2 * time.Second))
+			f.open.set(tc.dial)
+			a := build(t, deps.Critical("db", time.Minute, db.dialling(), deps.Named()),
+				deps.Optional("events", f.dialling(), deps.After("db")), fx.Populate(&h))
+			equal(t, "before the start", timed(func() { wantError(t, h.Do(t.Context(), returning(nil))) }), 0)
+			equal(t, "start", timed(func() { noError(t, a.start()) }), 2*time.Second)
+
+			ctx, cancel := context.WithTimeout(t.Context(), tc.patience)
+			defer cancel()
+			var err error
+			equal(t, "first call", timed(func() { err = h.Do(ctx, returning(nil)) }), tc.waits)
+			if tc.refusal == "" {
+				noError(t, err)
+			} else {
+				wantError(t, err, tc.refusal)
+			}
+			pass(time.Second)
+			equal(t, "a later call", timed(func() { _ = h.Do(t.Context(), returning(nil)) }), 0)
+		})
+	}
+}

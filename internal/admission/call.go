@@ -1,0 +1,124 @@
+package admission
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Observer is told what becomes of a call.
+type Observer interface {
+	// Ended is called once, before the circuit counts the call.
+	Ended(c *Call, outcome Outcome, err error)
+	// Closed is called once, after Ended.
+	Closed()
+}
+
+// A call only ever moves down this list.
+const (
+	running int32 = iota
+	ended         // Its outcome is recorded, but it still holds its slot.
+	closed
+)
+
+// Call is an admitted call, and the context to make it with. A call that is begun
+// through the same gate under this context is part of it.
+type Call struct {
+	context.Context
+	gate     *Gate // It is nil in a nested call, which holds and records nothing.
+	cancel   context.CancelFunc
+	observer Observer
+	ticket   ticket
+	began    time.Time
+	lasting  atomic.Bool
+	progress atomic.Int32
+}
+
+type innermostKey struct{}
+
+// Value finds the call by its gate, or as the innermost one.
+func (c *Call) Value(key any) any {
+	if c.gate != nil && (key == c.gate || key == innermostKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// MarkLasting makes a Stream of the call that ctx belongs to, if there is one. A
+// driver calls it for a command that blocks by design.
+func MarkLasting(ctx context.Context) {
+	if c, ok := ctx.Value(innermostKey{}).(*Call); ok {
+		c.lasting.Store(true)
+	}
+}
+
+// Began returns when the call was admitted.
+func (c *Call) Began() time.Time { return c.began }
+
+// IsNested reports whether the call is part of another.
+func (c *Call) IsNested() bool { return c.gate == nil }
+
+// IsTrial reports whether the call decides if a half-open circuit closes.
+func (c *Call) IsTrial() bool { return c.ticket.trial != nil }
+
+// Judge returns the outcome that err would have now.
+func (c *Call) Judge(err error) Outcome {
+	if c.gate == nil || c.observer == nil && c.ticket.phase == nil { // Nothing would count it.
+		return Discounted
+	}
+	return Judge(c.Context, c.began, c.gate.timeout, c.lasting.Load(), c.gate.benign, err)
+}
+
+// End records the outcome of err and frees the call's slot, unless the call has
+// ended already. Its context stays as it is until Close.
+func (c *Call) End(err error) {
+	outcome := Failed // This stands if Benign does not return.
+	defer func() { c.EndAs(outcome, err) }()
+	if c.progress.Load() == running {
+		outcome = c.Judge(err)
+	}
+}
+
+// EndAs is End for a caller who knows the outcome better.
+func (c *Call) EndAs(outcome Outcome, err error) {
+	if c.gate == nil {
+		return
+	}
+	was := c.progress.Swap(closed)
+	if was == closed {
+		return
+	}
+	changed := was == running && c.record(outcome, err)
+	// The slot is freed before OnChange runs, which may need it or may panic.
+	c.gate.releaseSlot()
+	if c.observer != nil {
+		c.observer.Closed()
+	}
+	if changed {
+		c.gate.circuit.changes.deliver()
+	}
+}
+
+// Settle records the outcome of a call that goes on running, and so keeps its slot
+// until End. Only the first outcome of a call counts.
+func (c *Call) Settle(outcome Outcome, err error) {
+	if c.gate != nil && c.progress.CompareAndSwap(running, ended) && c.record(outcome, err) {
+		c.gate.circuit.changes.deliver()
+	}
+}
+
+func (c *Call) record(outcome Outcome, err error) (changed bool) {
+	if c.observer != nil {
+		c.observer.Ended(c, outcome, err)
+	}
+	return c.ticket.phase != nil && c.gate.circuit.record(c.ticket, outcome)
+}
+
+// Close ends the context of a Scoped call. Defer it: a call that has not ended by
+// then has panicked, and is a failure.
+func (c *Call) Close() {
+	if c.cancel != nil {
+		defer c.cancel()
+	}
+	c.EndAs(Failed, errPanicked)
+}

@@ -1,0 +1,65 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/readyfx/readyfx/internal/admission"
+)
+
+// Calls is what a driver reports one client's calls to. Package deps documents it.
+type Calls struct {
+	dep    *Dependency
+	client *Client
+}
+
+type checkKey struct{}
+
+// IsCheck reports whether ctx is that of a driver's Dial, Check or Recover.
+func IsCheck(ctx context.Context) bool { return ctx.Value(checkKey{}) != nil }
+
+// forCheck marks a driver's own calls, which are no evidence about the service's.
+func forCheck(ctx context.Context) context.Context {
+	return context.WithValue(ctx, checkKey{}, struct{}{})
+}
+
+// attach calls the driver's Watch, once for each client.
+func (d *Dependency) attach(driver *Driver, c *Client) {
+	if c != nil && driver.Watch != nil && !c.attached.Swap(true) {
+		c.seesReplies.Store(driver.Watch(c, &Calls{dep: d, client: c}))
+	}
+}
+
+// Record notes the outcome of a call that began at began, under ctx.
+func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
+	switch {
+	case IsCheck(ctx):
+	case err == nil:
+		c.dep.noteReply(c.client)
+	case IsWarning(err):
+		c.dep.noteRefusal(c.client, err)
+		c.dep.noteReply(c.client)
+	default:
+		if outcome := admission.Judge(ctx, began, 0, false, nil, err); outcome == admission.Failed || outcome == admission.GivenUp {
+			c.dep.noteFailure(c.client, began, outcome, err)
+		}
+	}
+}
+
+// CheckSoon brings the next check forward.
+func (c *Calls) CheckSoon() {
+	if c.dep.uses(c.client) {
+		c.dep.CheckSoon()
+	}
+}
+
+// ExplainHandleErrors is for a driver that cannot see its client's errors at a seam.
+// explain is given each benign error that a handle's call returns, and returns a
+// Warning if that is the server's refusal of one kind of command, or else nil.
+func (c *Calls) ExplainHandleErrors(explain func(error) error) { c.client.explain.Store(&explain) }
+
+// uses reports whether c is the current client. What others say is out of date.
+func (d *Dependency) uses(c *Client) bool {
+	s := d.view.Load().session
+	return s != nil && s.client == c
+}

@@ -1,0 +1,49 @@
+package watch
+
+import "errors"
+
+// marked is an error with one of the marks below, by which a driver says what its
+// error means. Package deps documents those that users may set.
+type marked[M any] struct{ error }
+
+func (e marked[M]) Unwrap() error { return e.error }
+
+type (
+	misconfigured struct{}
+	warning       struct{}
+	unfit         struct{}
+	inconclusive  struct{}
+)
+
+func mark[M any](err error) error {
+	if err == nil {
+		return nil
+	}
+	return marked[M]{err}
+}
+
+func hasMark[M any](err error) bool { return err != nil && errors.As(err, new(marked[M])) }
+
+// Misconfigured marks an error that waiting cannot repair.
+func Misconfigured(err error) error { return mark[misconfigured](err) }
+
+// Warning marks the result of a check that found the dependency working, but in trouble.
+func Warning(err error) error { return mark[warning](err) }
+
+// Unfit marks a check that the server answered with a no, which calls never overrule.
+func Unfit(err error) error { return mark[unfit](err) }
+
+// Inconclusive marks a check that could not be made, and so changes no state.
+func Inconclusive(err error) error { return mark[inconclusive](err) }
+
+// IsMisconfigured reports whether err carries that mark.
+func IsMisconfigured(err error) bool { return hasMark[misconfigured](err) }
+
+// IsWarning reports whether err carries that mark.
+func IsWarning(err error) bool { return hasMark[warning](err) }
+
+// IsUnfit reports whether err carries that mark.
+func IsUnfit(err error) bool { return hasMark[unfit](err) }
+
+// IsInconclusive reports whether err carries that mark.
+func IsInconclusive(err error) bool { return hasMark[inconclusive](err) }

@@ -1,0 +1,117 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/readyfx/readyfx/internal/redact"
+)
+
+// slowCheck is how long a check must take for a stall to have ended during it.
+const slowCheck = 50 * time.Millisecond
+
+// result is what one round has found.
+type result struct {
+	began         time.Time
+	repliesBefore uint64 // This many of the service's calls had been answered when it began.
+	err           error
+}
+
+// record applies a round's result, together with what the service's own calls have
+// shown, and returns the wait before the next round.
+//
+//	the check            the calls                    the state
+//	passes or warns      any                          Up
+//	fails                some succeed                 Up, with a Warning
+//	fails, a few times   none succeeds                Up, with a Warning
+//	fails, DownAfter     none since the first         Down
+//	cannot be made       some succeed                 Up
+//	cannot be made       none                         as it was, with a Warning
+func (w *watcher) record(ctx context.Context, r result) time.Duration {
+	passed, inconclusive := r.err == nil || IsWarning(r.err), IsInconclusive(r.err)
+	err := redact.Error(r.err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() != nil || w.driver != w.activeDriver {
+		return 0
+	}
+	w.attempts++
+	w.lastCheck = time.Now()
+	w.checkTook = w.lastCheck.Sub(r.began)
+	replies := w.evidence.replies.Load()
+	defer func() { w.repliesAtLastCheck, w.lastFailed = replies, !passed }()
+
+	switch up := w.State() == Up; {
+	case passed:
+		return w.recordPass(err)
+	case inconclusive && up && replies != w.repliesAtLastCheck:
+		w.failedChecks, w.lastUp, w.warnings.check = 0, w.lastCheck, nil
+		w.moveTo(Up, nil)
+		return w.pace.healthy()
+	case inconclusive && up:
+		w.warnings.check = err
+		w.moveTo(Up, nil)
+		return w.pace.afterFailureWhileUp()
+	case inconclusive && w.State() == Down:
+		w.republish()
+		return w.nextAttempt(err)
+	case inconclusive:
+		w.moveTo(Connecting, err)
+		return w.nextAttempt(err)
+	case up:
+		if !w.lastFailed {
+			w.repliesBeforeRun = r.repliesBefore
+		}
+		if replies != w.repliesBeforeRun && w.callsOverrule(err) {
+			w.overrule(err)
+			return w.pace.afterFailureWhileUp()
+		}
+		if w.failedChecks++; w.failedChecks < w.DownAfter {
+			w.warnings.check = fmt.Errorf("checks are failing: %w", err)
+			w.moveTo(Up, nil)
+			return w.pace.afterFailureWhileUp()
+		}
+		w.closeFailed.Store(false)
+	}
+
+	w.moveTo(Down, err)
+	if !IsMisconfigured(err) {
+		return w.nextAttempt(err)
+	}
+	if w.starting() {
+		w.failStart()
+	}
+	return w.pace.slowest()
+}
+
+func (w *watcher) recordPass(warning error) time.Duration {
+	if w.lastFailed || w.State() == Down {
+		w.recovered()
+	} else if w.checkTook > slowCheck && w.session != nil {
+		w.session.gate.AdmitTrialNow()
+	}
+	w.failedChecks, w.timeout, w.lastUp, w.warnings.check = 0, w.AttemptTimeout, w.lastCheck, warning
+	// The graph may take an Eager client at any moment from here on.
+	w.keepClient = w.keepClient || (w.Eager && w.Handle != nil)
+	if w.fetched != nil {
+		// Under the lock, this never follows a Switch off, and is ahead of whoever waits for Up.
+		w.driver.Publish(w.fetched)
+	}
+	w.moveTo(Up, nil)
+	return w.pace.healthy()
+}
+
+func (w *watcher) starting() bool { return w.Critical && !isClosed(w.firstUp) }
+
+// nextAttempt returns the wait after a round that has not brought the dependency Up.
+func (w *watcher) nextAttempt(err error) time.Duration {
+	if !w.starting() {
+		return w.pace.retry()
+	}
+	if timedOut(err) {
+		w.timeout = max(w.timeout, min(2*w.timeout, w.Timeout))
+	}
+	// A start must not sleep through the end of its timeout.
+	return min(w.pace.retry(), max(time.Until(w.startBy)/2, w.MinBackoff))
+}
