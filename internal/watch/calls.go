@@ -23,6 +23,18 @@ func forCheck(ctx context.Context) context.Context {
 	return context.WithValue(ctx, checkKey{}, struct{}{})
 }
 
+type lifetimeKey struct{}
+
+// Lifetime returns the context for what a Check leaves running for the next one. It
+// ends at a Switch off and when the drain begins, since an OnStop hook may wait for
+// the client to be unused. Outside a watcher it never ends.
+func Lifetime(ctx context.Context) context.Context {
+	if lifetime, ok := ctx.Value(lifetimeKey{}).(context.Context); ok {
+		return lifetime
+	}
+	return context.WithoutCancel(ctx)
+}
+
 // attach calls the driver's Watch, once for each client.
 func (d *Dependency) attach(driver *Driver, c *Client) {
 	if c != nil && driver.Watch != nil && !c.attached.Swap(true) {

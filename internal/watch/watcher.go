@@ -44,6 +44,9 @@ func (d *Dependency) startWatcher() {
 }
 
 func (w *watcher) run(ctx context.Context) {
+	lifetime, end := context.WithCancel(forCheck(w.registry.serving))
+	defer end()
+	ctx = context.WithValue(ctx, lifetimeKey{}, lifetime)
 	if !w.awaitTurn(ctx) {
 		return
 	}

@@ -1,0 +1,83 @@
+package poolcheck
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/watch"
+)
+
+const (
+	// patience is how long an attempt may go on.
+	patience = time.Minute
+	// maxRunning bounds the goroutines that a client which ignores its context can hold.
+	maxRunning = 32
+)
+
+var errStuck = errors.New("earlier checks have not returned, because the client ignores their context")
+
+// An attempt gets a connection and asks on it, on a goroutine that may outlast its check.
+type attempt struct {
+	began     time.Time
+	borrows   bool
+	cancel    context.CancelFunc
+	connected atomic.Bool
+
+	// These are set before the attempt is sent to Checker.finished.
+	err          error
+	answered     bool
+	asked, ended time.Time
+}
+
+// start begins an attempt. If the connection that get returns is not the pool's, and it answers,
+// it becomes the check's own.
+func (c *Checker) start(get func(context.Context) (Conn, error), borrows bool) *attempt {
+	lifetime := c.lifetime
+	ctx, cancel := context.WithTimeout(lifetime, patience)
+	a := &attempt{began: time.Now(), borrows: borrows, cancel: cancel}
+	c.running.Add(1)
+	go func() {
+		defer cancel()
+		// This turns a panic into an error, and waits however long the client takes.
+		a.err = bounded.Call(context.Background(), 0, func(context.Context) error {
+			conn, err := get(ctx)
+			if err != nil {
+				return err
+			}
+			a.connected.Store(true)
+			a.asked = time.Now()
+			defer func() {
+				if a.answered && !borrows && ctx.Err() == nil {
+					c.keep(lifetime, conn)
+				} else {
+					conn.Close()
+				}
+			}()
+			err = conn.Ask(ctx)
+			a.answered = err == nil || watch.IsWarning(err) || watch.IsUnfit(err)
+			return err
+		}, nil)
+		a.ended = time.Now()
+		c.finished <- a // It has room, since an attempt counts as running until it is received.
+	}()
+	return a
+}
+
+// stop cancels an attempt, which may be nil. Its result will be disregarded.
+func stop(slot **attempt) {
+	if *slot != nil {
+		(*slot).cancel()
+		*slot = nil
+	}
+}
+
+// waited returns how long an attempt, which may be nil, has been waiting for its connection.
+func (a *attempt) waited() time.Duration {
+	if a == nil || a.connected.Load() {
+		return 0
+	}
+	return time.Since(a.began)
+}
