@@ -72,7 +72,7 @@ groups:
           group by (namespace, job, name) (
             job:readyfx_dependency_failing:count
             or last_over_time(instance:readyfx_dependency_unreached[10m])
-            or ALERTS{alertname=~"ReadyfxDependency.+", alertstate="firing"}
+            or ALERTS{alertname=~"ReadyfxDependency(Misconfigured|Down|NeverConnected)", alertstate="firing"}
           )
 
       # A circuit that nobody calls stays half-open, so that state counts only while calls fail.
@@ -87,6 +87,13 @@ groups:
               )
             )
             and ignoring (state) readyfx_dependency_state{state="up"} == 1
+            unless on (namespace, job, instance) instance:readyfx_draining
+          )
+
+      - record: job:readyfx_dependency_warning:count
+        expr: |
+          count by (namespace, job, name, class, severity) (
+            readyfx_dependency_warning == 1
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
@@ -162,6 +169,21 @@ groups:
           summary: '{{ $labels.job }}: calls to {{ $labels.name }} fail while its checks pass'
           description: 'Its circuit keeps opening. Replicas affected: {{ $value }}.'
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxcircuitopen
+
+      # The window spans the gaps in a warning that comes and goes with the traffic. The warnings
+      # before, during and just after an outage or an open circuit belong to that alert.
+      - alert: ReadyfxDependencyWarning
+        expr: |
+          max_over_time(job:readyfx_dependency_warning:count[2m])
+          unless on (namespace, job, name) job:readyfx_dependency_off
+          unless on (namespace, job, name) last_over_time(
+            ALERTS{alertname=~"ReadyfxCircuitOpen|ReadyfxDependency(Misconfigured|Down|NeverConnected)", alertstate="firing"}[2m]
+          )
+        for: 6m
+        annotations:
+          summary: '{{ $labels.job }}: dependency {{ $labels.name }} is up, but in trouble'
+          description: 'The status page and the log name the cause. Replicas affected: {{ $value }}.'
+          runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencywarning
 
       # The age is as of the scrape. The minute allows for clocks that differ.
       - alert: ReadyfxCheckerStalled
@@ -247,7 +269,7 @@ groups:
           )
           and on (namespace, job) last_over_time(job:readyfx_present[1d])
           unless on (namespace, job) readyfx_ready == 1
-          unless on (namespace, job) ALERTS{alertname=~"ReadyfxDependency.+", alertstate="firing", class="critical", severity="page"}
+          unless on (namespace, job) ALERTS{alertname=~"ReadyfxDependency(Misconfigured|Down|NeverConnected)", alertstate="firing", class="critical", severity="page"}
         for: 5m
         labels:
           severity: page

@@ -237,6 +237,66 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyDown",name="db",severity="page"}', value: 1}]}
 
+  - name: a warning is one alert for all replicas, even if it comes and goes
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 1 0 1 0 1 0 1 0 1 0x5}
+      - {series: 'readyfx_dependency_warning{job="orders",instance="b",name="db",class="critical",severity="page"}', values: 1 0 1 0 1 0 1 0 1 0x5}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m, exp_samples: []}
+      - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="ReadyfxDependencyWarning",name="db",severity="page"}', value: 1}]}
+      - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyWarning",name="db",severity="page"}', value: 1}]}
+      - {expr: *firing, eval_time: 11m, exp_samples: []}
+    alert_rule_test:
+      - alertname: ReadyfxDependencyWarning
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: orders, name: db, class: critical, severity: page}
+            exp_annotations:
+              summary: 'orders: dependency db is up, but in trouble'
+              description: 'The status page and the log name the cause. Replicas affected: 2.'
+              runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencywarning
+
+  - name: a warning raises nothing if it is brief, on a draining replica, or ended by a switch
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 1 1 1 0x6}
+      - {series: 'readyfx_dependency_warning{job="orders",instance="b",name="db",class="critical",severity="page"}', values: 1x9}
+      - {series: 'readyfx_phase{job="orders",instance="b",phase="draining"}', values: 1x9}
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="events",class="optional",severity="ticket"}', values: 1x5 0x3}
+      - {series: 'readyfx_dependency_state{job="orders",instance="a",name="events",class="optional",severity="ticket",state="off"}', values: 0x5 1x3}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: []}
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+
+  - name: a warning gives way to an open circuit, and is raised if it outlasts it
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 1x25}
+      - {series: 'readyfx_dependency_state{job="orders",instance="a",name="db",class="critical",severity="page",state="up"}', values: 1x25}
+      - {series: 'readyfx_dependency_breaker_state{job="orders",instance="a",name="db",class="critical",severity="page",state="open"}', values: 0 1x7 0x16}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="ReadyfxCircuitOpen",name="db",severity="page"}', value: 1}]}
+      - {expr: *firing, eval_time: 13m, exp_samples: []}
+      - {expr: *firing, eval_time: 20m, exp_samples: [{labels: '{alertname="ReadyfxDependencyWarning",name="db",severity="page"}', value: 1}]}
+
+  - name: a warning gives way to an outage on another replica
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 1x9}
+      - {series: 'readyfx_dependency_state{job="orders",instance="b",name="db",class="critical",severity="page",state="down"}', values: 1x9}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyDown",name="db",severity="page"}', value: 1}]}
+
+  - name: a warning does not explain why no replica is ready
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 1x9}
+      - {series: 'up{job="orders",instance="a"}', values: 1x9}
+      - {series: 'readyfx_ready{job="orders",instance="a"}', values: 0x9}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyWarning",name="db",severity="page"}', value: 1}, {labels: '{alertname="ReadyfxNoReplicaReady",severity="page"}', value: 1}]}
+
   - name: a stalled checker, but not one that is slow by declaration
     interval: 1m
     input_series:

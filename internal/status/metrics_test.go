@@ -31,7 +31,7 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 			Name: "db", Class: "critical", Severity: "page", State: "down", Breaker: "half-open", Misconfigured: true,
 			LastUp: time.Unix(110, 0), LastCheck: time.UnixMilli(120_250), CheckTook: 0.5, CheckWithin: 15,
 			Calls: Calls{Success: 2, Failure: 3, Cancelled: 4, Refused: 5},
-		}},
+		}, {Name: "bus", Class: "optional", Severity: "ticket", Warning: "calls are failing", Consumers: 6}},
 		Flags: &Flags{Answers: map[string]uint64{"pin": 9}, Pins: []Pin{{Key: "same"}, {Key: "moved", Drifts: true}}},
 	})
 	want := map[string]float64{
@@ -40,6 +40,8 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 
 		"dependency_state db critical page down":                     1,
 		"dependency_breaker_state db critical page half-open":        1,
+		"dependency_warning bus optional ticket":                     1,
+		"dependency_consumers bus optional ticket":                   6,
 		"dependency_misconfigured db critical page":                  1,
 		"dependency_last_success_timestamp_seconds db critical page": 110,
 		"dependency_last_check_timestamp_seconds db critical page":   120.25,

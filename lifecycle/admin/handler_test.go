@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -114,4 +116,67 @@ func TestShowsAnErrorAsTextAndWithoutItsPassword(t *testing.T) {
 			t.Errorf("%s shows:\n%s", path, body)
 		}
 	}
+}
+
+func TestAWarningShowsEverywhereWhileItStands(t *testing.T) {
+	var db *deps.Handle[*client[int]]
+	var mended atomic.Bool
+	check := func(context.Context) error {
+		if mended.Load() {
+			return nil
+		}
+		return deps.Warn(errors.New("<b>read-only</b> postgres://app:hunter2@db"))
+	}
+	url := urlOf(run(t, admin.Module(onLoopback), fx.Populate(&db),
+		deps.Critical("db", patience, driverOf[int](check), deps.CheckEvery(10*time.Millisecond))))
+	const series = `readyfx_dependency_warning{class="critical",name="db",severity="page"} `
+	wantParts(t, get(t, url), "</span> Degraded</h1>", "<li>db (critical): warning: &lt;b&gt;read-only", "<samp>&lt;b&gt;read-only", "</span> raised")
+	wantParts(t, get(t, url+"/metrics"), series+"1")
+	if d := statusAt(t, url).Dependencies[0]; d.State != "up" || !strings.Contains(d.Warning, "read-only") {
+		t.Errorf("/status has %+v", d)
+	}
+	for path := range contentTypes {
+		if body := get(t, url+path); strings.Contains(body, "hunter2") {
+			t.Errorf("%s shows:\n%s", path, body)
+		}
+	}
+
+	mended.Store(true)
+	await(t, func() bool { return strings.Contains(get(t, url), "</span> cleared") })
+	wantParts(t, get(t, url), "</span> Healthy</h1>")
+	wantParts(t, get(t, url+"/metrics"), series+"0")
+	if d := statusAt(t, url).Dependencies[0]; d.Warning != "" {
+		t.Errorf("/status has %+v", d)
+	}
+}
+
+func TestConsumersShowUntilTheirWorkIsDone(t *testing.T) {
+	var queue *deps.Handle[*client[int]]
+	var handler *admin.Handler
+	app := newApp(admin.Module(onLoopback), deps.Critical("queue", patience, driverOf[int](passes)), fx.Populate(&queue, &handler))
+	must(t, app.Start(t.Context()))
+	url, finish, ended := urlOf(handler), make(chan struct{}), make(chan error)
+	for range 2 {
+		go func() {
+			ended <- queue.Run(t.Context(), func(intake, _ context.Context, _ *client[int]) error {
+				<-intake.Done()
+				<-finish
+				return nil
+			})
+		}()
+	}
+	await(t, func() bool { return statusAt(t, url).Dependencies[0].Consumers == 2 })
+	wantParts(t, get(t, url), "2 consumers running")
+	wantParts(t, get(t, url+"/metrics"), `readyfx_dependency_consumers{class="critical",name="queue",severity="page"} 2`)
+
+	go func() { ended <- app.Stop(t.Context()) }()
+	await(t, func() bool { return strings.Contains(get(t, url), "finishing the work in hand: 2 running") })
+	close(finish)
+	must(t, errors.Join(<-ended, <-ended, <-ended))
+}
+
+func statusAt(t *testing.T, url string) (s status.Snapshot) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(get(t, url+"/status")), &s))
+	return s
 }

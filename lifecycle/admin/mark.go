@@ -29,11 +29,11 @@ func markOf(word string) mark {
 	switch word {
 	case "down", "failed", "stalled", "fails":
 		return mark{bad, word}
-	case "open", "half-open", "drift", "fallback":
+	case "open", "half-open", "warning", "raised", "drift", "fallback":
 		return mark{warn, word}
 	case "connecting", "held", "draining":
 		return mark{waiting, word}
-	case "up", "closed", "serving", "released", "beating", "on time", "passes":
+	case "up", "closed", "serving", "released", "cleared", "beating", "on time", "passes":
 		return mark{good, word}
 	}
 	return mark{idle, word}
@@ -45,6 +45,8 @@ func markOfDependency(d status.Dependency) mark {
 		return mark{bad, "misconfigured"}
 	case d.State == "up" && d.Breaker != "closed":
 		return mark{warn, "circuit " + d.Breaker}
+	case d.Warning != "":
+		return markOf("warning")
 	}
 	return markOf(d.State)
 }

@@ -144,7 +144,10 @@ func TestAnswersWhileTheLogIsBlocked(t *testing.T) {
 	j := newJam()
 	app := newApp(admin.Module(onLoopback), fx.Populate(&handler), deps.Critical("db", patience, driverOf[int](passes)),
 		fx.Replace(slog.New(slog.NewTextHandler(jammedLog{j}, nil))))
-	j.during(t, app.Start, func() { wantParts(t, get(t, urlOf(handler)+"/status"), `"phase": "starting"`) })
+	j.during(t, app.Start, func() {
+		await(t, func() bool { return statusAt(t, urlOf(handler)).Ready })
+		wantParts(t, get(t, urlOf(handler)+"/status"), `"state": "up"`)
+	})
 	must(t, app.Stop(t.Context()))
 }
 

@@ -37,7 +37,10 @@ type dependencyRow struct {
 }
 
 func (d dependencyRow) trouble() string {
-	if d.State == "up" {
+	switch {
+	case d.Warning != "":
+		return fmt.Sprintf("%s (%s): %s: %s", d.Name, d.Class, d.Mark.Word, d.Warning)
+	case d.State == "up":
 		return fmt.Sprintf("%s (%s): %s, though its checks pass", d.Name, d.Class, d.Mark.Word)
 	}
 	return fmt.Sprintf("%s (%s): %s for %s", d.Name, d.Class, d.Mark.Word, d.Age(d.Since))
@@ -166,7 +169,7 @@ func verdictOf(s status.Snapshot, troubled int) (mark, string) {
 	case troubled > 0:
 		return mark{warn, "Degraded"}, fmt.Sprintf("Still taking traffic, with trouble in %d of %d dependencies.", troubled, len(s.Dependencies))
 	}
-	return mark{good, "Healthy"}, "Taking traffic, and every dependency in use is up."
+	return mark{good, "Healthy"}, "Taking traffic, and every dependency in use is up, with no warning."
 }
 
 // Uptime is empty before the start.

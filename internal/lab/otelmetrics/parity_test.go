@@ -74,7 +74,7 @@ func TestSameTextAsTheAdminPort(t *testing.T) {
 			app := newApp(sdkmetric.NewMeterProvider(sdkmetric.WithReader(exporter)),
 				admin.Module(admin.Config{}), fx.Populate(&handler, &db, &client, &all),
 				flags.Module(flags.Config{Pins: []byte(`{"version": 1, "flags": {"größe \"a\\b\"": {"value": true}}}`)}),
-				deps.Critical("db", 10*time.Second, driverOf[int](passes), once...),
+				deps.Critical("db", 10*time.Second, driverOf[int](func(context.Context) error { return deps.Warn(errors.New("read-only")) }), once...),
 				deps.Optional("events", driverOf[string](func(context.Context) error { return errors.New("refused") }), once...))
 
 			must(t, app.Start(t.Context()))
@@ -85,6 +85,8 @@ func TestSameTextAsTheAdminPort(t *testing.T) {
 				`readyfx_flag_answers_total{source="pin"} 1`,
 				`readyfx_flag_drift{key="größe \"a\\b\""} 0`,
 				`readyfx_dependency_state{class="optional",name="events",severity="ticket",state="down"} 1`,
+				`readyfx_dependency_warning{class="critical",name="db",severity="page"} 1`,
+				`readyfx_dependency_warning{class="optional",name="events",severity="ticket"} 0`,
 				`readyfx_dependency_calls_total{class="critical",name="db",outcome="success",severity="page"} 1`)
 
 			must(t, app.Stop(t.Context()))
