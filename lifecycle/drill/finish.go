@@ -54,7 +54,7 @@ func (sc *scenario) stop() {
 		sc.failf("the service shut itself down (%v, exit code %d), as every replica would: keep it running, and let its handles refuse calls", signal, signal.ExitCode)
 	default:
 	}
-	// A hook gets two thirds of what is left of the timeout.
+	// A stop keeps up to a third of its timeout for the steps after a hook.
 	limit := sc.drill.limit(func(control *scenario) time.Duration { return control.stopTook })
 	key := sc.blockingKey(step{id: "stop"})
 	if sc.drill.knownBlocking[key] {

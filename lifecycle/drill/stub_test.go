@@ -197,3 +197,16 @@ func TestBreakAndMendExplainMisuse(t *testing.T) {
 		want(drill.Mend, registry, "events", "is stopped")
 	})
 }
+
+func TestACallThatSucceedsDoesNotEndABreak(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var h *deps.Handle[*conn]
+		var registry *deps.Registry
+		app := fxtest.New(t, quiet(deps.Critical("x", time.Second, new(server).lazy()), fx.Populate(&h, &registry)))
+		defer app.RequireStart().RequireStop()
+		err := h.Do(t.Context(), func(context.Context, *conn) error { drill.Break(t, registry, "x"); return nil })
+		if state := h.Status().State; err != nil || state != deps.Down {
+			t.Errorf("the call returned %v, and the dependency is %v", err, state)
+		}
+	})
+}
