@@ -12,8 +12,8 @@
 //
 //	Starting  listen, wait for critical dependencies, run OnStart hooks
 //	Serving   ready, unless held or a FailsReadiness dependency is Down
-//	Draining  fail readiness, wait DrainDelay, finish requests, run OnStop
-//	          hooks, close dependencies
+//	Draining  fail readiness, wait DrainDelay, finish requests and consumers,
+//	          run OnStop hooks, close dependencies
 //
 // Probes answer from memory, on the port that serves traffic. Liveness never
 // reads a dependency, and readiness only one that is declared to fail it: a
