@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
@@ -14,7 +13,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags/internal/pinfile"
 	"github.com/readyfx/readyfx/internal/status"
-	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -95,10 +93,8 @@ type moduleInputs struct {
 	Connector *connector
 	Handle    *deps.Handle[*connection]
 	Lifecycle fx.Lifecycle
-	Recorder  *status.Recorder    `optional:"true"` // the handle explains a missing lifecycle.Module
-	Logger    *slog.Logger        `optional:"true"`
-	Registry  *watch.Registry     `optional:"true"`
-	TestHooks testhooks.TestHooks `optional:"true"`
+	Recorder  *status.Recorder `optional:"true"` // the handle explains a missing lifecycle.Module
+	Registry  *watch.Registry  `optional:"true"`
 }
 
 func module(config fx.Option, register registrar) fx.Option {
@@ -107,12 +103,9 @@ func module(config fx.Option, register registrar) fx.Option {
 		if err != nil {
 			return nil, nil, fmt.Errorf("flags: the pin file in Config.Pins: %w", err)
 		}
-		if in.TestHooks != nil {
-			in.Logger = in.TestHooks.Log()
-		}
 		p := &Provider{
 			domain:    in.Config.Domain,
-			table:     newTable(pins, cmp.Or(in.Logger, slog.Default())),
+			table:     newTable(pins, in.Registry.Log()),
 			connector: in.Connector,
 			guard:     newGuard(in.Handle, in.Registry.Find(dependencyName), in.Connector, cmp.Or(in.Config.Timeout, defaultTimeout)),
 		}
