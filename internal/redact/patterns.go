@@ -29,6 +29,9 @@ var (
 		{"bearer", regexp.MustCompile(`\b(?i:bearer)\s+([a-z]*(?:[A-Z0-9_~+/=-]|\.\w)[\w.~+/=-]*|[a-z]{16,})`)},
 		// net/url cuts an address at a # in its password, and then takes the rest for a port.
 		{`parse "`, regexp.MustCompile(`parse "\w+://[^\s:@"\[]*:((?:\\.|[^"\\@])+)": invalid port ":((?:\\.|[^"\\])+)"`)},
+		// A web address whose scheme is missing or mistyped may have a key in its path all the same.
+		{"unsupported protocol scheme", regexp.MustCompile(`"(?:\w+://)?[^"/?#]*[/?#]([^"]+)": unsupported protocol scheme`)},
+		{"no host in request url", regexp.MustCompile(`"\w+:/*[^"/?#]*[/?#]([^"]+)": http: no Host in request URL`)},
 		// MySQL and NATS take an address without a scheme.
 		{"@", regexp.MustCompile(`(?:^|[\s"'(=,` + "`" + `])([\w.%-]*:[^\s/"]\S*)@[\w\[(/]`)},
 	}
