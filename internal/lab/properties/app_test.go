@@ -47,7 +47,7 @@ func (w *world) options() []fx.Option {
 
 	options := []fx.Option{
 		fx.NopLogger,
-		fx.Provide(func() (*slog.Logger, settings) { return slog.New(slog.NewTextHandler(&w.log, nil)), settings{} }),
+		fx.Provide(func() (*slog.Logger, settings) { return slog.New(w.log), settings{} }),
 		fx.Module("observer", fx.Invoke(w.observe)), // the first invoke of all
 	}
 	for _, i := range w.Order {
@@ -156,11 +156,11 @@ func (s *server) provide(lc fx.Lifecycle) *client {
 // A hook is the record of one of the application's own.
 type hook struct {
 	hookPlan
-	owner                *server // if it starts a Provided client
-	began, started       time.Time
-	failed               bool
-	stops                int
-	stopBegan, stopEnded time.Time
+	owner                 *server // if it starts a Provided client
+	began, started, ended time.Time
+	failed                bool
+	stops                 int
+	stopBegan, stopEnded  time.Time
 }
 
 func (w *world) appendHook(lc fx.Lifecycle, p hookPlan, owner *server) {
@@ -175,10 +175,11 @@ func (w *world) appendHook(lc fx.Lifecycle, p hookPlan, owner *server) {
 	given := fx.Hook{OnStop: func(ctx context.Context) error {
 		w.locked(func() {
 			w.note("hook %d: OnStop", n)
+			w.wantTurnToStop(n)
 			h.stops++
 			h.stopBegan = time.Now()
-			w.wantTurnToStop(n)
 		})
+		defer w.wantUncut(ctx, fmt.Sprint("the OnStop of hook ", n))()
 		defer w.locked(func() { h.stopEnded = time.Now() })
 		return p.Stop.act(ctx, w.over)
 	}}
@@ -187,7 +188,8 @@ func (w *world) appendHook(lc fx.Lifecycle, p hookPlan, owner *server) {
 			w.locked(func() { w.note("hook %d: OnStart", n); h.began = time.Now() })
 			failed := true // if it panics
 			defer w.locked(func() {
-				if h.failed = failed; !failed {
+				w.reachIf(p.Start.Kind == cleansUp && failed && w.hasTime(), "an OnStart hook that cleans up")
+				if h.ended, h.failed = time.Now(), failed; !failed {
 					h.started = time.Now()
 				}
 			})

@@ -21,20 +21,22 @@ const (
 	refuses       faultKind = "refuses"
 	misconfigured faultKind = "misconfigured"
 	panics        faultKind = "panics"
-	hangs         faultKind = "hangs" // until its context ends
-	stuck         faultKind = "stuck" // until it is freed, whatever its context says
-	slow          faultKind = "slow"  // succeeds in the end, unless its context ends
-	late          faultKind = "late"  // succeeds in the end, whatever its context says
+	hangs         faultKind = "hangs"     // until its context ends
+	stuck         faultKind = "stuck"     // until it is freed, whatever its context says
+	slow          faultKind = "slow"      // succeeds in the end, unless its context ends
+	late          faultKind = "late"      // succeeds in the end, whatever its context says
+	cleansUp      faultKind = "cleans up" // is slow, and needs cleanUpTime once its context has ended
 )
 
 const (
 	longestDelay = 4 * time.Second
+	cleanUpTime  = 2 * time.Second
 	secret       = "hunter2"
 	complaint    = "the server is sick"
 )
 
 var (
-	errSick          = errors.New(complaint + ": store://app:" + secret + "@server")
+	errSick          = errors.New(complaint + ": store://app:" + secret + "@server, https://server/v2/" + secret)
 	errMisconfigured = deps.Misconfigured(errSick)
 )
 
@@ -56,10 +58,13 @@ func (f fault) act(ctx context.Context, freed <-chan struct{}) error {
 	case stuck:
 		<-freed
 		return errSick
-	case slow:
+	case slow, cleansUp:
 		select {
 		case <-time.After(f.Takes):
 		case <-ctx.Done():
+			if f.Kind == cleansUp {
+				time.Sleep(cleanUpTime)
+			}
 			return ctx.Err()
 		}
 	case late:

@@ -8,7 +8,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-const ms = time.Millisecond
+const (
+	ms              = time.Millisecond
+	shortestAttempt = 200 * ms
+)
 
 // A plan is an application and all that happens to it.
 type plan struct {
@@ -19,6 +22,7 @@ type plan struct {
 	DrainDelay, StartTimeout, StopTimeout time.Duration
 	MaxInFlight                           int
 	Admin                                 bool
+	LogBlocked                            bool // from the beginning
 	InvokeFails                           bool // so that fx.New does
 
 	Steps []step
@@ -84,6 +88,7 @@ func drawPlan(t *rapid.T) plan {
 		StopTimeout:  oneOf(t, "stop timeout", 15*time.Second, 8*time.Second, time.Minute),
 		MaxInFlight:  oneOf(t, "max in flight", 0, 2),
 		Admin:        chance(t, "admin", 8),
+		LogBlocked:   chance(t, "log blocked", 16),
 		InvokeFails:  chance(t, "invoke fails", 32),
 	}
 	mayBeEager := chance(t, "eager", 2)
@@ -112,7 +117,7 @@ func drawDep(t *rapid.T, earlier []depPlan, mayBeEager bool) depPlan {
 		InModule:   chance(t, "in a module", 4),
 		Timeout:    oneOf(t, "timeout", 10*time.Second, 3*time.Second, 500*ms),
 		CheckEvery: oneOf(t, "check every", time.Second, 5*time.Second),
-		Attempt:    oneOf(t, "attempt timeout", 200*ms, time.Second, 3*time.Second),
+		Attempt:    oneOf(t, "attempt timeout", shortestAttempt, time.Second, 3*time.Second),
 		MaxBackoff: oneOf(t, "max backoff", time.Second, 5*time.Second),
 		DownAfter:  oneOf(t, "down after", 1, 2, 3),
 	}
@@ -122,7 +127,7 @@ func drawDep(t *rapid.T, earlier []depPlan, mayBeEager bool) depPlan {
 		d.FailsReadiness = chance(t, "fails readiness", 2)
 		d.Eager = mayBeEager && d.Opener != byGraph && chance(t, "eager", 2)
 	}
-	d.Fault, d.CloseFault = drawRareFault(t, odds), drawRareFault(t, 4)
+	d.Fault, d.CloseFault = drawRareFault(t, odds), drawStopFault(t)
 	d.FaultyNew = d.Opener == byNew && chance(t, "faulty New", odds*odds/2)
 	if d.Opener == byGraph {
 		d.Hook = drawHook(t)
@@ -167,11 +172,22 @@ func allBefore(d depPlan, all []depPlan) []int {
 }
 
 func drawHook(t *rapid.T) hookPlan {
-	h := hookPlan{Start: drawRareFault(t, 16), Stop: drawRareFault(t, 4), StopOnly: chance(t, "stop only", 8)}
+	h := hookPlan{Start: drawRareFault(t, 16), Stop: drawStopFault(t), StopOnly: chance(t, "stop only", 8)}
 	if h.Start.Kind == none && chance(t, "takes time", 2) {
 		h.Start = fault{Kind: slow, Takes: 100 * ms}
+		if chance(t, "migrates", 4) { // long enough for a critical dependency to go Down meanwhile
+			h.Start = fault{Kind: oneOf(t, "migration", slow, cleansUp), Takes: oneOf(t, "takes", 6*time.Second, 12*time.Second, 30*time.Second)}
+		}
 	}
 	return h
+}
+
+// drawStopFault is for an OnStop hook or a Close, which may have much to flush.
+func drawStopFault(t *rapid.T) fault {
+	if chance(t, "flushes", 8) {
+		return fault{Kind: slow, Takes: oneOf(t, "takes", 5*time.Second, 11*time.Second, 2*time.Second)}
+	}
+	return drawRareFault(t, 4)
 }
 
 func drawRareFault(t *rapid.T, odds int) fault {

@@ -23,7 +23,7 @@ func get(ctx context.Context, handler http.Handler, path string) *httptest.Respo
 
 // look lets everything come to rest, and judges the probes and the states.
 func (w *world) look() {
-	synctest.Wait()
+	w.settle()
 	began := time.Now()
 	statuses := w.statuses()
 	synctest.Wait() // reading a circuit may half-open it
@@ -42,6 +42,7 @@ func (w *world) look() {
 		if s.handle != nil {
 			s.wantState(statuses[i])
 			s.wantConsumers(statuses[i])
+			w.reachIf(statuses[i].State == deps.Down && w.log.blocked() && statuses[i].Since.After(w.log.stalledAt()), "Down behind a blocked log")
 			w.reachIf(statuses[i].State == deps.Down && s.Critical && ready.Code == http.StatusOK, "ready with a critical one Down")
 			w.reachIf(statuses[i].State == deps.Down && s.FailsReadiness && w.serving(), "unready for FailsReadiness")
 		}
@@ -61,13 +62,23 @@ func (w *world) readiness(statuses []deps.Status) []string {
 		return []string{"starting", "draining"} // judgeStart holds it to when
 	case !w.serving():
 		return []string{"draining"}
-	case len(w.releases) > 0:
+	case w.holds > 0:
 		return []string{"unready"}
 	}
 	for i, s := range w.servers {
 		if s.FailsReadiness && statuses[i].State == deps.Down {
 			return []string{"unready"}
 		}
+	}
+	for i, s := range w.servers {
+		if !s.Critical || s.Off || statuses[i].State == deps.Up || w.sawReady {
+			continue
+		}
+		if w.log.stalledAt().IsZero() {
+			w.reach("a first readiness that waits for a critical one")
+			return []string{"unready"}
+		}
+		return []string{"unready", "OK"} // the log may have held up the look that would tell
 	}
 	return []string{"OK"}
 }
@@ -82,7 +93,7 @@ func (w *world) wantProbe(name string, response *httptest.ResponseRecorder, word
 
 // scrape wants each dependency's state in the metrics, and its cause in the status.
 func (w *world) scrape() {
-	synctest.Wait()
+	w.look()
 	var admin http.Handler
 	if w.locked(func() { admin = w.admin }); admin == nil {
 		return
@@ -94,12 +105,22 @@ func (w *world) scrape() {
 		for _, now := range statuses {
 			series := fmt.Sprintf(`name=%q,severity=%q,state="%v"} 1`, now.Name, now.Severity, now.State)
 			w.want(strings.Contains(metrics, series), "the metrics lack %s", series)
+			series = fmt.Sprintf("readyfx_dependency_warning{class=%q,name=%q,severity=%q} 1", class(now), now.Name, now.Severity)
+			w.want(strings.Contains(metrics, series) == (now.Warning != nil), "the metrics disagree with the warning of %s: %v", now.Name, now.Warning)
+			w.reachIf(now.Warning != nil, "a warning on the admin port")
 			if now.State == deps.Down && strings.Contains(now.Err.Error(), complaint) {
 				w.want(strings.Contains(status, complaint), "the status lacks the cause of %s", now.Name)
 				w.reach("a cause on the admin port")
 			}
 		}
 	})
+}
+
+func class(s deps.Status) string {
+	if s.Critical {
+		return "critical"
+	}
+	return "optional"
 }
 
 type request struct {
@@ -123,7 +144,7 @@ func (w *world) handle(_ http.ResponseWriter, r *http.Request) {
 }
 
 func (w *world) sendRequest(takes time.Duration) {
-	synctest.Wait()
+	w.settle()
 	var served, draining, owed, full bool
 	w.locked(func() {
 		running := 0

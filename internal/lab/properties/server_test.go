@@ -33,6 +33,9 @@ type server struct {
 	firstTry      time.Time
 	firstUp       time.Time
 	lastPass      time.Time
+	lastReply     time.Time // to one of the service's calls
+	used          bool      // by the service
+	ups           []period
 	misconfigured time.Time // when it first said so
 	reported      deps.Status
 	everSettled   bool // it has been Up or Off, or is about to be
@@ -40,11 +43,14 @@ type server struct {
 	consumers     []*consumer
 }
 
+// A period that has not ended has a zero until.
+type period struct{ from, until time.Time }
+
 type client struct {
 	opened, closed, lastUsed time.Time
 	closes                   int
-	closeCtx                 context.Context
-	closeReturned            bool
+	closeEnded               time.Time
+	flushed                  bool
 	closedInUse              bool // by the stop
 	bare                     bool
 	calls                    []time.Time // when each running one began
@@ -109,11 +115,11 @@ func (s *server) attempt(ctx context.Context, what string) error {
 	return err
 }
 
-// wantInUse allows for a call that was set off in the instant of a switch or the drain.
+// wantInUse allows for a call that was set off in the instant of a switch or the closing.
 func (s *server) wantInUse(what string) {
 	s.note("%s: %s", s.Name, what)
 	s.want(s.on || time.Now().Equal(s.switchedAt), "%s gets a %s while Off", s.Name, what)
-	s.want(s.drained.IsZero() || time.Now().Equal(s.drained), "%s gets a %s after the drain began", s.Name, what)
+	s.want(s.closing.IsZero() || time.Now().Equal(s.closing), "%s gets a %s after the closing began", s.Name, what)
 }
 
 func (s *server) build() (*client, error) {
@@ -171,25 +177,34 @@ func (s *server) recover(ctx context.Context, c *client) error {
 }
 
 func (s *server) close(ctx context.Context, c *client) error {
-	up := s.statuses()[s.index].State == deps.Up
+	up, owed := s.statuses()[s.index].State == deps.Up, false
 	s.locked(func() {
 		s.note("%s: Close of client %d", s.Name, slices.Index(s.clients, c))
 		c.closes++
-		c.closed, c.closeCtx = time.Now(), ctx
+		c.closed = time.Now()
 		s.want(c.closes == 1, "%s closes a client twice", s.Name)
 		if up && s.on && c == s.current && s.lastPass.After(s.switchedAt) {
 			c.closedInUse = true
 			s.wantTurnToClose()
+			s.noteClosing(c.closed)
 		}
-		if !s.ending() {
-			s.want(!c.bare, "%s closes a client that the graph holds", s.Name)
+		s.want(s.ending() || !c.bare, "%s closes a client that the graph holds", s.Name)
+		s.reachIf(c.closedInUse && c.lastUsed.After(s.stopBegan.Add(s.DrainDelay+3*time.Second)) && len(c.calls) == 0, "a Close after a long call")
+		owed = c.closedInUse && (s.served() || s.used)
+		if !s.ending() || s.hasTime() {
 			s.want(len(c.calls) == 0 || time.Since(slices.MaxFunc(c.calls, time.Time.Compare)) >= 30*time.Second,
 				"%s closes a client under a running call", s.Name)
 			s.reachIf(len(c.calls) > 0, "an old client closed after 30s")
 		}
 	})
-	defer s.locked(func() { c.closeReturned = true })
-	return s.CloseFault.act(ctx, s.over)
+	if owed {
+		defer s.wantUncut(ctx, "the Close of "+s.Name)()
+	}
+	flushed := false // if it panics
+	defer s.locked(func() { c.closeEnded, c.flushed = time.Now(), flushed })
+	err := s.CloseFault.act(ctx, s.over)
+	flushed = err == nil
+	return err
 }
 
 // statuses has the zero Status for a dependency that has yet to be added. It

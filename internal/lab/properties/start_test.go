@@ -42,11 +42,13 @@ func (w *world) wantNoIdleWait() {
 	}
 	for _, s := range w.servers {
 		if s.Critical {
-			done = append(done, s.firstUp)
+			for _, up := range s.ups {
+				done = append(done, up.from)
+			}
 		}
 	}
 	wantPrompt := func(at time.Time, what string) {
-		w.want(at.IsZero() || slices.ContainsFunc(done, at.Equal), "%s at %v, when nothing that it may wait for got done", what, at.Sub(w.began))
+		w.want(at.IsZero() || slices.ContainsFunc(done, func(cause time.Time) bool { return w.follows(at, cause) }), "%s at %v, when nothing that it may wait for got done", what, at.Sub(w.began))
 	}
 	wantPrompt(w.built, "fx.New returns")
 	for n, h := range w.hooks {
@@ -67,6 +69,11 @@ func (s *server) wantStartedInTurn() {
 		return
 	}
 	s.want(!s.firstUp.IsZero() && !s.firstUp.After(s.startEnded), "the start succeeds without %s", s.Name)
+	lag := s.log.lag(s.startEnded)
+	s.want(slices.ContainsFunc(s.ups, func(up period) bool {
+		return !up.from.After(s.startEnded) && (up.until.IsZero() || !up.until.Add(lag).Before(s.startEnded))
+	}), "the start succeeds while %s is Down", s.Name)
+	s.reachIf(len(s.ups) > 1 && s.ups[1].from.Equal(s.startEnded), "a start that waits for one to come back")
 	s.want(s.firstUp.Sub(s.firstTry) <= s.Timeout, "the start waits %v for %s", s.firstUp.Sub(s.firstTry), s.Name)
 	s.reachIf(s.firstUp.Sub(s.firstTry) > s.Attempt, "a critical one Up after retries")
 	s.reachIf(s.Eager, "an Eager one served")
@@ -74,7 +81,7 @@ func (s *server) wantStartedInTurn() {
 	for _, i := range s.After {
 		turn = latest(turn, s.servers[i].firstUp)
 	}
-	s.want(s.provided() || !s.firstTry.After(turn), "%s is not started side by side with the others", s.Name)
+	s.want(s.provided() || !s.firstTry.After(turn) || s.follows(s.firstTry, turn), "%s is not started side by side with the others", s.Name)
 }
 
 // dueToFail returns when a critical dependency failed the start, if it did by then.
@@ -91,7 +98,9 @@ func (s *server) dueToFail(by time.Time) (due time.Time, failed bool) {
 
 func (w *world) wantExplainedFailure() {
 	text := w.startErr.Error()
-	w.want(!strings.Contains(text, "optional dependency"), "an optional dependency is blamed for the start: %v", text)
+	for line := range strings.Lines(text) {
+		w.want(!strings.Contains(line, "optional dependency") || strings.Contains(line, "did not close cleanly"), "an optional dependency is blamed for the start: %v", text)
+	}
 	failedAt := w.startEnded
 	if !w.built.IsZero() {
 		failedAt = w.drained
@@ -103,13 +112,20 @@ func (w *world) wantExplainedFailure() {
 	for _, s := range w.servers {
 		due, failed := s.dueToFail(failedAt)
 		if failed && !w.built.IsZero() && !slices.ContainsFunc(w.Deps, depPlan.provided) { // whose hooks would be let finish
-			w.want(due.Equal(failedAt), "%s fails the start %v late", s.Name, failedAt.Sub(due))
+			w.want(w.follows(failedAt, due), "%s fails the start %v late", s.Name, failedAt.Sub(due))
 		}
 		if (failed || (s.Critical && s.FaultyNew)) && namesWithCause(text, s.Name) {
 			named = true
 			w.reachIf(failed && due.Equal(s.misconfigured), "a start failed by Misconfigured")
 			w.reachIf(failed && !due.Equal(s.misconfigured), "a start failed by a timeout")
 			w.reachIf(w.built.IsZero() && s.Eager, "fx.New failed by an Eager one")
+		}
+	}
+	for _, s := range w.servers {
+		if _, rest, found := strings.Cut(text, "went down during the start"); found && s.Critical && namesWithCause(text, s.Name) {
+			named = true
+			w.want(len(s.ups) > 0 && s.everFaulty, "%s is said to have gone down%s", s.Name, rest)
+			w.reach("a start failed by one that went Down")
 		}
 	}
 	switch {

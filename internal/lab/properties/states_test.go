@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,16 +32,21 @@ func (w *world) onChange(now deps.Status) {
 	from, to := s.reported.State, now.State
 	s.reported = now
 	w.note("%s: %v to %v, circuit %v, %v", s.Name, from, to, now.Breaker, now.Err)
-	w.want(now.Err == nil || !strings.Contains(now.Err.Error(), secret), "the status of %s holds the secret", s.Name)
+	w.want(!strings.Contains(fmt.Sprint(now.Err, now.Warning), secret), "the status of %s holds the secret", s.Name)
+	w.want(now.Warning == nil || to == deps.Up, "%s is %v, with a warning", s.Name, to)
 	if from == to {
 		return
 	}
 	w.want(slices.Contains(legalMoves[from], to), "%s goes from %v to %v", s.Name, from, to)
 	w.reach(move(from, to))
 
+	if from == deps.Up {
+		s.ups[len(s.ups)-1].until = now.Since
+	}
 	switch to {
 	case deps.Up:
-		w.want(s.lastPass.Equal(now.Since), "%s is Up, but no check has just passed", s.Name)
+		w.want(s.lastPass.Equal(now.Since) || s.lastReply.Equal(now.Since), "%s is Up, but no check or call has just succeeded", s.Name)
+		s.ups = append(s.ups, period{from: now.Since})
 		if s.firstUp.IsZero() {
 			s.firstUp = now.Since
 		}
@@ -53,6 +59,7 @@ func (w *world) onChange(now deps.Status) {
 	case deps.Off:
 		w.want(s.Off || s.switchedAt.Equal(now.Since), "%s is Off, and was not switched", s.Name)
 	case deps.Stopped:
+		w.noteClosing(now.Since)
 		w.want(w.ending(), "%s is Stopped while the service runs", s.Name)
 	}
 }
@@ -73,7 +80,7 @@ func (s *server) wantState(now deps.Status) {
 		return
 	}
 	s.want(s.on == (now.State != deps.Off), "%s is %v, and its switch is on: %v", s.Name, now.State, s.on)
-	if now.State == deps.Down && !s.logged {
+	if now.State == deps.Down && !s.logged && !s.log.blocked() {
 		s.logged = true
 		s.want(slices.ContainsFunc(strings.Split(s.log.String(), "\n"), func(line string) bool {
 			return strings.Contains(line, "dependency="+s.Name) && strings.Contains(line, "error=") && strings.Contains(line, "declared=")
@@ -89,8 +96,8 @@ func (s *server) wantState(now deps.Status) {
 		s.want(now.State == deps.Up, "%s has been healthy for %v, and is %v", s.Name, steady, now.State)
 		s.reachIf(s.everFaulty, "Up in time after a fault")
 	}
-	// Each of DownAfter timeouts may be excused by a call that was still running.
-	if notice := time.Duration(2*s.DownAfter+1)*(s.CheckEvery*11/10+s.Attempt+100*ms) + s.MaxBackoff; s.fault.neverPasses(s.Attempt) && steady > notice {
+	// A check that was under way may pass, and the next be overruled by the last reply.
+	if notice := time.Duration(s.DownAfter+2)*(max(s.CheckEvery*11/10, s.MaxBackoff)+s.Attempt) + logLag; s.fault.neverPasses(s.Attempt) && min(steady, time.Since(s.lastReply)) > notice {
 		s.want(now.State != deps.Up, "%s has failed for %v, and is Up", s.Name, steady)
 		s.reach("not Up after a long fault")
 	}
@@ -105,19 +112,6 @@ func (s *server) mayConnect(now deps.Status, length time.Duration) bool {
 		before := s.servers[i].reported
 		return (before.State != deps.Up && before.State != deps.Off) || time.Since(before.Since) < length
 	})
-}
-
-func (s *server) wantConsumers(now deps.Status) {
-	for _, c := range s.consumers {
-		switch {
-		case !s.drained.IsZero() || now.State == deps.Stopped:
-			s.want(c.returned, "Run of %s outlasts the beginning of the drain", s.Name)
-		case now.State != deps.Up:
-			s.want(!c.running, "a consumer runs while %s is %v", s.Name, now.State)
-		case time.Since(latest(now.Since, c.since)) > s.MaxBackoff && !s.ending():
-			s.want(c.running, "%s is Up, and its consumer does not run", s.Name)
-		}
-	}
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -37,6 +36,8 @@ const (
 	release      action = "release"
 	beat         action = "beat"
 	scrape       action = "scrape"
+	blockLog     action = "block the log"
+	unblockLog   action = "unblock the log"
 	signal       action = "signal"
 	cancel       action = "cancel"
 )
@@ -53,6 +54,9 @@ func drawStep(t *rapid.T) step {
 	if chance(t, "long gap", 16) {
 		s.Gap = oneOf(t, "gap", 15*time.Second, 35*time.Second)
 	}
+	if chance(t, "log", 32) {
+		s.Action = oneOf(t, "action", blockLog, unblockLog, blockLog)
+	}
 	if chance(t, "signal", 32) {
 		s.Action = signal
 	}
@@ -64,6 +68,9 @@ func drawStep(t *rapid.T) step {
 	case makeCalls:
 		s.Times = oneOf(t, "times", 4, 1, 2)
 		s.Fault.Kind = oneOf(t, "fault of the call", none, refuses, panics, hangs)
+	case runConsumer:
+		s.Fault = oneOf(t, "work", fault{slow, 3 * time.Second}, fault{slow, 12 * time.Second}, fault{slow, 50 * ms},
+			fault{late, longestDelay}, fault{Kind: refuses}, fault{Kind: hangs}, fault{Kind: stuck})
 	case openStream, sendRequests:
 		s.Times = oneOf(t, "times", 1, 3)
 		s.Takes = oneOf(t, "takes", 3*time.Second, 90*time.Second, 50*ms, 7*time.Second)
@@ -82,11 +89,14 @@ func (w *world) take(step step) {
 		case sendRequests:
 			w.sendRequest(step.Takes)
 		case hold:
-			w.releases = append(w.releases, w.service.Hold("warm-up"))
+			w.hold()
 		case release:
-			for _, release := range w.releases[:min(len(w.releases), 1)] {
-				release()
-				w.releases = w.releases[1:]
+			w.release()
+		case blockLog:
+			w.log.fill()
+		case unblockLog:
+			if w.log.blocked() {
+				w.log.empty()
 			}
 		case beat:
 			w.beat()
@@ -113,12 +123,30 @@ func (s *server) use(handle *deps.Handle[*client], step step) {
 	case openStream:
 		s.spawn(func() { s.stream(handle, step.Takes) })
 	case runConsumer:
-		s.consume(handle)
+		s.consume(handle, step.Fault)
 	}
 }
 
+// hold and release look at the probes, so that it is known when the service was first ready.
+func (w *world) hold() {
+	w.look()
+	w.locked(func() { w.holds++ })
+	w.releases = append(w.releases, w.service.Hold("warm-up"))
+}
+
+func (w *world) release() {
+	if len(w.releases) == 0 {
+		return
+	}
+	w.settle()
+	w.locked(func() { w.holds-- })
+	w.releases[0]()
+	w.releases = w.releases[1:]
+	w.look()
+}
+
 func (w *world) beat() {
-	synctest.Wait()
+	w.settle()
 	if w.heartbeat == nil {
 		w.heartbeat = w.service.Heartbeat("loop", heartbeatWithin)
 	}
@@ -145,6 +173,7 @@ func (s *server) enter(c *client, guarded bool) (leave func()) {
 		weight = 1
 	}
 	s.locked(func() {
+		s.used = true
 		s.want(c.closes == 0, "a call gets a closed client of %s", s.Name)
 		c.calls, c.guarded = append(c.calls, began), c.guarded+weight
 		s.want(c.guarded <= maxConcurrent, "%s runs %d calls at once", s.Name, c.guarded)
@@ -164,7 +193,7 @@ func (s *server) admission(handle *deps.Handle[*client]) (judge func(admitted bo
 		after := handle.Status()
 		byBreaker := errors.Is(err, breaker.ErrOpen) || errors.Is(err, breaker.ErrFull)
 		s.locked(func() {
-			s.want(time.Now().Equal(began), "a call waits %v for %s to admit or refuse it", time.Since(began), s.Name)
+			s.wantFirstContact(began, before, admitted)
 			s.want(admitted || errors.Is(err, deps.ErrUnavailable), "%s refuses a call with %v", s.Name, err)
 			s.want(!byBreaker || s.Breaker || !s.Critical, "%s has no breaker, and refuses a call with %v", s.Name, err)
 			if before.State == after.State && after.Since.Before(began) && !s.switchedAt.Equal(began) && s.drained.IsZero() && !s.ending() {
@@ -175,6 +204,18 @@ func (s *server) admission(handle *deps.Handle[*client]) (judge func(admitted bo
 			s.reachIf(errors.Is(err, breaker.ErrFull), "a call refused by a full breaker")
 		})
 	}
+}
+
+// wantFirstContact lets a call wait for a first attempt alone, and for a second at most.
+func (s *server) wantFirstContact(began time.Time, before deps.Status, admitted bool) {
+	waited := time.Since(began)
+	s.want(waited == 0 || before.State == deps.Connecting && before.LastCheck.IsZero() && waited <= time.Second,
+		"a call waits %v for %s, which is %v, to admit or refuse it", waited, s.Name, before.State)
+	if s.firstTry.IsZero() {
+		return
+	}
+	s.want(waited == 0 || time.Since(s.firstTry) <= time.Second+s.log.lag(s.firstTry), "a call waits for %s until %v after its first attempt began", s.Name, time.Since(s.firstTry))
+	s.reachIf(waited > 0 && admitted, "a call admitted after a first attempt")
 }
 
 // call suffers its own fault, and then its server's.
@@ -196,7 +237,11 @@ func (s *server) call(handle *deps.Handle[*client], own fault) {
 		if err := own.act(ctx, s.over); err != nil {
 			return err
 		}
-		return s.suffer(ctx)
+		err := s.suffer(ctx)
+		if err == nil {
+			s.noteReply()
+		}
+		return err
 	})
 	if !admitted {
 		judge(false, err)
@@ -211,6 +256,7 @@ func (s *server) stream(handle *deps.Handle[*client], length time.Duration) {
 		return
 	}
 	defer done(nil)
+	defer s.noteReply()
 	defer s.enter(c, true)()
 	select {
 	case <-time.After(length):
@@ -218,25 +264,4 @@ func (s *server) stream(handle *deps.Handle[*client], length time.Duration) {
 	}
 }
 
-type consumer struct {
-	since             time.Time
-	running, returned bool
-}
-
-func (s *server) consume(handle *deps.Handle[*client]) {
-	record := &consumer{since: time.Now()}
-	s.locked(func() { s.consumers = append(s.consumers, record) })
-	s.spawn(func() {
-		err := handle.Run(context.Background(), func(ctx, _ context.Context, c *client) error {
-			defer s.enter(c, false)()
-			s.locked(func() { record.running = true })
-			<-ctx.Done()
-			s.locked(func() { record.running = false; s.reachIf(s.serving(), "a consumer cancelled by Down or Off") })
-			return ctx.Err()
-		})
-		s.locked(func() {
-			record.returned = true
-			s.want(err == nil && s.ending(), "Run of %s returns %v, and not nil at the drain", s.Name, err)
-		})
-	})
-}
+func (s *server) noteReply() { s.locked(func() { s.lastReply = time.Now() }) }

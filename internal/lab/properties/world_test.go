@@ -24,7 +24,8 @@ type world struct {
 	service  *lifecycle.Service
 	registry *deps.Registry
 	routes   http.Handler
-	log      logBuffer
+	log      *pipe
+	releases []func() // of the holds, which the schedule's goroutine alone uses
 	tasks    sync.WaitGroup
 	signal   chan struct{} // closed to ask main to stop
 	over     chan struct{} // closed at the end, to free all that is stuck
@@ -35,10 +36,10 @@ type world struct {
 	cancel     context.CancelFunc // of the start or the stop, whichever is under way
 	hooks      []*hook
 	requests   []*request
-	releases   []func()
+	holds      int
 	heartbeat  *lifecycle.Heartbeat
 	lastBeat   time.Time
-	sawReady   bool
+	sawReady   bool // or the start has ended with no hold
 	signalled  bool
 	startErr   error // of fx.New or Start
 	stopErr    error
@@ -46,14 +47,14 @@ type world struct {
 	violations []string
 	reached    map[string]bool
 
-	began, built, startEnded, interrupted time.Time
-	stopBegan, drained, stopEnded         time.Time
-	drainingInNew                         bool
-	cancelled                             bool // fx has given up on the start or the stop
+	began, built, startEnded, interrupted  time.Time
+	stopBegan, drained, closing, stopEnded time.Time
+	drainingInNew                          bool
+	cancelled                              bool // fx has given up on the start or the stop
 }
 
 func newWorld(p plan) *world {
-	w := &world{plan: p, began: time.Now(), signal: make(chan struct{}), over: make(chan struct{}), reached: map[string]bool{}, named: map[string]*server{}}
+	w := &world{plan: p, log: newPipe(p.LogBlocked), began: time.Now(), signal: make(chan struct{}), over: make(chan struct{}), reached: map[string]bool{}, named: map[string]*server{}}
 	for i, d := range p.Deps {
 		w.servers = append(w.servers, &server{
 			depPlan: d, world: w, index: i, fault: d.Fault, faultSince: w.began, freed: make(chan struct{}),
@@ -91,6 +92,7 @@ func (w *world) play() {
 
 	// The library must not need this to end what it owns, but it cannot end what is stuck.
 	close(w.over)
+	w.log.empty()
 	for _, s := range w.servers {
 		s.setFault(fault{})
 	}
@@ -115,7 +117,12 @@ func (w *world) main() {
 	defer cancel()
 	w.locked(func() { w.app, w.built, w.cancel = app, time.Now(), cancel; w.note("Start") })
 	err := app.Start(ctx)
-	w.locked(func() { w.startErr, w.startEnded, w.cancel = err, time.Now(), nil; w.note("Start returns %v", err) })
+	w.locked(func() {
+		w.note("Start returns %v", err)
+		w.startErr, w.startEnded, w.cancel = err, time.Now(), nil
+		// Behind a blocked log Start returns late, and a dependency may have gone Down since.
+		w.sawReady = w.sawReady || err == nil && w.holds == 0 && w.log.lag(time.Now()) == 0
+	})
 	if err == nil {
 		<-w.signal
 		w.stop()
@@ -127,13 +134,17 @@ func (w *world) stop() {
 	defer cancel()
 	w.locked(func() { w.stopBegan, w.cancel = time.Now(), cancel; w.note("Stop") })
 	err := w.app.Stop(ctx)
-	w.locked(func() { w.stopErr, w.stopEnded, w.cancel = err, time.Now(), nil; w.note("Stop returns %v", err) })
+	w.locked(func() {
+		w.note("Stop returns %v", err)
+		w.stopErr, w.stopEnded, w.cancel = err, time.Now(), nil
+		w.reachIf(w.served() && w.log.blocked(), "a stop behind a blocked log")
+	})
 }
 
 // sendSignal stands in for SIGTERM, which cannot enter a bubble. During the
 // start it calls Stop, which aborts the start the way a signal does.
 func (w *world) sendSignal() {
-	synctest.Wait()
+	w.settle()
 	w.locked(func() {
 		if w.signalled {
 			return
@@ -150,7 +161,7 @@ func (w *world) sendSignal() {
 
 // cancelContext makes fx give up on the start or the stop.
 func (w *world) cancelContext() {
-	synctest.Wait()
+	w.settle()
 	w.locked(func() {
 		if w.cancel == nil {
 			return
@@ -224,21 +235,4 @@ type entry struct {
 	at     time.Duration
 	format string
 	args   []any
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logBuffer) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
