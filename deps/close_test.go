@@ -74,6 +74,16 @@ func TestClose(t *testing.T) {
 		noError(t, a.stop())
 		equal(t, "tunnel's turn", tunnel.close.times()[0].Sub(events.close.times()[0]), time.Second)
 	})
+	for flush, want := range map[time.Duration]time.Duration{8 * time.Second: 8 * time.Second, time.Hour: 14650 * time.Millisecond} {
+		bubble(t, "what a failed start has written gets the stop timeout for a flush of "+flush.String(), func(t *testing.T) {
+			var f fake
+			f.close.set(slow(flush))
+			a := build(t, fx.StartTimeout(time.Hour), deps.Optional("events", f.dialling()), fx.Invoke(func(lc fx.Lifecycle, h *handle) {
+				lc.Append(fx.StartHook(func(ctx context.Context) error { return errors.Join(h.Do(ctx, returning(nil)), errRefused) }))
+			}))
+			equal(t, "start", timed(func() { wantError(t, a.start(), "OnStart hook") }), want)
+		})
+	}
 	bubble(t, "a failed fx.New ends consumers, though nothing was opened", func(t *testing.T) {
 		var f fake
 		returned := make(chan error, 1)

@@ -45,3 +45,38 @@ func TestFirstContact(t *testing.T) {
 		})
 	}
 }
+
+func TestFirstContactOfOneThatComesLater(t *testing.T) {
+	for name, tc := range map[string]struct {
+		tunnel, events behaviour
+		waits          time.Duration
+		admitted       bool
+	}{
+		"a call waits for both":           {slow(300 * time.Millisecond), slow(300 * time.Millisecond), 600 * time.Millisecond, true},
+		"for a second in all":             {slow(700 * time.Millisecond), hang, time.Second, false},
+		"and not once the first has died": {fail(errRefused), succeed, 0, false},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			var tunnel, events fake
+			var h *handle
+			tunnel.open.set(tc.tunnel)
+			events.open.set(tc.events)
+			started(t, deps.Optional("tunnel", tunnel.dialling(), deps.Named()),
+				deps.Optional("events", events.dialling(), deps.After("tunnel")), fx.Populate(&h))
+			equal(t, "first call", timed(func() { equal(t, "admitted", h.Do(t.Context(), returning(nil)) == nil, tc.admitted) }), tc.waits)
+		})
+	}
+}
+
+func TestFirstContactOfOneThatStartsOff(t *testing.T) {
+	t.Setenv("READYFX_OFF", "events")
+	bubble(t, "a hung one costs one second", func(t *testing.T) {
+		var f fake
+		f.open.set(hang)
+		a, h := optionalHandle(t, f.dialling())
+		noError(t, a.registry.Switch("events", true))
+		for _, want := range []time.Duration{time.Second, 0} {
+			equal(t, "call", timed(func() { wantError(t, h.Do(t.Context(), returning(nil)), "connecting") }), want)
+		}
+	})
+}

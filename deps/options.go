@@ -54,9 +54,9 @@ func CheckEvery(d time.Duration) Option {
 	return option(func(p *watch.Policy) { p.CheckEvery = d })
 }
 
-// AttemptTimeout bounds one Dial, Check or Recover, and a Close after a failed
-// start. The default is 3s. During a critical start, an attempt
-// that times out doubles the next one's time.
+// AttemptTimeout bounds one Dial, Check or Recover, and the Close of an unused client
+// after a failed start. The default is 3s. During a critical start, an attempt that
+// times out doubles the next one's time.
 func AttemptTimeout(d time.Duration) Option {
 	return option(func(p *watch.Policy) { p.AttemptTimeout = d })
 }

@@ -122,3 +122,17 @@ func TestRunRestartsAFailingConsumer(t *testing.T) {
 		})
 	}
 }
+
+func TestErrorOfTheWorkInHandIsLogged(t *testing.T) {
+	for want, err := range []error{context.Canceled, errors.New("commit refused")} {
+		bubble(t, err.Error(), func(t *testing.T) {
+			var intake, inHand step
+			inHand.set(fail(err))
+			a, h := optionalHandle(t, new(fake).dialling())
+			result := consume(t, h, &intake, &inHand)
+			noError(t, a.stop())
+			noError(t, <-result)
+			a.wantLogged(want, "level=WARN", "consumer failed", err.Error())
+		})
+	}
+}

@@ -144,7 +144,11 @@ func (o *orchestrator) closeDependencies(i int) error {
 		o.log().Info("stopping: closing dependencies")
 	}
 	b := o.renewedStopBudget()
-	err := o.registry.Close(b.ctx, o.endOfStep(b, i), o.phase().neverServed())
+	deadline, rollback := o.endOfStep(b, i), o.phase().neverServed()
+	if ofStop := o.stopDeadline(context.Background(), 0); rollback && ofStop.Before(deadline) {
+		deadline = ofStop // A start timeout that allows for a migration is too long for a Close.
+	}
+	err := o.registry.Close(b.ctx, deadline, rollback)
 	o.log().Info("service has stopped", "after", time.Since(o.began).Round(time.Millisecond))
 	o.registry.FlushLog(o.endOfStep(b, i)) // The logger's own OnStop hook may be next.
 	return err

@@ -13,8 +13,8 @@ import (
 )
 
 // Close ends the checks, and closes every dependency by the deadline, side by side
-// except where After orders them. If hurried, each gets one AttemptTimeout at most.
-// The error names those that may have lost data; each failure is logged.
+// except where After orders them. If hurried, one whose handle was never used gets
+// one AttemptTimeout at most. The error names those that may have lost data; each failure is logged.
 func (r *Registry) Close(ctx context.Context, deadline time.Time, hurried bool) error {
 	r.Drain()
 	r.endWorking(nil)
@@ -88,7 +88,7 @@ func (d *Dependency) close(ctx context.Context, deadline time.Time, hurried bool
 	d.mu.Unlock()
 
 	unreachable := d.State() != Up && !d.mayHoldData()
-	if soon := time.Now().Add(d.AttemptTimeout); (hurried || unreachable) && soon.Before(deadline) {
+	if soon := time.Now().Add(d.AttemptTimeout); (hurried && !d.used.Load() || unreachable) && soon.Before(deadline) {
 		deadline = soon
 	}
 	// Running calls get all the time but a tail, which is for the flush.

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -97,6 +98,8 @@ func (c *consumer) run(intake, work context.Context, s *Session) {
 		} else if c.failures >= failuresToWarn {
 			c.setWarning(fmt.Errorf("a consumer keeps failing: %w", err))
 		}
+	case errors.Is(intake.Err(), context.Canceled) && !errors.Is(err, context.Canceled) && c.State() != Down:
+		c.Warn("a consumer failed while it finished the work in hand", err)
 	}
 }
 

@@ -11,14 +11,29 @@ import (
 const firstContact = time.Second
 
 // awaitFirstAttempt returns the view once the first attempt has ended, or has had
-// its time, or ctx has ended. It returns at once if that attempt is not under way.
+// its time, or ctx has ended. It returns at once unless that attempt is under way,
+// or only waits for the first attempts of those that the dependency comes After.
 func (d *Dependency) awaitFirstAttempt(ctx context.Context, v *view) *view {
-	began := v.firstTried
-	if began.IsZero() && d.turnHasCome() {
+	began := v.firstAttempt
+	if began.IsZero() {
+		if !d.awaitsTurn() {
+			return v
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, firstContact) // A whole chain costs a call no more than one link.
+		defer cancel()
+		for _, before := range d.Before() {
+			if b := before.view.Load(); b.State == Connecting {
+				before.awaitFirstAttempt(ctx, b)
+			}
+			if !before.available() {
+				return d.view.Load()
+			}
+		}
 		began = time.Now() // The watcher is about to begin.
 	}
 	left := firstContact - time.Since(began)
-	if began.IsZero() || left <= 0 || !v.LastCheck.IsZero() {
+	if left <= 0 || !v.LastCheck.IsZero() {
 		return v
 	}
 	timer := time.NewTimer(left)
@@ -31,15 +46,10 @@ func (d *Dependency) awaitFirstAttempt(ctx context.Context, v *view) *view {
 	return d.view.Load()
 }
 
-// turnHasCome reports whether nothing keeps the watcher from its first attempt.
-func (d *Dependency) turnHasCome() bool {
+// awaitsTurn reports whether only those that the dependency comes After can keep its
+// watcher from the first attempt.
+func (d *Dependency) awaitsTurn() bool {
 	d.mu.Lock()
-	launched := d.launched
-	d.mu.Unlock()
-	for _, before := range d.Before() {
-		if !before.available() {
-			return false
-		}
-	}
-	return launched && isClosed(d.released) && d.registry.checks.Err() == nil
+	defer d.mu.Unlock()
+	return d.launched && isClosed(d.released) && d.registry.serving.Err() == nil
 }

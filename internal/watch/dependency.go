@@ -97,6 +97,8 @@ type view struct {
 	checkTook time.Duration
 	// firstTried and firstSettled bound the dependency's step of the start.
 	firstTried, firstSettled time.Time
+	// firstAttempt is when that began. For one that starts Off, it is no step of the start.
+	firstAttempt time.Time
 }
 
 func newDependency(r *Registry, spec *Spec) *Dependency {

@@ -52,12 +52,14 @@ func (s *Spec) checkWithin() status.Seconds {
 	return max(status.In(s.CheckEvery)*(1+checkJitter), status.In(s.MaxBackoff)) + 3*status.In(s.AttemptTimeout)
 }
 
-// noteTurn begins the dependency's step of the start.
+// noteTurn notes the first attempt, which begins the dependency's step of the start.
 func (d *Dependency) noteTurn() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if v := *d.view.Load(); v.firstTried.IsZero() && !isClosed(d.firstUp) {
-		v.firstTried = time.Now()
+	if v := *d.view.Load(); v.firstAttempt.IsZero() {
+		if v.firstAttempt = time.Now(); !isClosed(d.firstUp) {
+			v.firstTried = v.firstAttempt
+		}
 		d.view.Store(&v)
 	}
 }

@@ -94,10 +94,13 @@ func (d *Dependency) Release() {
 // connectEagerly waits, inside fx.New, until d is Up. The other Eager
 // dependencies connect meanwhile.
 func (r *Registry) connectEagerly(d *Dependency) error {
-	if err := d.launchEarly(); err != nil || isClosed(d.firstUp) {
+	if err := d.launchEarly(); err != nil {
 		return err
 	}
-	r.events.Waiting()
+	r.events.Waiting() // Even if it is Up already, a migration may follow.
+	if isClosed(d.firstUp) {
+		return nil
+	}
 	for _, other := range r.All() {
 		if other.Eager {
 			_ = other.launchEarly() // It is tried again, and reported, when the graph asks for it.
