@@ -1,8 +1,10 @@
 package natsdep
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,44 +12,66 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/serveraddr"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// benign reports whether err is about the call, not about the server's health.
+// benign reports whether err is anything but a fault of the connection, or a timeout.
 func benign(err error) bool {
-	if api, ok := errs.As[*jetstream.APIError](err); ok && api != nil {
-		return isCallersFault(api.Code)
+	if op, ok := errs.As[*net.OpError](err); ok && op.Op == "write" {
+		return false
 	}
-	if api, ok := errs.As[*nats.APIError](err); ok && api != nil {
-		return isCallersFault(api.Code)
-	}
-	return diagnose.IsAny(err,
-		nats.ErrNoResponders, nats.ErrMaxPayload, nats.ErrBadSubject, nats.ErrBadQueueName, nats.ErrInvalidMsg,
-		nats.ErrKeyNotFound, nats.ErrKeyDeleted, nats.ErrInvalidKey, nats.ErrNoKeysFound,
-		nats.ErrBucketNotFound, nats.ErrObjectNotFound,
-		jetstream.ErrKeyNotFound, jetstream.ErrKeyDeleted, jetstream.ErrInvalidKey, jetstream.ErrNoKeysFound,
-		jetstream.ErrBucketNotFound, jetstream.ErrObjectNotFound, jetstream.ErrNoMessages)
+	return !diagnose.IsAny(err, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed,
+		nats.ErrConnectionReconnecting, nats.ErrDisconnected, nats.ErrNoServers, nats.ErrStaleConnection,
+		nats.ErrReconnectBufExceeded, jetstream.ErrNoHeartbeat, jetstream.ErrTooManyStalledMsgs)
 }
 
-// isCallersFault judges a JetStream error code; they follow HTTP's.
-func isCallersFault(code int) bool {
-	return code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
+// explainHandleErrors makes a Warning of JetStream's prompt refusals. They must not open the
+// circuit, since other streams and core NATS go on working.
+func explainHandleErrors(calls *deps.Calls) {
+	(*watch.Calls)(calls).ExplainHandleErrors(func(err error) error {
+		if !isJetStreamRefusal(err) {
+			return nil
+		}
+		return deps.Warn(fmt.Errorf("JetStream refuses calls: %w (check that it is enabled, and that the stream exists and has room)", err))
+	})
+}
+
+func isJetStreamRefusal(err error) bool {
+	code := 0 // JetStream's codes follow HTTP's.
+	if api, ok := errs.As[*jetstream.APIError](err); ok && api != nil {
+		code = api.Code
+	} else if api, ok := errs.As[*nats.APIError](err); ok && api != nil {
+		code = api.Code
+	}
+	return code == http.StatusServiceUnavailable || code == http.StatusTooManyRequests ||
+		diagnose.IsAny(err, nats.ErrNoStreamResponse, jetstream.ErrNoStreamResponse, nats.ErrJetStreamNotEnabled, jetstream.ErrJetStreamNotEnabled)
 }
 
 func closedError(conn *nats.Conn) error {
+	const fix = "it will not reopen: leave it open, with unlimited reconnects"
 	if cause := conn.LastError(); cause != nil {
-		return fmt.Errorf("%w: %w", nats.ErrConnectionClosed, cause)
+		return fmt.Errorf("%w: %w (%s)", nats.ErrConnectionClosed, cause, fix)
 	}
-	return nats.ErrConnectionClosed
+	return fmt.Errorf("%w (%s)", nats.ErrConnectionClosed, fix)
+}
+
+func isRejection(err error) bool {
+	return diagnose.IsAny(err, nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked, nats.ErrAccountAuthExpired)
+}
+
+// transientRejection words a rejected login that the next attempt may get past.
+func transientRejection(options *nats.Options, err error) error {
+	return fmt.Errorf("%w (%s, and the server's auth callout if it has one)", name(options, err), diagnose.FixCredentials)
 }
 
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
 	switch {
-	case diagnose.IsAny(err, nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked,
-		nats.ErrAccountAuthExpired, nats.ErrNkeysNotSupported):
+	case isRejection(err), errors.Is(err, nats.ErrNkeysNotSupported):
 		return diagnose.FixCredentials
 	case diagnose.IsAny(err, nats.ErrSecureConnRequired, nats.ErrSecureConnWanted):
 		return "client and server must agree on TLS"
@@ -56,14 +80,16 @@ func remedy(err error) string {
 }
 
 // describe words a check's error.
-func describe(conn *nats.Conn, err error) error {
+func describe(options *nats.Options, err error) error {
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, nats.ErrConnectionClosed) && conn.IsClosed() && remedy(err) == "" {
-		err = fmt.Errorf("%w (it will not reopen: leave it open, with unlimited reconnects)", err)
-	}
-	return diagnose.Check(serverName(&conn.Opts), err, remedy, secrets(&conn.Opts)...)
+	return diagnose.Check(serverName(options), err, remedy, secrets(options)...)
+}
+
+// name puts the server's name before err, and masks the secrets.
+func name(options *nats.Options, err error) error {
+	return diagnose.Name(serverName(options), err, secrets(options)...)
 }
 
 func serverName(options *nats.Options) string {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,26 +15,32 @@ import (
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
-// The service is ready without NATS, and consumes whenever NATS is Up.
+// The service is ready without NATS. It subscribes once NATS is Up, and at the stop it handles the
+// messages that it has received.
 func ExampleDriver() {
-	consume := func(ctx, _ context.Context, conn *nats.Conn) error {
-		orders, err := conn.Subscribe("orders", func(msg *nats.Msg) { slog.Info("order", "bytes", len(msg.Data)) })
+	consume := func(intake, work context.Context, conn *nats.Conn) error {
+		orders, err := conn.Subscribe("orders", func(msg *nats.Msg) { slog.InfoContext(work, "order", "bytes", len(msg.Data)) })
 		if err != nil {
 			return err
 		}
-		<-ctx.Done()
-		return orders.Unsubscribe()
+		handled := make(chan struct{})
+		orders.SetClosedHandler(func(string) { close(handled) })
+		<-intake.Done()
+		if err := orders.Drain(); err != nil { // Unsubscribe would drop the messages that wait.
+			return err
+		}
+		select {
+		case <-handled:
+		case <-work.Done():
+		}
+		return nil
 	}
 	fx.New(
 		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
 		deps.Optional("events", natsdep.Driver(os.Getenv("NATS_URL"), nats.Name("billing"))),
 		fx.Invoke(func(lc fx.Lifecycle, events *deps.Handle[*nats.Conn]) {
-			ctx, cancel := context.WithCancel(context.Background())
-			var consumer sync.WaitGroup
-			lc.Append(fx.StartStopHook(
-				func() { consumer.Go(func() { _ = events.Run(ctx, consume) }) }, // its only error is ctx's
-				func() { cancel(); consumer.Wait() },
-			))
+			// Run returns at the drain, and the stop waits for it. Its only error is its context's.
+			lc.Append(fx.StartHook(func() { go func() { _ = events.Run(context.Background(), consume) }() }))
 		}),
 	).Run()
 }

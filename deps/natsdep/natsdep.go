@@ -3,31 +3,20 @@
 //	deps.Optional("events", natsdep.Driver(os.Getenv("NATS_URL")))
 //
 // [Driver] builds, flushes and closes the connection, and [Provided] watches one that the graph
-// builds. The check is a flush. No responders, a missing key and other errors about one call do not
-// count against the circuit. Consume inside [deps.Handle.Run].
+// builds. The check is a flush. Only timeouts and faults of the connection count against the
+// circuit. Consume inside [deps.Handle.Run].
 package natsdep
 
 import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/deps/internal/driverkit"
-	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/serveraddr"
-)
-
-const (
-	// Publish succeeds on a mute socket, so the client's own pings must find one: the third
-	// unanswered tick reconnects.
-	pingInterval = 4 * time.Second
-	// A write to a full socket holds the lock that every call needs.
-	flusherTimeout = 2 * time.Second
 )
 
 // Driver returns a driver for the servers at url, a comma-separated list as [nats.Connect] takes
@@ -38,55 +27,39 @@ const (
 // A constructor may subscribe on it; one that needs the server (requests, JetStream, headers)
 // needs [deps.Eager].
 //
-// PingInterval defaults to 4s and FlusherTimeout to 2s. opts override them and anything else, but
-// for this: the connection always reconnects, without limit, and its dialer resolves host names.
-// Close flushes within its deadline, and its error counts the messages that were not confirmed.
+// The options are nats.go's defaults and opts, but for this: the connection always reconnects,
+// without limit, and a custom dialer is given host names. Close flushes until its deadline, also
+// through an outage, and its error counts the messages that were not confirmed.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...nats.Option) deps.Driver[*nats.Conn] {
-	var links driverkit.Clients[*nats.Conn, link]
-	var foreign flushes
-	return deps.Driver[*nats.Conn]{
-		New: func() (*nats.Conn, error) {
-			options, err := configure(url, opts)
-			if err != nil {
-				return nil, deps.Misconfigured(fmt.Errorf("nats: %w", err))
-			}
-			l, err := newLink(options)
-			if err != nil {
-				return nil, deps.Misconfigured(redact.Error(fmt.Errorf("nats: correct the options: %w", err), secrets(&options)...))
-			}
-			links.Add(l.conn, l)
-			return l.conn, nil
-		},
-		Check: func(ctx context.Context, conn *nats.Conn) error {
-			if l := links.Get(conn); l != nil {
-				return describe(conn, l.check(ctx))
-			}
-			return foreign.checkProvided(ctx, conn)
-		},
-		Recover: func(ctx context.Context, conn *nats.Conn) error {
-			if l := links.Get(conn); l != nil {
-				l.sockets.DropSuspects()
-				return nil
-			}
-			return recoverProvided(ctx, conn)
-		},
-		Close: func(ctx context.Context, conn *nats.Conn) error {
-			if l := links.Remove(conn); l != nil {
-				return diagnose.Name(serverName(&conn.Opts), l.close(ctx), secrets(&conn.Opts)...)
-			}
-			conn.Close()
-			return nil
-		},
-		Benign: benign,
+	all := new(monitors)
+	driver := all.driver()
+	driver.New = func() (*nats.Conn, error) {
+		options, err := configure(url, opts)
+		if err != nil {
+			return nil, deps.Misconfigured(fmt.Errorf("nats: %w", err))
+		}
+		conn, redialer, err := build(options)
+		if err != nil {
+			return nil, deps.Misconfigured(redact.Error(fmt.Errorf("nats: correct the options: %w", err), secrets(&options)...))
+		}
+		context.AfterFunc(all.get(conn, redialer).life, redialer.abort) // The service may close it too.
+		return conn, nil
 	}
+	driver.Close = func(ctx context.Context, conn *nats.Conn) error {
+		m := all.get(conn, nil)
+		if redialer, ok := m.transport.(*redialer); ok {
+			return name(&m.options, m.close(ctx, redialer))
+		}
+		conn.Close()
+		return nil
+	}
+	return driver
 }
 
 func configure(url string, opts []nats.Option) (nats.Options, error) {
 	options := nats.GetDefaultOptions()
-	options.PingInterval = pingInterval
-	options.FlusherTimeout = flusherTimeout
 	for server := range strings.SplitSeq(url, ",") {
 		if server = serveraddr.Trim(server); server != "" {
 			options.Servers = append(options.Servers, server)

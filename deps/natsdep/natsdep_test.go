@@ -1,6 +1,11 @@
 package natsdep_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,12 +41,38 @@ func TestNewRefusesABadAddressOrOption(t *testing.T) {
 	}
 }
 
-func TestSignsOfASickServerAreNotBenign(t *testing.T) {
-	for _, err := range []error{
-		nats.ErrTimeout, nats.ErrReconnectBufExceeded, jetstream.ErrJetStreamNotEnabled, jetstream.ErrNoStreamResponse,
+func TestOnlyFaultsOfTheConnectionCountAgainstTheCircuit(t *testing.T) {
+	for err, want := range map[error]bool{
+		nats.ErrTimeout:                                        false,
+		nats.ErrReconnectBufExceeded:                           false,
+		nats.ErrConnectionClosed:                               false,
+		context.DeadlineExceeded:                               false,
+		&net.OpError{Op: "write", Err: os.ErrDeadlineExceeded}: false,
+
+		nats.ErrNoResponders:                 true,
+		jetstream.ErrNoStreamResponse:        true,
+		jetstream.ErrJetStreamNotEnabled:     true,
+		errors.New("the order has no items"): true,
 	} {
-		if natsdep.Driver("").Benign(err) {
-			t.Errorf("%v is benign", err)
+		if got := natsdep.Driver("").Benign(fmt.Errorf("announcing: %w", err)); got != want {
+			t.Errorf("%v: benign is %v, want %v", err, got, want)
 		}
+	}
+}
+
+func TestOptionsThatCanEndWorkAreTheLibrarys(t *testing.T) {
+	driver := natsdep.Driver("bus.invalid")
+	conn, err := driver.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	limits := func(o nats.Options) string {
+		return fmt.Sprint(o.PingInterval, o.MaxPingsOut, o.FlusherTimeout, o.Timeout, o.DrainTimeout, o.ReconnectBufSize)
+	}
+	if got, want := limits(conn.Opts), limits(nats.GetDefaultOptions()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if err := driver.Close(t.Context(), conn); err != nil {
+		t.Error(err)
 	}
 }

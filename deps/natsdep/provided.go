@@ -4,89 +4,96 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
-// Provided returns a source for a *nats.Conn that the graph builds, flushes and closes. It is
-// checked with a flush, and made to reconnect while Down. Its options stay its own: give it
+// reconnectWait is how long a check gives a provided connection to come back, before it reports why not.
+const reconnectWait = 250 * time.Millisecond
+
+// Provided returns a source for a *nats.Conn that the graph builds, flushes and closes. It is checked
+// as [Driver]'s is, and made to reconnect if it is half-open. Its options stay its own: give it
 // nats.MaxReconnects(-1) and nats.IgnoreAuthErrorAbort(), or a long outage closes it for good.
 // It is safe for concurrent use.
-func Provided() deps.Source[*nats.Conn] {
-	return deps.Provided(deps.Driver[*nats.Conn]{Check: new(flushes).checkProvided, Recover: recoverProvided, Benign: benign})
+func Provided() deps.Source[*nats.Conn] { return deps.Provided(new(monitors).driver()) }
+
+// monitors holds the monitor of each open connection, since one source may serve several applications.
+type monitors struct {
+	mu sync.Mutex
+	of map[*nats.Conn]*monitor
 }
 
-// checkProvided ends with ctx, though its flush may go on waiting for the connection's lock, which
-// nothing here can free. So flushes take turns, and at most one for each connection is left waiting.
-func (turns *flushes) checkProvided(ctx context.Context, conn *nats.Conn) error {
-	ctx, cancel := driverkit.ForCheck(ctx)
-	defer cancel()
-	ended := make(chan struct{})
-	for {
-		earlier, busy := turns.LoadOrStore(conn, ended)
-		if !busy {
-			break
-		}
-		select {
-		case <-earlier.(chan struct{}):
-		case <-ctx.Done():
-			return describe(conn, ctx.Err())
+// driver returns what both forms have in common.
+func (ms *monitors) driver() deps.Driver[*nats.Conn] {
+	return deps.Driver[*nats.Conn]{
+		Watch:          func(conn *nats.Conn, calls *deps.Calls) bool { return ms.get(conn, nil).watch(calls) },
+		Check:          func(ctx context.Context, conn *nats.Conn) error { return ms.get(conn, nil).check(ctx) },
+		Recover:        func(_ context.Context, conn *nats.Conn) error { return ms.get(conn, nil).replaceIfHalfOpen() },
+		Benign:         benign,
+		IgnoresContext: true,
+	}
+}
+
+// get returns conn's monitor. If it has none, it gets one until it is closed, as a connection that
+// built has dialled, or else as a provided one.
+func (ms *monitors) get(conn *nats.Conn, built *redialer) *monitor {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	m := ms.of[conn]
+	if m != nil {
+		return m
+	}
+	if built != nil {
+		m = newMonitor(conn, built.user, built)
+	} else {
+		m = newMonitor(conn, conn.Opts, provided{conn})
+	}
+	if ms.of == nil {
+		ms.of = make(map[*nats.Conn]*monitor)
+	}
+	ms.of[conn] = m
+	context.AfterFunc(m.life, func() {
+		ms.mu.Lock()
+		defer ms.mu.Unlock()
+		delete(ms.of, conn)
+	})
+	return m
+}
+
+// provided is the transport of a connection that was built elsewhere.
+type provided struct{ conn *nats.Conn }
+
+func (p provided) reconnect(ctx context.Context, settled <-chan struct{}) error {
+	// An extra attempt would use up one of those after which the connection closes for good.
+	if p.conn.Opts.MaxReconnect < 0 && p.conn.Opts.IgnoreAuthErrorAbort && p.conn.IsReconnecting() {
+		if err := p.conn.ForceReconnect(); err != nil {
+			return err
 		}
 	}
-	var err error
-	go func() {
-		defer close(ended)
-		defer turns.Delete(conn)
-		err = flushProvided(ctx, conn)
-	}()
 	select {
-	case <-ended:
-		return err
+	case <-settled:
+		return nil
 	case <-ctx.Done():
-		return describe(conn, ctx.Err())
+		return ctx.Err()
+	case <-time.After(reconnectWait):
 	}
+	// This waits for an attempt that is running.
+	if cause := p.conn.LastError(); p.conn.IsReconnecting() {
+		return cmp.Or(cause, nats.ErrNoServers)
+	}
+	<-settled
+	return nil
 }
 
-// flushes maps a connection to a channel that is closed when its flush ends.
-type flushes struct{ sync.Map }
+func (provided) reads() uint64 { return 0 }
 
-func flushProvided(ctx context.Context, conn *nats.Conn) error {
-	if !conn.IsConnected() {
-		awaitReconnect(ctx, conn)
-	}
-	switch conn.Status() {
-	case nats.CLOSED:
-		return describe(conn, closedError(conn))
-	case nats.RECONNECTING, nats.CONNECTING, nats.DISCONNECTED:
-		return describe(conn, cmp.Or(conn.LastError(), nats.ErrNoServers))
-	default:
-		return describe(conn, conn.FlushWithContext(ctx))
-	}
-}
-
-// awaitReconnect gives the attempt that recoverProvided began a moment to finish.
-func awaitReconnect(ctx context.Context, conn *nats.Conn) {
-	ctx, cancel := driverkit.Share(ctx, 0.25)
-	defer cancel()
-	settled := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
-	defer conn.RemoveStatusListener(settled)
-	if conn.IsReconnecting() {
-		select {
-		case <-settled:
-		case <-ctx.Done():
-		}
-	}
-}
-
-func recoverProvided(ctx context.Context, conn *nats.Conn) error {
-	ctx, cancel := driverkit.Share(ctx, 1.0/3)
-	defer cancel()
-	// A connection that has healed by itself keeps its socket, and what is in flight on it.
-	if conn.IsClosed() || conn.IsConnected() && conn.FlushWithContext(ctx) == nil {
+func (p provided) replace(isDead func() bool) error {
+	// A blocked write holds the lock, and may release it because the connection works again.
+	if !p.conn.IsConnected() || !isDead() || !p.conn.Opts.AllowReconnect {
 		return nil
 	}
-	return describe(conn, conn.ForceReconnect())
+	return p.conn.ForceReconnect()
 }

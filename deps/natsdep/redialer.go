@@ -6,45 +6,39 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-
-	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
 var errNotStarted = errors.New("not dialled before its first check")
 
-// redialer steers nats.go's reconnect loop through its two hooks: the dialer, and the pause between
-// passes over the servers. ForceReconnect would not do to cut a pause short: it drops a connection
-// that has just come up, and says nothing of how the attempt went.
+// redialer is the transport of a connection that the driver builds. It steers nats.go's reconnect
+// loop through its two hooks: the dialer, and the pause between passes over the servers.
+// ForceReconnect would not do to cut a pause short: it drops a connection that has just come up,
+// and says nothing of how the attempt went.
 type redialer struct {
-	user    nats.Options // as they were before the redialer took over
-	sockets sockets.Set
+	*dialer
 	started atomic.Bool
 	built   atomic.Pointer[nats.Conn]
-	retry   chan chan<- error // ends the pause; the channel gets the cause if the pass fails
-
-	life   context.Context
-	cancel context.CancelFunc
+	retry   chan chan<- error // A send ends the pause. The channel gets the cause if the pass fails.
 
 	mu      sync.Mutex
 	asker   chan<- error
 	dialErr error
 }
 
-func newRedialer(options *nats.Options) *redialer {
-	r := &redialer{user: *options, retry: make(chan chan<- error)}
-	r.life, r.cancel = context.WithCancel(context.Background())
+// build returns a connection that has not dialled yet.
+func build(options nats.Options) (*nats.Conn, *redialer, error) {
+	r := &redialer{dialer: newDialer(options), retry: make(chan chan<- error)}
 
 	// Connect's one dial is refused, which leaves a connection that is reconnecting.
 	options.CustomDialer = r
 	options.CustomReconnectDelayCB = r.pause
 	options.RetryOnFailedConnect = true
-	options.SkipHostLookup = true // nats.go's lookup has no deadline
+	options.SkipHostLookup = true // nats.go would look the name up here, and could not be aborted.
 	options.AllowReconnect = true
 	options.MaxReconnect = -1
 	options.IgnoreAuthErrorAbort = true
@@ -55,13 +49,13 @@ func newRedialer(options *nats.Options) *redialer {
 			}
 		}
 	}
-	return r
-}
-
-// abort ends whatever the connection is waiting for, and every later dial.
-func (r *redialer) abort() {
-	r.cancel()
-	r.sockets.Close()
+	conn, err := options.Connect()
+	if err != nil {
+		r.abort()
+		return nil, nil, err
+	}
+	r.built.Store(conn)
+	return conn, r, nil
 }
 
 // Dial implements nats.CustomDialer.
@@ -69,33 +63,37 @@ func (r *redialer) Dial(network, address string) (net.Conn, error) {
 	if !r.started.Load() {
 		return nil, errNotStarted
 	}
-	r.sockets.Drop() // nats.go leaves the socket of a failed handshake open
-	conn, err := r.sockets.Track(r.dial(network, address))
+	conn, err := r.dialer.Dial(network, address)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.dialErr = err
 	return conn, err
 }
 
-func (r *redialer) dial(network, address string) (net.Conn, error) {
-	if r.user.CustomDialer != nil {
-		return r.user.CustomDialer.Dial(network, address)
+// reconnect has each server tried once, now.
+func (r *redialer) reconnect(ctx context.Context, settled <-chan struct{}) error {
+	r.started.Store(true)
+	failed := make(chan error, 1)
+	for retry := r.retry; ; retry = nil {
+		select {
+		case retry <- failed:
+		case err := <-failed:
+			return err
+		case <-settled:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	dialer := net.Dialer{Timeout: cmp.Or(r.user.Timeout, nats.DefaultTimeout)}
-	if r.user.Dialer != nil {
-		dialer = *r.user.Dialer
-	}
-	// The option is read by name, because the oldest supported nats.go does not have it.
-	if allow := reflect.Indirect(reflect.ValueOf(r.user).FieldByName("AllowMultipathTCP")); allow.Kind() == reflect.Bool {
-		dialer.SetMultipathTCP(allow.Bool())
-	}
-	return dialer.DialContext(r.life, network, address)
 }
 
-// SkipTLSHandshake passes on the question that nats.go asks of a custom dialer.
-func (r *redialer) SkipTLSHandshake() bool {
-	dialer, ok := r.user.CustomDialer.(interface{ SkipTLSHandshake() bool })
-	return ok && dialer.SkipTLSHandshake()
+func (r *redialer) reads() uint64 { return r.readCount.Load() }
+
+// replace closes the socket, which works while a write holds the lock, and leaves requests waiting
+// for their replies on the next one.
+func (r *redialer) replace(func() bool) error {
+	r.sockets.Drop()
+	return nil
 }
 
 // pause runs between passes, without the connection's lock. It does the waiting itself, so that a
@@ -111,7 +109,7 @@ func (r *redialer) pause(passes int) time.Duration {
 		r.asker = asker
 	case <-timer.C:
 	case <-r.life.Done():
-		return nats.DefaultReconnectWait // cut short by Conn.Close, which follows abort
+		return nats.DefaultReconnectWait // Conn.Close follows abort, and cuts this short.
 	}
 	return 0
 }
@@ -125,7 +123,7 @@ func (r *redialer) reportFailedPass() {
 	defer r.mu.Unlock()
 	select {
 	case r.asker <- cmp.Or(r.dialErr, handshakeErr, nats.ErrNoServers):
-	default: // nobody asked
+	default: // Nobody has asked.
 	}
 	r.asker = nil
 }

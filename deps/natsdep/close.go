@@ -1,0 +1,107 @@
+package natsdep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+)
+
+const (
+	// reportTime is kept back from a close, so that it can report a loss before its caller gives up.
+	reportTime = 250 * time.Millisecond
+	// retryWait is the pause between a close's attempts to reconnect.
+	retryWait = 250 * time.Millisecond
+)
+
+// close flushes and closes a connection that the driver built. Only closing its socket can end a
+// call that waits for the lock, so that is what happens when the time is up.
+func (m *monitor) close(ctx context.Context, r *redialer) error {
+	left := driverkit.Remaining(ctx)
+	ctx, cancel := context.WithTimeout(ctx, left-min(left/4, reportTime))
+	defer cancel()
+	defer r.abort()
+	defer context.AfterFunc(ctx, r.abort)()
+	defer m.conn.Close()
+
+	if err := m.awaitDrain(ctx); err != nil {
+		return err
+	}
+	if m.conn.IsClosed() {
+		return nil
+	}
+	if n, err := m.flushAll(ctx); err != nil {
+		return fmt.Errorf("closed with %d published messages unconfirmed, which may be lost: %w", n, err)
+	}
+	return nil
+}
+
+// flushAll tries until ctx ends, since the server may be back by then. With its error, it returns
+// how many messages the server has not confirmed.
+func (m *monitor) flushAll(ctx context.Context) (unconfirmed uint64, err error) {
+	var onLostSocket uint64
+	for m.unconfirmed() > 0 {
+		if cause := m.connect(ctx); cause != nil {
+			if ctx.Err() == nil {
+				err = cause // A later cause would only be what the abort made of the socket.
+			}
+			// What was written to a socket that is gone cannot be sent again.
+			if buffered, _ := m.conn.Buffered(); buffered <= 0 || !sleep(ctx, retryWait) {
+				return max(onLostSocket, m.unconfirmed()), cmp.Or(err, ctx.Err())
+			}
+			continue
+		}
+		n := m.unconfirmed()
+		switch err = m.flush(ctx, m.conn.Stats()); {
+		case ctx.Err() != nil && err != nil:
+			return max(onLostSocket, n), ctx.Err()
+		case errors.Is(err, errInterrupted):
+			onLostSocket = n
+		case err != nil:
+			return n, err
+		case onLostSocket == 0:
+			return 0, nil // Publishers that are still running must not prolong the close.
+		default:
+			return onLostSocket, errInterrupted
+		}
+	}
+	return 0, nil
+}
+
+// awaitDrain lets a drain that the service began finish: Conn.Drain returns before it has.
+func (m *monitor) awaitDrain(ctx context.Context) error {
+	ended := m.conn.StatusChanged(nats.CLOSED, nats.RECONNECTING)
+	defer m.conn.RemoveStatusListener(ended)
+	if !m.conn.IsDraining() {
+		return nil
+	}
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("closed before its drain had finished, with %d published messages unconfirmed "+
+			"and received ones perhaps not handled: %w", m.unconfirmed(), ctx.Err())
+	}
+	return nil
+}
+
+func (m *monitor) unconfirmed() uint64 {
+	confirmed := m.confirmed.Load()
+	return m.conn.Stats().OutMsgs - confirmed
+}
+
+// sleep reports whether it has lasted its whole time.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

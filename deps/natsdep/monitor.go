@@ -1,0 +1,173 @@
+package natsdep
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/readyfx/readyfx/deps"
+)
+
+const (
+	// pollEvery is how often a monitor reads what nats.go has no hook for.
+	pollEvery = 200 * time.Millisecond
+	// repliesPerPoll is more than it takes to outweigh any number of earlier failures.
+	repliesPerPoll = 64
+	// reconnectSpread keeps the replicas that lose a server together from checking together.
+	reconnectSpread = 500 * time.Millisecond
+)
+
+// transport is what differs between a connection that the driver built and a provided one.
+type transport interface {
+	// reconnect is called while the connection is down. It returns nil once settled is
+	// closed, or before that the reason why the connection is still down.
+	reconnect(ctx context.Context, settled <-chan struct{}) error
+	// reads returns a count that grows with the bytes from the server, if they can be seen.
+	reads() uint64
+	// replace gives up the socket for a new one, provided that isDead still holds.
+	replace(isDead func() bool) error
+}
+
+// monitor follows one connection until it is closed. nats.go holds one lock through every dial,
+// handshake and write, so a monitor calls the connection only on goroutines that nobody must wait for.
+type monitor struct {
+	conn      *nats.Conn
+	options   nats.Options // They are the user's, without the driver's hooks.
+	transport transport
+	calls     atomic.Pointer[deps.Calls]
+
+	life context.Context // It ends when the connection is closed.
+	end  context.CancelFunc
+
+	online      atomic.Bool
+	hasLoggedIn atomic.Bool
+	rejected    atomic.Bool   // It is set once the credentials are known to be wrong.
+	confirmed   atomic.Uint64 // It is OutMsgs before the last flush that was answered.
+
+	mu             sync.Mutex
+	ping           *ping
+	probe          *probe
+	confirmedBytes uint64
+	discovered     []string
+	lastDenial     error
+}
+
+func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *monitor {
+	m := &monitor{conn: conn, options: options, transport: transport}
+	m.life, m.end = context.WithCancel(context.Background())
+	go m.follow()
+	return m
+}
+
+// watch is the driver's Watch. The server's replies are the messages that arrive: a publish that
+// returns nil proves nothing, because nats.go buffers it while disconnected.
+func (m *monitor) watch(calls *deps.Calls) (seesReplies bool) {
+	m.calls.Store(calls)
+	explainHandleErrors(calls)
+	return true
+}
+
+func (m *monitor) checkSoon() {
+	if calls := m.calls.Load(); calls != nil {
+		calls.CheckSoon()
+	}
+}
+
+func (m *monitor) recordReplies(n uint64) {
+	if calls := m.calls.Load(); calls != nil {
+		for range min(n, repliesPerPoll) {
+			calls.Record(context.Background(), time.Now(), nil)
+		}
+	}
+}
+
+// received reads the field, since Conn.Stats would wait for the lock.
+func (m *monitor) received() uint64 { return atomic.LoadUint64(&m.conn.InMsgs) }
+
+// follow brings a check forward whenever the connection is lost or comes back.
+func (m *monitor) follow() {
+	defer m.end()
+	lost := !m.conn.IsConnected()
+	for m.awaitConnection(m.life) == nil {
+		m.hasLoggedIn.Store(true)
+		m.online.Store(true)
+		if lost {
+			m.checkSoon()
+		}
+		m.countRepliesUntilLost()
+		m.online.Store(false)
+		if m.conn.IsClosed() {
+			return
+		}
+		lost = true
+		time.AfterFunc(rand.N(reconnectSpread), m.checkSoon)
+	}
+}
+
+func (m *monitor) countRepliesUntilLost() {
+	lost := m.conn.StatusChanged(nats.RECONNECTING, nats.CLOSED)
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	defer m.conn.RemoveStatusListener(lost)
+	for counted, up := m.received(), isUp(m.conn); up; {
+		select {
+		case <-lost:
+			m.online.Store(false) // Removing the listener may wait for a whole dial.
+			return
+		case <-poll.C:
+			received := m.received()
+			m.recordReplies(received - counted)
+			counted = received
+		}
+	}
+}
+
+// awaitConnection returns when the connection is up, and fails if it is closed or ctx ends.
+func (m *monitor) awaitConnection(ctx context.Context) error {
+	for !isUp(m.conn) {
+		// A listener serves for one event, because an older nats.go drops one that has a backlog.
+		changed := m.conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
+		if !isUp(m.conn) && !m.conn.IsClosed() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+		m.conn.RemoveStatusListener(changed)
+		if m.conn.IsClosed() {
+			return closedError(m.conn)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// connect returns nil once the connection is up, or else why it is not.
+func (m *monitor) connect(ctx context.Context) error {
+	if isUp(m.conn) {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var err error
+	settled := make(chan struct{})
+	go func() {
+		defer close(settled)
+		err = m.awaitConnection(ctx)
+	}()
+	if cause := m.transport.reconnect(ctx, settled); cause != nil {
+		return cause
+	}
+	return err
+}
+
+func isUp(conn *nats.Conn) bool {
+	status := conn.Status()
+	return status == nats.CONNECTED || status == nats.DRAINING_SUBS || status == nats.DRAINING_PUBS
+}
