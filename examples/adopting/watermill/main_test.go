@@ -1,0 +1,14 @@
+//go:build unix
+
+package main
+
+import (
+	"testing"
+
+	"github.com/readyfx/readyfx/examples/adopting/internal/program"
+	"github.com/readyfx/readyfx/examples/adopting/internal/queuetest"
+)
+
+func TestMain(m *testing.M) { program.Main(m, main) }
+
+func TestRouter(t *testing.T) { queuetest.Run(t, queuetest.Stream) }
