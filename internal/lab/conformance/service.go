@@ -51,12 +51,7 @@ type Service struct {
 
 // NewService builds an application from options, without a listener.
 func NewService(t *testing.T, options ...fx.Option) *Service {
-	s := &Service{t: t}
-	s.app = fx.New(fx.NopLogger, fx.Supply(slog.New(slog.NewTextHandler(s, nil))),
-		lifecycle.Module(lifecycle.Config{DrainDelay: -1}), fx.Options(options...),
-		fx.Invoke(func(registry *deps.Registry) {
-			registry.Subscribe(func(status deps.Status) { fmt.Fprintf(s, "status: %v %+v\n", status.State, status.Err) })
-		}))
+	s := newService(t, lifecycle.Config{DrainDelay: -1}, options)
 	t.Cleanup(func() {
 		if err := s.Stop(); err != nil {
 			t.Errorf("stop: %v", err)
@@ -66,6 +61,18 @@ func NewService(t *testing.T, options ...fx.Option) *Service {
 			t.Log(s.Log())
 		}
 	})
+	return s
+}
+
+func newService(t *testing.T, config lifecycle.Config, options []fx.Option) *Service {
+	s := &Service{t: t}
+	s.app = fx.New(fx.NopLogger, fx.Supply(slog.New(slog.NewTextHandler(s, nil))),
+		lifecycle.Module(config), fx.Options(options...),
+		fx.Invoke(func(registry *deps.Registry) {
+			registry.Subscribe(func(status deps.Status) {
+				fmt.Fprintf(s, "status: %v, error: %+v, warning: %+v\n", status.State, status.Err, status.Warning)
+			})
+		}))
 	return s
 }
 

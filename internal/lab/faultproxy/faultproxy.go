@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
@@ -20,32 +22,51 @@ type Proxy struct {
 	tb    testing.TB
 	addr  string
 	proxy *toxiproxy.Proxy
+	name  *movableName // Only StartMovable sets it.
 
 	mu        sync.Mutex
-	thawed    chan struct{} // It is closed unless the proxy is frozen.
+	link      link
+	changed   chan struct{} // Each change of link closes and replaces it.
 	refused   chan struct{} // Refuse closes and replaces it.
 	failovers int
 	cutReply  bool
 	open      int
+	accepted  int
+}
+
+// link holds the faults that delay bytes and lose none. Its zero value is healthy.
+type link struct {
+	frozen            bool
+	oneWay, login     time.Duration
+	requests, replies *rate.Limiter // They are nil unless the link is narrow.
 }
 
 // Start returns a healthy proxy to upstream, which stops when the test ends.
 func Start(tb testing.TB, upstream string) *Proxy {
 	tb.Helper()
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	p := &Proxy{tb: tb, addr: servers.SteadyAddr(tb), thawed: make(chan struct{}), refused: make(chan struct{})}
+	p := &Proxy{tb: tb, addr: servers.SteadyAddr(tb), changed: make(chan struct{}), refused: make(chan struct{})}
 	p.proxy = toxiproxy.NewProxy(api, tb.Name(), p.addr, upstream)
-	close(p.thawed)
 	for _, stream := range []string{"upstream", "downstream"} {
-		spec := fmt.Sprintf(`{"type": %q, "stream": %q}`, valveType, stream)
+		spec := fmt.Sprintf(`{"type": %q, "stream": %q}`, toxicType, stream)
 		toxic, err := p.proxy.Toxics.AddToxicJson(strings.NewReader(spec))
 		if err != nil {
 			tb.Fatalf("adding the %s toxic: %v", stream, err)
 		}
-		*toxic.Toxic.(*valve) = valve{proxy: p, replies: stream == "downstream"}
+		*toxic.Toxic.(*direction) = direction{proxy: p, replies: stream == "downstream"}
 	}
 	p.Restore()
 	tb.Cleanup(p.Refuse)
+	return p
+}
+
+// StartMovable is [Start] for a proxy that can [Proxy.MoveTo] another server. That costs each
+// connection a second hop.
+func StartMovable(tb testing.TB, upstream string) *Proxy {
+	tb.Helper()
+	name := startName(tb, upstream)
+	p := Start(tb, name.listener.Addr().String())
+	p.name = name
 	return p
 }
 
@@ -55,32 +76,53 @@ func (p *Proxy) Addr() string { return p.addr }
 // Refuse closes every connection and refuses new ones, as a server that has exited does.
 func (p *Proxy) Refuse() {
 	p.proxy.Stop()
-	p.thaw()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(p.refused)
 	p.refused = make(chan struct{})
 }
 
-// Freeze accepts connections and holds every byte, as a stopped process does. At boot it is a
-// black hole.
-func (p *Proxy) Freeze() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	select {
-	case <-p.thawed:
-		p.thawed = make(chan struct{})
-	default:
-	}
+// Disconnect closes every connection, and goes on accepting new ones. Other faults stay.
+func (p *Proxy) Disconnect() {
+	p.tb.Helper()
+	p.Refuse()
+	p.listen()
 }
 
-// Restore ends Refuse and Freeze. What was held is delivered.
+// Freeze accepts connections and holds every byte, as a stopped process does. At boot it is a
+// black hole, and with a later Restore it is a lossless stall.
+func (p *Proxy) Freeze() { p.change(func(l *link) { l.frozen = true }) }
+
+// Delay adds roundTrip to every exchange, half of it each way. Bytes in flight overlap, as on a
+// long cable.
+func (p *Proxy) Delay(roundTrip time.Duration) {
+	p.change(func(l *link) { l.oneWay = roundTrip / 2 })
+}
+
+// Narrow limits each direction to bytesPerSecond, which all the connections share.
+func (p *Proxy) Narrow(bytesPerSecond int) {
+	limit := rate.Limit(bytesPerSecond)
+	p.change(func(l *link) { l.requests, l.replies = rate.NewLimiter(limit, packet), rate.NewLimiter(limit, packet) })
+}
+
+// DelayLogins holds the bytes of each connection that opens from now on, until it is wait old.
+func (p *Proxy) DelayLogins(wait time.Duration) { p.change(func(l *link) { l.login = wait }) }
+
+// Restore ends Refuse, Freeze, Delay, Narrow and DelayLogins. What was held is delivered.
 func (p *Proxy) Restore() {
 	p.tb.Helper()
-	p.thaw()
-	if err := p.proxy.Start(); err != nil && !errors.Is(err, toxiproxy.ErrProxyAlreadyStarted) {
-		p.tb.Fatalf("starting the proxy: %v", err)
+	p.change(func(l *link) { *l = link{} })
+	p.listen()
+}
+
+// MoveTo sends new connections to another server, and leaves the open ones with theirs, as a
+// changed DNS record does. The proxy must come from [StartMovable].
+func (p *Proxy) MoveTo(upstream string) {
+	p.tb.Helper()
+	if p.name == nil {
+		p.tb.Fatal("MoveTo needs a proxy from StartMovable")
 	}
+	p.name.target.Store(&upstream)
 }
 
 // FailOver makes the open connections half-open for good, while new ones work.
@@ -104,12 +146,24 @@ func (p *Proxy) Open() int {
 	return p.open
 }
 
-func (p *Proxy) thaw() {
+// Accepted returns the number of connections that clients have opened so far.
+func (p *Proxy) Accepted() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	select {
-	case <-p.thawed:
-	default:
-		close(p.thawed)
+	return p.accepted
+}
+
+func (p *Proxy) change(edit func(*link)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	edit(&p.link)
+	close(p.changed)
+	p.changed = make(chan struct{})
+}
+
+func (p *Proxy) listen() {
+	p.tb.Helper()
+	if err := p.proxy.Start(); err != nil && !errors.Is(err, toxiproxy.ErrProxyAlreadyStarted) {
+		p.tb.Fatalf("starting the proxy: %v", err)
 	}
 }

@@ -23,10 +23,10 @@ const (
 	bufferedWrites = 100
 )
 
-// A testCase is one row of the suite, on a rig of its own.
+// A testCase is one clean fault, on a setup of its own.
 type testCase[T any] struct {
 	*testing.T
-	Rig[T]
+	Setup[T]
 }
 
 func (r *testCase[T]) inflict(fault func(*faultproxy.Proxy)) {
@@ -157,7 +157,7 @@ func (r *testCase[T]) poolFull() {
 
 func (r *testCase[T]) misconfigured() {
 	if len(r.Misconfigured) == 0 {
-		r.Fatal("the rig has no misconfigured driver")
+		r.Fatal("the setup has no misconfigured driver")
 	}
 	for name, faulty := range r.Misconfigured {
 		r.Run(name, func(t *testing.T) {
@@ -179,7 +179,7 @@ func (r *testCase[T]) misconfigured() {
 
 func (r *testCase[T]) benign() {
 	if len(r.Benign) == 0 {
-		r.Fatal("the rig has no benign call")
+		r.Fatal("the setup has no benign call")
 	}
 	handle, _, _ := r.healthy()
 	for name, call := range r.Benign {

@@ -1,8 +1,3 @@
-// Package conformance is the one suite of faults that every driver must survive,
-// on a real client and a real server behind a fault proxy.
-//
-// It runs with the checks sped up. With READYFX_LAB_PACE=default, it runs at
-// the library's default settings instead.
 package conformance
 
 import (
@@ -18,8 +13,11 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
-// A Rig is one driver and a server of its own, for one test.
-type Rig[T any] struct {
+// Rig is the earlier name of [Setup].
+type Rig[T any] = Setup[T]
+
+// A Setup is one driver and a server of its own, for one of the clean faults.
+type Setup[T any] struct {
 	// Proxies carry every connection from the client, and fail together. Each
 	// comes from [Proxy].
 	Proxies []*faultproxy.Proxy
@@ -50,13 +48,17 @@ type Rig[T any] struct {
 // A Misconfiguration is a faulty driver, and a part of the error that it must give.
 type Misconfiguration[T any] struct {
 	Driver deps.Driver[T]
-	Graph  fx.Option // in place of Driver: builds a faulty client for the rig's Provided source
+	Graph  fx.Option // in place of Driver: builds a faulty client for the setup's Provided source
 	Says   string
 }
 
-// Run puts a driver through every fault, each on a new rig. The faults that must
+// setups bounds how many clean faults run at once, since each starts servers of its own, and
+// whole clusters would starve each other.
+var setups = make(chan struct{}, 10)
+
+// Run puts a driver through every clean fault, each on a new setup. The faults that must
 // sit out several timeouts are long tests.
-func Run[T any](t *testing.T, newRig func(*testing.T) Rig[T]) {
+func Run[T any](t *testing.T, newSetup func(*testing.T) Setup[T]) {
 	for _, row := range []struct {
 		name string
 		run  func(*testCase[T])
@@ -78,20 +80,18 @@ func Run[T any](t *testing.T, newRig func(*testing.T) Rig[T]) {
 				long.Test(t)
 			}
 			t.Parallel()
-			row.run(&testCase[T]{T: t, Rig: newRig(t)})
+			setups <- struct{}{}
+			t.Cleanup(func() { <-setups })
+			row.run(&testCase[T]{T: t, Setup: newSetup(t)})
 		})
 	}
 }
 
 // Main is the TestMain of a driver's tests. It fails them if a goroutine is left.
 func Main(m *testing.M, options ...goleak.Option) {
-	// The rows mostly wait, so more of them than cores can run at once. The long
-	// tests start whole clusters of servers, which would starve each other at that rate.
-	parallel := "12"
-	if long.Enabled() {
-		parallel = "5"
-	}
-	if err := flag.Set("test.parallel", parallel); err != nil {
+	// The tests mostly wait, so all that are parallel run at once, whatever -parallel says.
+	flag.Parse()
+	if err := flag.Set("test.parallel", "1000"); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m, options...)
