@@ -10,51 +10,45 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// bound stands in a value group for a driver that From builds. Asking for the
-// group makes the graph build the driver before an Eager dependency needs it.
-type bound struct{}
-
-const eagerGroup = `group:"readyfx.eager"`
-
-// Names are in hex, since a comma in a group's name would begin an option.
-func driverGroup(name string) string { return fmt.Sprintf(`group:"readyfx.driver.%x"`, name) }
-func afterGroup(name string) string  { return fmt.Sprintf(`group:"readyfx.after.%x"`, name) }
-
-// bareClient provides a critical dependency's T, and has the dependency adopt
+// bareClient puts the driver's client in the graph, and has the dependency adopt
 // whatever T the graph ends up with.
 func bareClient[T any](spec *watch.Spec) []fx.Option {
 	handle := nameTag(spec)
-	adopt := fx.Invoke(fx.Annotate((*Handle[T]).adopt, fx.ParamTags(handle, handle+` optional:"true"`)))
-	relay := func(fn any, from, to string) fx.Option {
-		return fx.Provide(fx.Annotate(fn, fx.ParamTags(from), fx.ResultTags(to)))
-	}
 	var options []fx.Option
-	if spec.Driver == nil {
-		options = append(options, relay(func(*Handle[T]) bound { return bound{} }, handle, driverGroup(spec.Name)))
+	if spec.Eager {
+		options = eagerOptions[T](spec)
+	} else if spec.Driver == nil {
+		options = append(options, announceDriver[T](spec))
 	}
-	if !spec.Eager {
+	earlier := afterGroup(spec.Name)
+	if spec.Replaces {
+		// A decorator that does not take T keeps T's constructor from running.
+		replace := func(h *Handle[T], _ []bound, _ *watch.Registry) (T, error) { return h.provideBare() }
+		open := func(h *Handle[T], _ []bound) error { return h.openUnasked() }
 		return append(options,
-			relay((*Handle[T]).provideBare, handle, handle), adopt)
+			fx.Decorate(fx.Annotate(replace, fx.ParamTags(handle, earlier), fx.ResultTags(handle))),
+			fx.Invoke(fx.Annotate(open, fx.ParamTags(handle, earlier))))
 	}
-
-	join := func([]bound) bound { return bound{} }
-	for _, name := range spec.After {
-		options = append(options, relay(join, driverGroup(name), afterGroup(spec.Name)))
-	}
+	provide := func(h *Handle[T], _ []bound) (T, error) { return h.provideBare() }
 	return append(options,
-		relay(join, driverGroup(spec.Name), eagerGroup),
-		relay(func(p watch.Probes) watch.Probes { return p }, `optional:"true"`, `group:"readyfx.probes"`),
-		fx.Provide(fx.Annotate(func(h *Handle[T], _ []bound) (T, error) { return h.provideBare() },
-			fx.ParamTags(handle, afterGroup(spec.Name)), fx.ResultTags(handle))),
-		fx.Invoke(fx.Annotate(func([]bound) {}, fx.ParamTags(eagerGroup))),
-		adopt)
+		fx.Provide(fx.Annotate(provide, fx.ParamTags(handle, earlier), fx.ResultTags(handle))),
+		fx.Invoke(fx.Annotate((*Handle[T]).adopt, fx.ParamTags(handle, handle+` optional:"true"`))))
+}
+
+// openUnasked has a client that replaces another opened in fx.New, like any other,
+// even if nothing asks for it.
+func (h *Handle[T]) openUnasked() error {
+	if h.dep.State() == watch.Off {
+		return nil
+	}
+	return h.dep.OpenEarly()
 }
 
 func (h *Handle[T]) provideBare() (client T, err error) {
-	if err := h.dep.LeftOut(); err != nil {
+	if err := h.dep.LeftOut(); err != nil && h.dep.Critical {
 		return client, h.absent(err)
 	}
-	if h.dep.State() == watch.Off {
+	if h.dep.State() == watch.Off && !h.dep.Guarded {
 		return client, nil
 	}
 	if h.dep.Dials() && !h.dep.Eager {

@@ -21,7 +21,7 @@ type Calls watch.Calls
 //     cannot serve. It is disregarded if the caller gave up quickly.
 //
 // Leave out the calls that never went to the server, and streams that their caller
-// ended. A call under the context of Dial, Check or Recover is ignored.
+// ended. A call under the context of Dial, Check, Recover or Close is ignored.
 func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 	(*watch.Calls)(c).Record(ctx, began, err)
 }

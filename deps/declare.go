@@ -25,8 +25,8 @@ func Critical[T any](name string, timeout time.Duration, src Source[T], opts ...
 // Optional declares a dependency that the service can run without. It connects
 // in the background, where even its New runs.
 //
-// It provides *Handle[T], with a default breaker, and never the bare T. The
-// option may stand in any module, and serve several applications.
+// It provides *Handle[T], with a default breaker, and the bare T only if it is
+// [Guarded]. The option may stand in any module, and serve several applications.
 func Optional[T any](name string, src Source[T], opts ...Option) fx.Option {
 	return declare(newSpec[T](name, false, 0, opts), src)
 }
@@ -49,6 +49,7 @@ func newSpec[T any](name string, critical bool, timeout time.Duration, opts []Op
 		}
 	}
 	spec.FillDefaults()
+	spec.Unavailable = refusalsOf(spec)
 	return spec
 }
 
@@ -61,7 +62,10 @@ func declare[T any](spec *watch.Spec, from Source[T]) fx.Option {
 	spec.Handle, spec.Driver, spec.Provided = reflect.TypeFor[*Handle[T]](), src.driver, src.provided
 
 	options := []fx.Option{provideSpec(spec), src.constructor(spec)}
-	if !spec.Critical || spec.Provided {
+	if spec.Provided && spec.Eager {
+		options = append(options, eagerOptions[T](spec)...)
+	}
+	if !spec.HasBareClient() || spec.Provided {
 		return fx.Options(append(options, fx.Invoke(tagged(spec, func(*Handle[T]) {}, nameTag(spec))))...)
 	}
 	return fx.Options(append(options, bareClient[T](spec)...)...)

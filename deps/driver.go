@@ -47,13 +47,20 @@ type Driver[T any] struct {
 	// the handle stand in for them. With a Watch, a handle admits about one trial
 	// call a second while the dependency is Down.
 	Watch func(client T, calls *Calls) (seesReplies bool)
+	// Guard is called for a [Guarded] declaration, once for each client and after
+	// Watch, to have each of the client's calls go through [Calls.Admit]. It must do no
+	// I/O. If it is nil or fails, so does fx.New.
+	Guard func(client T, calls *Calls) error
+	// Placeholder builds a client that never connects. A [Guarded] declaration
+	// provides it, with every call refused, if it is Off or optional and New has failed.
+	Placeholder func() T
 	// IgnoresContext says that some of the client's calls outlast their context.
 	// Under a breaker, [Handle.Do] then runs its function on another goroutine, and
 	// stops waiting for it when the context ends.
 	IgnoresContext bool
 	// Off says that this configuration does not use the dependency: nothing
-	// is called and no alert is due. The other fields may then be empty, and
-	// a critical declaration provides the zero T.
+	// is called and no alert is due. Unless it is [Guarded], the other fields may
+	// then be empty, and a critical declaration provides the zero T.
 	Off bool
 }
 
@@ -76,9 +83,12 @@ func From[In, T any](build func(In) Driver[T]) Source[T] {
 
 // Provided watches a client that the graph builds and closes, so d must have no
 // New, Dial or Close. The client is first checked after its constructor's
-// OnStart hooks.
+// OnStart hooks, or with [Eager] as soon as that constructor has returned.
 func Provided[T any](d Driver[T]) Source[T] {
 	return source[T]{provided: true, constructor: func(spec *watch.Spec) fx.Option {
+		if spec.Eager {
+			return providedEagerly(spec, d)
+		}
 		return fx.Provide(fx.Annotate(func(registry *watch.Registry, client T) (*Handle[T], error) {
 			return bind(registry, spec, func() (Driver[T], *watch.Driver) {
 				return d, d.watching(client)
@@ -159,6 +169,15 @@ func (d Driver[T]) untyped() *watch.Driver {
 	}
 	if d.Watch != nil {
 		driver.Watch = func(c *watch.Client, calls *watch.Calls) bool { return d.Watch(watch.Opened[T](c), (*Calls)(calls)) }
+	}
+	if d.Guard != nil {
+		driver.Guard = func(c *watch.Client, calls *watch.Calls) error { return d.Guard(watch.Opened[T](c), (*Calls)(calls)) }
+	}
+	if d.Placeholder != nil {
+		driver.Placeholder = func() *watch.Client {
+			client := d.Placeholder()
+			return watch.NewClient(&client)
+		}
 	}
 	if d.Check == nil {
 		driver.Problem = "has an incomplete driver: set Check to one cheap round trip"

@@ -16,6 +16,7 @@ var errRefused = errors.New("connection refused")
 type conn struct {
 	id     int32
 	closes atomic.Int32
+	guard  *deps.Calls
 }
 
 type handle = deps.Handle[*conn]

@@ -12,30 +12,13 @@ import (
 // [ErrUnavailable], unless the dependency is Up and its breaker lets them
 // through. It is safe for concurrent use. Only a declaration makes one.
 type Handle[T any] struct {
-	dep      *watch.Dependency
-	driver   Driver[T]
-	openErr  error                          // It is why the bare client did not open, in fx.New.
-	refusals [watch.States]UnavailableError // They are made ahead, so that refusing allocates nothing.
+	dep     *watch.Dependency
+	driver  Driver[T]
+	openErr error // It is why the bare client did not open, in fx.New.
 }
 
 func newHandle[T any](dep *watch.Dependency, driver Driver[T]) *Handle[T] {
-	h := &Handle[T]{dep: dep, driver: driver}
-	for state := range h.refusals {
-		h.refusals[state] = UnavailableError{Name: dep.Name, RetryAfter: dep.MaxBackoff, reason: watch.State(state).String()}
-	}
-	return h
-}
-
-// begin admits a call, and returns the session to make it on.
-func (h *Handle[T]) begin(ctx context.Context, kind admission.Kind) (*admission.Call, *watch.Session, error) {
-	call, session, state, err := h.dep.Begin(ctx, kind)
-	switch {
-	case call != nil:
-		return call, session, nil
-	case err != nil:
-		return nil, nil, refusedByBreaker(h.dep, err)
-	}
-	return nil, nil, &h.refusals[state]
+	return &Handle[T]{dep: dep, driver: driver}
 }
 
 // Do calls fn with the client, once, and returns its error. Under a breaker, the
@@ -50,7 +33,7 @@ func (h *Handle[T]) begin(ctx context.Context, kind admission.Kind) (*admission.
 // context ends, though fn may still be running. Read what fn writes only after a nil
 // error, or return it through [Call].
 func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) error {
-	call, session, err := h.begin(ctx, admission.Scoped)
+	call, session, err := h.dep.Begin(ctx, admission.Scoped)
 	if err != nil {
 		return err
 	}
@@ -67,7 +50,7 @@ func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) e
 
 // Call is [Handle.Do] for a function with a result.
 func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, T) (R, error)) (result R, _ error) {
-	call, session, err := h.begin(ctx, admission.Scoped)
+	call, session, err := h.dep.Begin(ctx, admission.Scoped)
 	if err != nil {
 		return result, err
 	}
@@ -86,7 +69,7 @@ func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, 
 // calls after the first do nothing, and any goroutine may make them. The outcome
 // is judged by ctx as it is then, so call done before cancelling ctx.
 func (h *Handle[T]) Acquire(ctx context.Context) (client T, done func(error), err error) {
-	call, session, err := h.begin(ctx, admission.Stream)
+	call, session, err := h.dep.Begin(ctx, admission.Stream)
 	if err != nil {
 		return client, func(error) {}, err
 	}
@@ -125,7 +108,7 @@ func (h *Handle[T]) Wait(ctx context.Context) error {
 		return fmt.Errorf("%v is still %v: %w", h.dep.Spec, state, err)
 	}
 	if state != watch.Up {
-		return &h.refusals[state]
+		return h.dep.Unavailable(state, nil)
 	}
 	return nil
 }

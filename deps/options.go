@@ -34,11 +34,26 @@ func After(names ...string) Option {
 }
 
 // Eager makes fx.New wait until a critical dependency is Up before it hands out
-// the client, for constructors that query or migrate. The probes answer
-// meanwhile: live, and not ready. It is the only way to the bare client of a Dial driver, which
+// the client, for constructors that query or migrate. The probes answer meanwhile:
+// live, and not ready. It is the only way to the bare client of a Dial driver, which
 // is then never dialled again.
+//
+// With [Provided], the wait comes after the client's constructor and before those
+// of its users, so the client must need no OnStart hook. The declaration then stands
+// at the root, where it is the client's one decorator.
 func Eager() Option {
 	return option(func(p *watch.Policy) { p.Eager = true })
+}
+
+// Replaces puts the driver's client in the place of the T that another module
+// provides. That module's constructor is not called, and all its users get the
+// driver's client. An optional declaration must be [Guarded] too.
+//
+// The declaration stands at the root, where it is the one decorator of T: a test
+// uses drill.Stub, not fx.Replace. The start fails if the other constructor has run
+// all the same, because something uses a second result of it.
+func Replaces() Option {
+	return option(func(p *watch.Policy) { p.Replaces = true })
 }
 
 // FailsReadiness makes the service unready while a critical dependency is Down.

@@ -48,7 +48,6 @@ func TestRefusals(t *testing.T) {
 		"New and Dial":            {deps.Optional("db", both), "both New and Dial"},
 		"incomplete From":         {deps.Optional("db", deps.From(func(fx.Lifecycle) deps.Driver[*conn] { return unchecked })), "set Check"},
 		"Provided with Dial":      {provided(ok), "remove New, Dial and Close"},
-		"Provided and Eager":      {provided(f.watching(), deps.Eager()), "drop deps.Eager"},
 		"Eager after Provided":    {fx.Options(provided(f.watching()), critical("a", deps.Eager(), deps.After("db"))), "drop deps.After"},
 		"unknown After":           {critical("db", deps.After("valut")), `"valut", which is unknown`},
 		"unknown After, Eager":    {critical("db", deps.After("valut"), deps.Eager()), `"valut", which is unknown`},

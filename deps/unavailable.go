@@ -48,14 +48,22 @@ func (e *UnavailableError) Is(target error) bool {
 // Unwrap returns the breaker's error, if it was the breaker that refused.
 func (e *UnavailableError) Unwrap() error { return e.breaker }
 
-// refusedByBreaker words the error of a call that the breaker did not admit. It leaves alone
-// the error of a context that had already ended.
-func refusedByBreaker(dep *watch.Dependency, err error) error {
-	refusal, ok := errs.As[breakerRefusal](err)
-	if !ok {
-		return err
+// refusalsOf returns the declaration's watch.Spec.Unavailable. It leaves alone the
+// error of a context that had already ended.
+func refusalsOf(spec *watch.Spec) func(watch.State, error) error {
+	var byState [watch.States]UnavailableError // They are made ahead, so that refusing allocates nothing.
+	for state := range byState {
+		byState[state] = UnavailableError{Name: spec.Name, RetryAfter: spec.MaxBackoff, reason: watch.State(state).String()}
 	}
-	return &UnavailableError{Name: dep.Name, RetryAfter: refusal.RetryAfter(), breaker: err}
+	return func(state watch.State, gateErr error) error {
+		if gateErr == nil {
+			return &byState[state]
+		}
+		if refusal, ok := errs.As[breakerRefusal](gateErr); ok {
+			return &UnavailableError{Name: spec.Name, RetryAfter: refusal.RetryAfter(), breaker: gateErr}
+		}
+		return gateErr
+	}
 }
 
 type breakerRefusal interface {

@@ -40,7 +40,7 @@ func (o *orchestrator) planBarriers() startBarriers {
 	for dep, n := range o.provided {
 		// The client was built by the time there were n hooks. Those of them
 		// that are known to be somebody else's can wait for it.
-		inputs := o.graph.TransitiveInputs(fxcompat.KeyOf(dep.Type, dep.GraphName()))
+		inputs := o.graph.TransitiveInputs(clientKey(dep.Spec))
 		for ; n > 0; n-- {
 			from := o.hooks[n-1].origin
 			if !from.Invoked && (!constructors[from.InGraph()] || inputs.Functions[from.InGraph()]) {
@@ -97,8 +97,8 @@ func keysOf(dep *watch.Dependency) []fxcompat.Key {
 		return []fxcompat.Key{"*deps.Registry"}
 	}
 	keys := []fxcompat.Key{fxcompat.KeyOf(dep.Handle, dep.GraphName())}
-	if dep.Critical || dep.Provided {
-		keys = append(keys, fxcompat.KeyOf(dep.Type, dep.GraphName()))
+	if dep.HasBareClient() {
+		keys = append(keys, clientKey(dep.Spec))
 	}
 	return keys
 }

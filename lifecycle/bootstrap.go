@@ -20,6 +20,8 @@ type bootstrapParams struct {
 	Logger       *slog.Logger  `optional:"true"`
 	Orchestrator *orchestrator `optional:"true"`
 	Lifecycle    fx.Lifecycle  // Asking for it makes fx run the decorator now.
+	Shutdowner   fx.Shutdowner
+	Graph        fx.DotGraph
 }
 
 // bootstrap runs before any invoke. It explains the mistakes that fx reports
@@ -32,9 +34,15 @@ func bootstrap(p bootstrapParams) (fxevent.Logger, error) {
 	if err := watch.Clashes(p.Specs); err != nil {
 		return nil, err
 	}
-	if p.Orchestrator == nil {
+	app := fxcompat.AppOf(p.Shutdowner)
+	if err := explainDecorated(p.Specs, app.Err()); err != nil {
+		return nil, err
+	}
+	if p.Orchestrator == nil || app.Err() != nil {
 		return fxevent.NopLogger, nil
 	}
+	p.Orchestrator.graph = fxcompat.Parse(p.Graph).WithDecorators(app.Decorators())
+	p.Orchestrator.registry.Refuse(checkDecorating(p.Specs, p.Orchestrator.graph))
 	p.Orchestrator.setLogger(p.Logger)
 	return fxcompat.OnNested(func(enclosing string) {
 		p.Orchestrator.registry.Refuse(fmt.Errorf(

@@ -61,7 +61,7 @@ func (m chanMutex) Lock()   { m <- struct{}{} }
 func (m chanMutex) Unlock() { <-m }
 
 func newOrchestrator(declared declarations, line moduleLine) *orchestrator {
-	o := &orchestrator{line: line, state: new(state), step: make(chanMutex, 1), provided: map[*watch.Dependency]int{}}
+	o := &orchestrator{line: line, state: new(state), graph: new(fxcompat.Graph), step: make(chanMutex, 1), provided: map[*watch.Dependency]int{}}
 	o.registry = watch.NewRegistry(declared.Specs, declared.Only, declared.Decorator, watch.Events{
 		MissingType: fxcompat.MissingType,
 		Waiting:     o.beginEarly,
@@ -129,7 +129,7 @@ func (o *orchestrator) shutDown(opts ...fx.ShutdownOption) {
 // failNew closes what was opened in an fx.New that has failed, and logs the
 // remedy if it knows one.
 func (o *orchestrator) failNew(err error) {
-	for _, remedy := range advise(err.Error(), o.registry.All()) {
+	for _, remedy := range append(advise(err.Error(), o.registry.All()), o.adviseReplaced(err.Error())...) {
 		o.log().Error("fx.New failed", "remedy", remedy)
 	}
 	deadline := o.stopDeadline(context.Background(), 0)
@@ -165,7 +165,6 @@ type probesParams struct {
 type vetParams struct {
 	fx.In
 	Service   *Service
-	Graph     fx.DotGraph
 	Unmanaged []watch.Unmanaged `group:"readyfx.unmanaged"`
 	Observers []status.Observer `group:"readyfx.observers"`
 }
@@ -175,6 +174,6 @@ func (o *orchestrator) vet(p vetParams) error {
 	if err := o.registry.Refusal(); err != nil {
 		return err
 	}
-	o.graph, o.observers.waiting = fxcompat.Parse(p.Graph), p.Observers
+	o.observers.waiting = p.Observers
 	return o.checkUndeclared(p.Unmanaged)
 }

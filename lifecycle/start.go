@@ -51,6 +51,9 @@ func (o *orchestrator) start(given context.Context) error {
 	o.startBudget.release = func() bool { stopWatching(); return stopTimer() }
 
 	o.hooksStarted = o.nextToStart(0)
+	if err := o.checkReplaced(); err != nil {
+		return o.failStart(err)
+	}
 	if err := o.observers.openAll(); err != nil {
 		return o.failStart(err)
 	}

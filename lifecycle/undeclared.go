@@ -44,6 +44,9 @@ func (o *orchestrator) checkUndeclared(unmanaged []watch.Unmanaged) error {
 		for _, key := range keysOf(dep) {
 			declared[key] = true
 		}
+		if dep.Provided {
+			o.markSameClient(clientKey(dep.Spec), declared)
+		}
 	}
 	exempt := make(map[string]bool, len(unmanaged))
 	for _, u := range unmanaged {
@@ -66,7 +69,8 @@ func (o *orchestrator) checkUndeclared(unmanaged []watch.Unmanaged) error {
 				continue
 			}
 			err := fmt.Errorf("%s from %v is not a declared dependency: use deps.Critical or deps.Optional with deps.Provided, or deps.Unmanaged", key, constructor)
-			if o.service.cfg.AllowUndeclared {
+			// A test's fx.Replace looks the same as a decorator that opens a client.
+			if o.service.cfg.AllowUndeclared || o.graph.IsReplaced(key) {
 				o.log().Warn("a client is undeclared", "error", err)
 			} else {
 				errs = append(errs, err)
@@ -75,3 +79,26 @@ func (o *orchestrator) checkUndeclared(unmanaged []watch.Unmanaged) error {
 	}
 	return errors.Join(errs...)
 }
+
+// markSameClient marks the clients that a Provided one is taken from or returned
+// with, such as the *gorm.DB around a *sql.DB. Watching one watches them all.
+func (o *orchestrator) markSameClient(key fxcompat.Key, declared map[fxcompat.Key]bool) {
+	for _, constructor := range o.graph.ProvidersOf(key) {
+		for _, other := range slices.Concat(constructor.Params, constructor.Results) {
+			isAlias := other.Type() == key.Type() && slices.Contains(constructor.Params, other)
+			if !declared[other] && (isAlias || wraps(other.Type(), key.Type())) {
+				declared[other] = true
+				o.markSameClient(other, declared)
+			}
+		}
+	}
+}
+
+// wrappers lists, for a client type, the others through which the same connections are used.
+var wrappers = map[string][]string{
+	"*sql.DB":       {"*sqlx.DB", "*gorm.DB", "*bun.DB", "*ent.Client"},
+	"*pgxpool.Pool": {"*sql.DB", "*sqlx.DB", "*gorm.DB", "*bun.DB", "*ent.Client"},
+	"*redis.Client": {"redis.UniversalClient"}, "*redis.ClusterClient": {"redis.UniversalClient"},
+}
+
+func wraps(outer, inner string) bool { return slices.Contains(wrappers[inner], outer) }

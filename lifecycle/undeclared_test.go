@@ -16,6 +16,19 @@ func openSQL() *sql.DB { return new(sql.DB) }
 
 func sqlFrom[T any](T) *sql.DB { return new(sql.DB) }
 
+type clientParams struct {
+	fx.In
+	Client *dbClient
+}
+
+type bothPools struct {
+	fx.Out
+	Primary *sql.DB
+	Replica *sql.DB `name:"replica"`
+}
+
+func openBoth() bothPools { return bothPools{Primary: new(sql.DB), Replica: new(sql.DB)} }
+
 func TestUndeclaredClients(t *testing.T) {
 	declare := func(name string, opts ...deps.Option) fx.Option {
 		check := func(context.Context, *sql.DB) error { return nil }
@@ -27,21 +40,27 @@ func TestUndeclaredClients(t *testing.T) {
 		option  fx.Option
 		refusal string // empty if it is accepted
 	}{
-		"plain":                  {fx.Provide(openSQL), "*sql.DB from lifecycle_test.openSQL"},
-		"private":                {fx.Module("child", fx.Provide(fx.Private, openSQL)), "*sql.DB from lifecycle_test.openSQL"},
-		"annotated":              {tagged(`name:"replica"`), "*sql.DB[name=replica] from fx.Supply or an annotated constructor"},
-		"named":                  {fx.Provide(fx.Annotated{Name: "replica", Target: openSQL}), "*sql.DB[name=replica] from lifecycle_test.openSQL"},
-		"supplied":               {fx.Supply(new(sql.DB)), "*sql.DB from fx.Supply"},
-		"in a group":             {tagged(`group:"shards"`), "*sql.DB[group=shards] from fx.Supply or an annotated constructor"},
-		"beside a declared":      {fx.Options(fx.Provide(openSQL), declare("db"), tagged(`name:"replica"`)), "*sql.DB[name=replica]"},
-		"built from the service": {fx.Options(deps.Optional("other", other), fx.Provide(sqlFrom[*lifecycle.Service])), "*sql.DB from"},
-		"another is unmanaged":   {fx.Options(fx.Provide(openSQL), deps.Unmanaged[*dbClient]("local")), "*sql.DB from"},
+		"plain":                    {fx.Provide(openSQL), "*sql.DB from lifecycle_test.openSQL"},
+		"private":                  {fx.Module("child", fx.Provide(fx.Private, openSQL)), "*sql.DB from lifecycle_test.openSQL"},
+		"annotated":                {tagged(`name:"replica"`), "*sql.DB[name=replica] from fx.Supply or an annotated constructor"},
+		"named":                    {fx.Provide(fx.Annotated{Name: "replica", Target: openSQL}), "*sql.DB[name=replica] from lifecycle_test.openSQL"},
+		"supplied":                 {fx.Supply(new(sql.DB)), "*sql.DB from fx.Supply"},
+		"in a group":               {tagged(`group:"shards"`), "*sql.DB[group=shards] from fx.Supply or an annotated constructor"},
+		"beside a declared":        {fx.Options(fx.Provide(openSQL), declare("db"), tagged(`name:"replica"`)), "*sql.DB[name=replica]"},
+		"built from the service":   {fx.Options(deps.Optional("other", other), fx.Provide(sqlFrom[*lifecycle.Service])), "*sql.DB from"},
+		"another is unmanaged":     {fx.Options(fx.Provide(openSQL), deps.Unmanaged[*dbClient]("local")), "*sql.DB from"},
+		"decorated by itself":      {fx.Options(fx.Provide(openSQL), fx.Decorate(sqlFrom[*sql.DB])), "*sql.DB from"},
+		"returned with a declared": {fx.Options(fx.Provide(openBoth), declare("db")), "*sql.DB[name=replica] from"},
 
-		"declared":            {fx.Options(fx.Provide(openSQL), declare("db")), ""},
-		"declared by name":    {fx.Options(tagged(`name:"replica"`), declare("replica", deps.Named())), ""},
-		"built from a client": {fx.Options(deps.Critical("other", time.Second, other), fx.Provide(sqlFrom[*dbClient])), ""},
-		"built from a handle": {fx.Options(deps.Optional("other", other), fx.Provide(sqlFrom[*deps.Handle[*dbClient]])), ""},
-		"unmanaged":           {fx.Options(fx.Provide(openSQL), tagged(`group:"shards"`), deps.Unmanaged[*sql.DB]("in memory")), ""},
+		"decorated from a client":      {fx.Options(deps.Critical("other", time.Second, other), fx.Provide(openSQL), fx.Decorate(sqlFrom[*dbClient])), ""},
+		"decorated in a module":        {fx.Options(deps.Critical("other", time.Second, other), fx.Module("child", fx.Provide(openSQL), fx.Decorate(sqlFrom[clientParams]))), ""},
+		"replaced in a test":           {fx.Options(fx.Provide(openSQL), fx.Replace(new(sql.DB))), ""},
+		"declared under a second name": {fx.Options(fx.Provide(openSQL, fx.Annotated{Name: "db", Target: sqlFrom[*sql.DB]}), declare("db", deps.Named())), ""},
+		"declared":                     {fx.Options(fx.Provide(openSQL), declare("db")), ""},
+		"declared by name":             {fx.Options(tagged(`name:"replica"`), declare("replica", deps.Named())), ""},
+		"built from a client":          {fx.Options(deps.Critical("other", time.Second, other), fx.Provide(sqlFrom[*dbClient])), ""},
+		"built from a handle":          {fx.Options(deps.Optional("other", other), fx.Provide(sqlFrom[*deps.Handle[*dbClient]])), ""},
+		"unmanaged":                    {fx.Options(fx.Provide(openSQL), tagged(`group:"shards"`), deps.Unmanaged[*sql.DB]("in memory")), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := &harness{T: t}

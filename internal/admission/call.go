@@ -34,6 +34,9 @@ type Call struct {
 	progress atomic.Int32
 }
 
+// Unrecorded returns a call that no gate has admitted, and that records nothing.
+func Unrecorded(ctx context.Context) *Call { return &Call{Context: ctx} }
+
 type innermostKey struct{}
 
 // Value finds the call by its gate, or as the innermost one.

@@ -87,7 +87,7 @@ func (g *Gate) Nested(ctx context.Context) *Call {
 	if outer, ok := ctx.Value(g).(*Call); !ok || outer.progress.Load() == closed {
 		return nil
 	}
-	return &Call{Context: ctx}
+	return Unrecorded(ctx)
 }
 
 // Admit is Begin for a call that is known not to be nested. The observer may be nil.

@@ -83,7 +83,7 @@ func (d Decorator) stubbed(spec *watch.Spec, declared *watch.Driver) (*watch.Dri
 		return declared, nil
 	case !got.AssignableTo(declared.Type):
 		problem = fmt.Sprintf("needs a %v, and got a %v: pass a value of the declared type", declared.Type, got)
-	case spec.Provided && !declared.Off && !sameClient(declared.Given.Value(), stub.Client):
+	case spec.Provided && !spec.Eager && !declared.Off && !sameClient(declared.Given.Value(), stub.Client):
 		problem = "is Provided, so the graph would go on using a client of its own: give the same client to fx.Replace too"
 	default:
 		return stub.driver(declared), nil
@@ -99,9 +99,13 @@ func (s *Stub) driver(declared *watch.Driver) *watch.Driver {
 	pointer.Elem().Set(s.Client)
 	pass := func(context.Context, *watch.Client) error { return nil }
 
-	driver := *declared
-	driver.Off, driver.Problem, driver.Watch, driver.IgnoresContext = false, "", nil, false
-	driver.Open = func(context.Context) (*watch.Client, error) { return watch.NewClient(pointer.Interface()), nil }
+	driver := *declared.Unwatched()
+	driver.Off, driver.Problem, driver.IgnoresContext, driver.Substitute = false, "", false, true
+	client := watch.NewClient(pointer.Interface())
+	if declared.Given != nil {
+		driver.Given = client
+	}
+	driver.Open = func(context.Context) (*watch.Client, error) { return client, nil }
 	driver.Fetch = func(context.Context) (any, error) { return pointer.Interface(), nil }
 	driver.Check, driver.Recover, driver.Close = pass, pass, pass
 	return &driver

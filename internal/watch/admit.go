@@ -11,10 +11,24 @@ import (
 // maxTrials bounds the trial calls that a hung dependency can hold.
 const maxTrials = 8
 
-// Begin admits one of the service's calls, and returns the session to make it on.
-// If there is no client to use, it returns no call and the state. The error is the
-// gate's. Unless the call is nil, its Close must follow.
-func (d *Dependency) Begin(ctx context.Context, kind admission.Kind) (*admission.Call, *Session, State, error) {
+// route is the way by which a call reaches the client.
+type route int
+
+const (
+	// handleCall keeps the client open until it has ended.
+	handleCall route = iota
+	// bareCall does not, since closing the client is what ends a plain one's streams.
+	bareCall
+	routes
+)
+
+// Begin admits a handle's call, and returns the session to make it on. Unless it
+// fails, the call's Close must follow.
+func (d *Dependency) Begin(ctx context.Context, kind admission.Kind) (*admission.Call, *Session, error) {
+	return d.begin(ctx, kind, handleCall)
+}
+
+func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (*admission.Call, *Session, error) {
 	v := d.view.Load()
 	if v.State == Connecting {
 		v = d.awaitFirstAttempt(ctx, v)
@@ -22,29 +36,27 @@ func (d *Dependency) Begin(ctx context.Context, kind admission.Kind) (*admission
 	s := v.session
 	if s != nil {
 		if nested := s.gate.Nested(ctx); nested != nil {
-			return nested, s, v.State, nil
+			return nested, s, nil
 		}
 	}
 
-	var call *admission.Call
-	var err error
-	switch {
-	case v.State == Up && s.enter():
-		call, err = s.gate.Admit(ctx, kind, s)
-	case v.admitsTrials && s.trials.take() && s.enter():
-		if call, err = s.gate.AdmitPastCircuit(ctx, kind, &s.trials); err == nil {
-			s.trials.running.Add(1)
-		}
-	default:
-		return nil, nil, d.refuse(v), nil
+	trial := v.admitsTrials && s.trials.take()
+	if usable := s != nil && (v.State == Up || trial); !usable || by == handleCall && !s.enter() {
+		return nil, nil, d.Unavailable(d.refuse(v), nil)
 	}
+	admit, o := s.gate.Admit, &s.observers[by]
+	if trial {
+		admit, o = s.gate.AdmitPastCircuit, &s.trials.observers[by]
+		s.trials.running.Add(1)
+	}
+	call, err := admit(ctx, kind, o)
 	if err != nil {
-		s.users.leave()
+		o.Closed()
 		d.counts.notAdmitted(err)
-		return nil, nil, v.State, err
+		return nil, nil, d.Unavailable(v.State, err)
 	}
 	d.markUsed()
-	return call, s, v.State, nil
+	return call, s, nil
 }
 
 // refuse counts a call for which there is no client, and returns the state to give
@@ -67,7 +79,23 @@ func (d *Dependency) refuse(v *view) State {
 // past their deadline. Without a breaker, nothing would bound those left running.
 func (s *Session) IgnoresContext() bool { return s.driver.IgnoresContext && s.dep.Breaker != nil }
 
-// Ended implements admission.Observer.
+// observer is the admission.Observer of one sort of a session's calls.
+type observer struct {
+	*Session
+	route route
+	trial bool
+}
+
+func (o *observer) Closed() {
+	if o.trial {
+		o.trials.running.Add(-1)
+	}
+	if o.route == handleCall {
+		o.users.leave()
+	}
+}
+
+// Ended counts a call, and takes it as evidence.
 func (s *Session) Ended(call *admission.Call, outcome admission.Outcome, err error) {
 	d := s.dep
 	d.counts.ended(outcome, err)
@@ -90,16 +118,14 @@ func (s *Session) Ended(call *admission.Call, outcome admission.Outcome, err err
 	}
 }
 
-// Closed implements admission.Observer.
-func (s *Session) Closed() { s.users.leave() }
-
-// trials paces and observes the calls that are admitted while Down, so that Down
+// trials paces the calls that are admitted while Down, so that Down
 // does not lock out the evidence against it.
 type trials struct {
-	session *Session
-	due     atomic.Bool
-	running atomic.Int32
-	timer   atomic.Pointer[time.Timer]
+	session   *Session
+	observers [routes]observer
+	due       atomic.Bool
+	running   atomic.Int32
+	timer     atomic.Pointer[time.Timer]
 }
 
 // schedule has the next trial come due in about a second.
@@ -117,13 +143,4 @@ func (t *trials) take() bool {
 	t.schedule()
 	signal(t.session.dep.wanted)
 	return true
-}
-
-func (t *trials) Ended(call *admission.Call, outcome admission.Outcome, err error) {
-	t.session.Ended(call, outcome, err)
-}
-
-func (t *trials) Closed() {
-	t.running.Add(-1)
-	t.session.Closed()
 }

@@ -95,9 +95,7 @@ func (w *watcher) open(ctx context.Context) (*Session, error) {
 	driver := w.driver
 	undo := func() { w.discard(driver, opened) }
 	err := w.attempt(ctx, "connecting", w.timeout, func(ctx context.Context) (err error) {
-		if opened, err = driver.Open(ctx); err == nil {
-			w.attach(driver, opened)
-		}
+		opened, err = w.openClient(ctx, driver)
 		return err
 	}, undo)
 	if err != nil || opened == nil {

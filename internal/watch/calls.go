@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/readyfx/readyfx/internal/admission"
@@ -15,7 +16,7 @@ type Calls struct {
 
 type checkKey struct{}
 
-// IsCheck reports whether ctx is that of a driver's Dial, Check or Recover.
+// IsCheck reports whether ctx is that of a driver's Dial, Check, Recover or Close.
 func IsCheck(ctx context.Context) bool { return ctx.Value(checkKey{}) != nil }
 
 // forCheck marks a driver's own calls, which are no evidence about the service's.
@@ -35,11 +36,28 @@ func Lifetime(ctx context.Context) context.Context {
 	return context.WithoutCancel(ctx)
 }
 
-// attach calls the driver's Watch, once for each client.
-func (d *Dependency) attach(driver *Driver, c *Client) {
-	if c != nil && driver.Watch != nil && !c.attached.Swap(true) {
+// attach calls the driver's Watch and Guard, once for each client.
+func (d *Dependency) attach(driver *Driver, c *Client) error {
+	if c == nil || c.attached.Swap(true) {
+		return nil
+	}
+	if driver.Watch != nil {
 		c.seesReplies.Store(driver.Watch(c, &Calls{dep: d, client: c}))
 	}
+	return d.guard(driver, c)
+}
+
+// openClient opens a client and attaches to it.
+func (d *Dependency) openClient(ctx context.Context, driver *Driver) (*Client, error) {
+	c, err := driver.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.attach(driver, c); err != nil {
+		d.discard(driver, c)
+		return nil, Misconfigured(fmt.Errorf("it cannot be Guarded: %w", err))
+	}
+	return c, nil
 }
 
 // Record notes the outcome of a call that began at began, under ctx.

@@ -73,7 +73,7 @@ func (c *consumer) run(intake, work context.Context, s *Session) {
 
 	intake, endIntake := context.WithCancel(intake)
 	defer endIntake()
-	defer context.AfterFunc(s.current, endIntake)()
+	defer context.AfterFunc(*s.intake.Load(), endIntake)()
 
 	// A function that takes long to fail must run longer than that to be trusted.
 	probation := max(c.MaxBackoff, min(2*c.lastRun, longestProbation))

@@ -19,6 +19,10 @@ type Driver struct {
 	Check, Recover, Close func(context.Context, *Client) error
 	// Watch, unless nil, attaches calls to a client, and reports whether it sees replies.
 	Watch func(*Client, *Calls) bool
+	// Guard, unless nil, has a client's calls admitted by calls.
+	Guard func(*Client, *Calls) error
+	// Placeholder, unless nil, builds a client that never connects.
+	Placeholder func() *Client
 	// Benign recognises errors from a healthy server. It may be nil.
 	Benign func(error) bool
 
@@ -36,14 +40,33 @@ type Driver struct {
 	Off bool
 	// Problem says why the driver cannot be used, with the remedy.
 	Problem string
+	// Substitute is set if the client stands in for the declared one, as in a test.
+	// It is guarded where that can be done.
+	Substitute bool
 	// Given is the client, if somebody else builds and closes it.
 	Given *Client
+}
+
+// Unwatched returns a copy that admits no trial calls, for a test in which the server's
+// replies must not overrule a fault. A guard still finds its client watched.
+func (d *Driver) Unwatched() *Driver {
+	driver := *d
+	driver.Watch = nil
+	if d.Guard != nil && d.Watch != nil {
+		driver.Guard = func(c *Client, calls *Calls) error {
+			d.Watch(c, calls)
+			return d.Guard(c, calls)
+		}
+	}
+	return &driver
 }
 
 // Client holds an open client of any type T. It is safe for concurrent use.
 type Client struct {
 	opened any
 	inUse  atomic.Value
+	// unusable is why there is only a placeholder, or nil.
+	unusable error
 
 	attached    atomic.Bool // Watch has been called for it.
 	seesReplies atomic.Bool // It is what Watch returned.

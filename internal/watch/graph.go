@@ -14,19 +14,23 @@ func (d *Dependency) Bind(driver *Driver) error {
 	if err := d.validateDriver(driver); err != nil {
 		return err
 	}
-	driver, err := d.registry.decorator.Wrap(d.Spec, driver)
+	driver, err := d.registry.wrap(d.Spec, driver)
 	if err != nil {
 		return err
 	}
 	// A hook is added to a Provided client now, before anything else uses it.
-	d.attach(driver, driver.Given)
+	if err := d.attach(driver, driver.Given); err != nil {
+		return fmt.Errorf("%v cannot be Guarded: %w", d.Spec, redact.Error(err))
+	}
 	d.mu.Lock()
 	d.setDriver(driver)
 	if driver.Off {
 		d.moveTo(Off, nil)
 	}
 	d.mu.Unlock()
-	if d.Provided {
+	if d.Provided && d.Eager {
+		d.Release() // Its hooks have yet to run, but Eager says that it needs none.
+	} else if d.Provided {
 		d.registry.events.Provided(d)
 	}
 	return nil
@@ -39,16 +43,16 @@ func (d *Dependency) Dials() bool {
 	return d.baseDriver.Dials
 }
 
-// OpenEarly builds a critical dependency's client inside fx.New and, for an
+// OpenEarly builds the client inside fx.New and, for an
 // Eager one, waits until Up.
 func (d *Dependency) OpenEarly() error {
-	if err := d.build(); err != nil || !d.Eager {
+	if err := d.build(); err != nil || !d.Eager || d.State() == Off {
 		return err
 	}
 	return d.registry.connectEagerly(d)
 }
 
-// Bare returns the session of a critical dependency for good, so that the
+// Bare returns the dependency's session for good, so that the
 // graph can hold its client. For an Eager one it waits until Up.
 func (d *Dependency) Bare() (*Session, error) {
 	if err := d.OpenEarly(); err != nil {
@@ -79,11 +83,12 @@ func (d *Dependency) InGraph() *Session {
 // Replace starts over with another driver, for a client that fx.Replace has
 // put in the place of ours.
 func (d *Dependency) Replace(driver *Driver) error {
+	driver.Substitute = true
 	driver, err := d.registry.decorator.Wrap(d.Spec, driver)
 	if err != nil {
 		return err
 	}
-	d.attach(driver, driver.Given)
+	_ = d.attach(driver, driver.Given) // A substitute that takes no guard is only logged.
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stopWatcher()
@@ -96,22 +101,27 @@ func (d *Dependency) Replace(driver *Driver) error {
 	return nil
 }
 
-// build calls the New of a critical dependency ahead of its watcher.
+func (d *Dependency) buildTimeout(driver *Driver) time.Duration {
+	if d.needsPlaceholder(driver) {
+		return 2 * d.AttemptTimeout // That is one for New, and one for Placeholder.
+	}
+	return d.Timeout
+}
+
+// build calls the New of a dependency whose client the graph holds, ahead of its watcher.
 func (d *Dependency) build() error {
 	d.mu.Lock()
 	driver, built := d.baseDriver, d.session != nil
 	d.mu.Unlock()
-	if built || driver.Dials || d.State() == Off {
+	if built || driver.Dials || d.State() == Off && !d.Guarded {
 		return nil
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), d.Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), d.buildTimeout(driver))
 	defer cancel()
 	var opened *Client
 	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
-		if opened, err = driver.Open(ctx); err == nil {
-			d.attach(driver, opened)
-		}
+		opened, err = d.openClient(ctx, driver)
 		return err
 	}, func(err error) {
 		if err == nil {

@@ -112,7 +112,7 @@ func (r *Registry) add(spec *Spec) (*Dependency, error) {
 	r.decorator.Declare(&own)
 	if own.Driver != nil {
 		var err error
-		if own.Driver, err = r.decorator.Wrap(&own, own.Driver); err != nil {
+		if own.Driver, err = r.wrap(&own, own.Driver); err != nil {
 			return nil, err
 		}
 	}
@@ -120,6 +120,14 @@ func (r *Registry) add(spec *Spec) (*Dependency, error) {
 	r.all = append(r.all, d)
 	r.named[spec.Name] = d
 	return d, nil
+}
+
+// wrap returns the driver to use in the place of a declared one that is valid.
+func (r *Registry) wrap(spec *Spec, driver *Driver) (*Driver, error) {
+	if spec.needsPlaceholder(driver) {
+		driver = spec.orPlaceholder(driver)
+	}
+	return r.decorator.Wrap(spec, driver)
 }
 
 // Resolve returns the dependency of one of the graph's declarations, unless

@@ -23,12 +23,13 @@ type Session struct {
 	gate   *admission.Gate
 	users  *users
 
-	// current ends when the session is retired.
-	current    context.Context
-	endCurrent context.CancelFunc
+	// intake ends when the session is retired or switched off. It is written under dep.mu.
+	intake    atomic.Pointer[context.Context]
+	endIntake context.CancelFunc
 
 	circuit     atomic.Int32          // It is the circuit's last reported state.
 	lastFailure atomic.Pointer[error] // It is the cause if the circuit opens.
+	observers   [routes]observer
 	trials      trials
 }
 
@@ -36,7 +37,10 @@ type Session struct {
 func (d *Dependency) newSession(driver *Driver, c *Client) *Session {
 	s := &Session{dep: d, driver: driver, client: c, users: newUsers()}
 	s.trials.session = s
-	s.current, s.endCurrent = context.WithCancel(context.Background())
+	for by := range routes {
+		s.observers[by], s.trials.observers[by] = observer{s, by, false}, observer{s, by, true}
+	}
+	s.beginIntake()
 	if d.Breaker == nil {
 		s.gate = admission.Unlimited(driver.Benign)
 		return s
@@ -85,7 +89,13 @@ func (s *Session) enter() bool { return s != nil && s.users.enter() }
 
 func (s *Session) retire() {
 	s.users.seal()
-	s.endCurrent()
+	s.endIntake()
+}
+
+func (s *Session) beginIntake() {
+	intake, end := context.WithCancel(context.Background())
+	s.intake.Store(&intake)
+	s.endIntake = end
 }
 
 // retire closes the current client after its last call, and gives it flushTime for
@@ -131,6 +141,6 @@ func (d *Dependency) closeClient(ctx context.Context, driver *Driver, c *Client,
 	d.openCloses.Add(1)
 	return redact.Error(bounded.Until(ctx, deadline, func(ctx context.Context) error {
 		defer d.openCloses.Add(-1)
-		return driver.Close(ctx, c)
+		return driver.Close(forCheck(ctx), c)
 	}, nil))
 }

@@ -31,6 +31,11 @@ type Spec struct {
 	Refreshed bool
 	// Driver is nil if the graph supplies it later, through Bind.
 	Driver *Driver
+	// Unavailable returns the error of a call that the state rules out, or that the
+	// gate has not admitted with gateErr.
+	Unavailable func(state State, gateErr error) error
+	// timesGuardedCalls is set if the declaration itself gives the breaker a timeout.
+	timesGuardedCalls bool
 
 	// Immediate is for a driver that needs no server. Its first round waits for
 	// no hook and no other dependency, and Start returns only after that round.
@@ -45,6 +50,7 @@ type Spec struct {
 // Policy is what a declaration's options set.
 type Policy struct {
 	Named, Eager, FailsReadiness bool
+	Guarded, Replaces            bool
 	After                        []string
 	CheckEvery, AttemptTimeout   time.Duration
 	MinBackoff, MaxBackoff       time.Duration
@@ -70,8 +76,12 @@ func (s *Spec) FillDefaults() {
 	s.DownAfter = cmp.Or(s.DownAfter, 3)
 	s.MaxBackoff = cmp.Or(s.MaxBackoff, max(5*time.Second, s.MinBackoff))
 	s.MinBackoff = cmp.Or(s.MinBackoff, min(50*time.Millisecond, s.MaxBackoff))
+	s.timesGuardedCalls = s.Breaker != nil && s.Breaker.Timeout > 0
 	if s.Critical {
 		s.Severity = cmp.Or(s.Severity, "page")
+		if s.Guarded { // Its handle has had no timeout, and Guarded sets none.
+			s.Breaker = cmp.Or(s.Breaker, &breaker.Config{Timeout: -1})
+		}
 		return
 	}
 	s.Severity = cmp.Or(s.Severity, "ticket")
@@ -85,6 +95,14 @@ func (s *Spec) Class() string {
 	}
 	return "optional"
 }
+
+// HasBareClient reports whether the graph holds the client itself, beside the handle.
+func (s *Spec) HasBareClient() bool {
+	return s.Handle != nil && (s.Critical || s.Provided || s.Guarded)
+}
+
+// Decorates reports whether the declaration is the root's decorator of its client.
+func (s *Spec) Decorates() bool { return s.Replaces || s.Provided && s.Eager }
 
 // GraphName is the name under which the graph holds the handle and the client.
 func (s *Spec) GraphName() string {
@@ -110,8 +128,14 @@ func (s *Spec) validate() error {
 		problem = fmt.Sprintf("has a timeout of %v, in which nothing connects: give it a unit, as in 10*time.Second", s.Timeout)
 	case s.Eager && !s.Critical:
 		problem = "cannot be Eager, since nothing waits for an optional dependency: drop deps.Eager, or use deps.Critical"
-	case s.Eager && s.Provided:
-		problem = "cannot be Eager, since the graph builds its client: drop deps.Eager, or let a driver build the client"
+	case s.Refreshed && (s.Guarded || s.Replaces):
+		problem = "is a value, and has no client to guard or replace: drop deps.Guarded and deps.Replaces"
+	case s.Replaces && s.Handle == nil:
+		problem = "replaces nothing, since it is not in the graph: declare it with deps.Critical or deps.Optional"
+	case s.Replaces && s.Provided:
+		problem = "cannot both watch the graph's client and replace it: give it a driver that builds one, or drop deps.Replaces"
+	case s.Replaces && !s.HasBareClient():
+		problem = "has no bare client to put in the other's place: add deps.Guarded(), or use deps.Critical"
 	case s.FailsReadiness && !s.Critical:
 		problem = "cannot fail readiness: drop deps.FailsReadiness, or use deps.Critical"
 	case min(s.CheckEvery, s.AttemptTimeout, s.MinBackoff, s.MaxBackoff) < 0 || s.DownAfter < 0:
@@ -127,10 +151,14 @@ func (s *Spec) validate() error {
 }
 
 func (s *Spec) validateDriver(driver *Driver) error {
-	if driver.Problem == "" || driver.Off {
+	problem := s.guardProblem(driver)
+	if driver.Problem != "" && !driver.Off {
+		problem = driver.Problem
+	}
+	if problem == "" {
 		return nil
 	}
-	return fmt.Errorf("%v %s", s, driver.Problem)
+	return fmt.Errorf("%v %s", s, problem)
 }
 
 // Clashes explains declarations that would provide the same thing, which fx

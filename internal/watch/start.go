@@ -128,8 +128,8 @@ func (d *Dependency) launchEarly() error {
 	chain := d.WithEarlier()
 	for _, link := range chain {
 		switch {
-		case link.Provided:
-			return fmt.Errorf("%v is Eager but comes After %v, which is Provided and not checked before the start: drop deps.After", d.Spec, link.Spec)
+		case link.Provided && !link.Eager:
+			return fmt.Errorf("%v is Eager but comes After %v, which is Provided and not checked before the start: make that one Eager too, or drop deps.After", d.Spec, link.Spec)
 		case !link.bound():
 			return fmt.Errorf("%v is Eager, and the graph has yet to build the driver of %v: name %q in its deps.After", d.Spec, link.Spec, link.Name)
 		}

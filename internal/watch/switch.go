@@ -19,11 +19,18 @@ func (d *Dependency) Switch(on bool) error {
 	case !on:
 		d.stopWatcher()
 		d.closeFailed.Store(false)
-		d.retire(retireWait)
+		if d.keepClient {
+			d.session.endIntake()
+		} else {
+			d.retire(retireWait)
+		}
 		d.moveTo(Off, nil)
 	case d.baseDriver != nil && d.baseDriver.Problem != "":
 		return fmt.Errorf("%v cannot be switched on, since this configuration gives it nothing to connect to: configure it and restart", d.Spec)
 	default:
+		if d.keepClient {
+			d.session.beginIntake()
+		}
 		d.moveTo(Connecting, nil)
 		d.startWatcher()
 	}

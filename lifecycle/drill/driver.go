@@ -43,9 +43,8 @@ func (in *injector) Wrap(spec *watch.Spec, declared *watch.Driver) (*watch.Drive
 		return declared, nil
 	}
 	d := &driver{injector: in, spec: spec, real: declared}
-	wrapped := *declared
+	wrapped := *declared.Unwatched()
 	wrapped.Open, wrapped.Check, wrapped.Close, wrapped.Fetch = d.open, d.check, d.close, d.fetch
-	wrapped.Watch = nil // A server that answers calls must not overrule the fault.
 	return &wrapped, nil
 }
 
@@ -62,9 +61,9 @@ func (d *driver) injectFault() error {
 }
 
 func (d *driver) open(ctx context.Context) (*watch.Client, error) {
-	// The graph may hold the client of a critical New or an Eager Dial, so
-	// noClient will not do. The first takes no I/O, and so no fault.
-	builtInGraph := d.spec.Critical && !d.real.Dials
+	// The graph may hold the client of a critical or guarded New, or of an Eager
+	// Dial, so noClient will not do. A New takes no I/O, and so no fault.
+	builtInGraph := (d.spec.Critical || d.spec.Guarded) && !d.real.Dials
 	switch {
 	case d.missesAtBoot(d.spec.Name) && !builtInGraph:
 		return nil, d.injectFault()

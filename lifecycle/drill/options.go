@@ -33,7 +33,7 @@ func (f Fault) String() string {
 // Scene is a running service under a fault. Each [Check] gets a copy of its own.
 type Scene struct {
 	// Faulted names the dependencies under the fault, sorted: one, or all the
-	// optional ones. Their handles refuse calls.
+	// optional ones. Their handles and guarded clients refuse calls.
 	Faulted []string
 	// Fault is what is done to them.
 	Fault Fault

@@ -17,8 +17,9 @@ import (
 // Stub gives the named dependency a client that is Up before the first OnStart
 // hook, and stays so. Its handle and, for a critical one, the bare T yield that
 // client. Its driver is never called, even to close it, and may be Off. For a
-// deps.Refreshed, pass the value. For a deps.Provided, give the same client to
-// fx.Replace too, since the graph owns it. For "flags", pass an OpenFeature
+// deps.Refreshed, pass the value. For a deps.Provided that is not Eager, give the
+// same client to fx.Replace too, since the graph owns it. The stub of a deps.Guarded
+// is guarded if its library lets that be done to a client that is built. For "flags", pass an OpenFeature
 // provider, which takes the place of flags.Config.Provider and is initialised,
 // checked and shut down like any other.
 //
@@ -39,7 +40,7 @@ func Stub[T any](name string, client T) fx.Option {
 // Break takes the named dependency Down, and keeps it so until [Mend]. When it
 // returns, the handle refuses calls, flags fall back, and readiness has failed if
 // the dependency is declared deps.FailsReadiness. A bare client still reaches its
-// server. Before the start, Break makes the dependency refuse at boot.
+// server, unless it is deps.Guarded. Before the start, Break makes the dependency refuse at boot.
 //
 // Get the registry with fx.Populate. Break ends the test if the dependency is
 // unknown, Off or Stopped, so call it on the test's goroutine.

@@ -23,15 +23,32 @@ func AppOf(shutdowner fx.Shutdowner) App {
 // privateField returns the address of a field of the struct that owner points to,
 // or nil unless it has one of that name and type.
 func privateField[T any](owner any, name string) *T {
-	value := reflect.Indirect(reflect.ValueOf(owner))
-	if value.Kind() != reflect.Struct || !value.CanAddr() {
-		return nil
-	}
-	field := value.FieldByName(name)
+	field := fieldOf(reflect.ValueOf(owner), name)
 	if !field.IsValid() || field.Type() != reflect.TypeFor[T]() {
 		return nil
 	}
 	return (*T)(field.Addr().UnsafePointer())
+}
+
+// fieldOf returns a field, exported or not, of the struct that pointer points to, or
+// the zero Value if there is none.
+func fieldOf(pointer reflect.Value, name string) reflect.Value {
+	if pointer.Kind() != reflect.Pointer || pointer.Elem().Kind() != reflect.Struct {
+		return reflect.Value{}
+	}
+	field := pointer.Elem().FieldByName(name)
+	if !field.IsValid() {
+		return field
+	}
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
+// Err returns what has gone wrong in fx.New so far, or nil if the application is unknown.
+func (a App) Err() error {
+	if a.app == nil {
+		return nil
+	}
+	return a.app.Err()
 }
 
 // OnInvokeError has handle called if an invoke fails this application's fx.New,

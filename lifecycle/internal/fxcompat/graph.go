@@ -67,6 +67,28 @@ type Graph struct {
 	Constructors []*Constructor
 	providers    map[Key][]*Constructor // There are several if modules each have a private one.
 	members      map[Key][]Key          // These are the members of each value group.
+	decorators   map[Key][]Decorator
+}
+
+// WithDecorators adds what fx's graph leaves out, and returns g.
+func (g *Graph) WithDecorators(decorators []Decorator) *Graph {
+	g.decorators = make(map[Key][]Decorator, len(decorators))
+	for _, d := range decorators {
+		g.decorators[d.Result] = append(g.decorators[d.Result], d)
+	}
+	return g
+}
+
+// ProvidersOf returns the constructors of a value.
+func (g *Graph) ProvidersOf(key Key) []*Constructor { return g.providers[key] }
+
+// DecoratorsOf returns the decorators of a value, in any module.
+func (g *Graph) DecoratorsOf(key Key) []Decorator { return g.decorators[key] }
+
+// IsReplaced reports whether a decorator at the root keeps the value's constructors
+// from being called for it, by not taking the value.
+func (g *Graph) IsReplaced(key Key) bool {
+	return slices.ContainsFunc(g.decorators[key], func(d Decorator) bool { return d.AtRoot && !slices.Contains(d.Params, key) })
 }
 
 // Inputs is a value and all that it is built from.
@@ -75,9 +97,9 @@ type Inputs struct {
 	Functions map[string]bool // These are the names of their constructors.
 }
 
-// TransitiveInputs follows the constructors' parameters from key, but leaves out the
-// values in opaque. The graph shows neither modules nor decorators: it follows
-// every private constructor of a key, and no parameter of a decorator.
+// TransitiveInputs follows the parameters of constructors and decorators from key, but
+// leaves out the values in opaque. The graph shows no modules, so it follows every
+// private constructor of a key, and every module's decorator.
 func (g *Graph) TransitiveInputs(key Key, opaque ...Key) Inputs {
 	inputs := Inputs{Keys: map[Key]bool{}, Functions: map[string]bool{}}
 	var visit func(keys ...Key)
@@ -88,6 +110,12 @@ func (g *Graph) TransitiveInputs(key Key, opaque ...Key) Inputs {
 			}
 			inputs.Keys[k] = true
 			visit(g.members[k]...)
+			for _, d := range g.decorators[k] {
+				visit(d.Params...)
+			}
+			if g.IsReplaced(k) {
+				continue
+			}
 			for _, c := range g.providers[k] {
 				inputs.Functions[c.Function()] = true
 				visit(c.Params...)
