@@ -93,6 +93,9 @@ func (w *Twin[T]) graph() []fx.Option {
 			options = append(options, deps.Eager())
 		}
 	}
+	if w.Form.Access == Guarded {
+		options = append(options, deps.Guarded())
+	}
 	if w.Form.Optional {
 		graph = append(graph, deps.Optional("server", source, options...))
 	} else {
