@@ -25,6 +25,10 @@ const (
 
 var lastID atomic.Int64
 
+// starts bounds how many scenarios start their twins at once. That takes more of the processor than
+// all the rest, and hundreds of logins together would time out on a loaded machine.
+var starts = make(chan struct{}, 3)
+
 // Twins are the clients of one try of a scenario, which its script steers. Only the script's
 // goroutine may call its methods.
 type Twins[T any] struct {
@@ -53,6 +57,8 @@ type Twins[T any] struct {
 // carried a call and is healthy.
 func (tw *Twins[T]) Start(servers ...string) {
 	tw.T.Helper()
+	starts <- struct{}{}
+	defer func() { <-starts }()
 	if len(servers) == 0 {
 		servers = tw.Library.Servers
 	}
