@@ -26,6 +26,7 @@ type world struct {
 	roundTrip time.Duration
 	loginErr  error
 	frozen    bool
+	noLogins  bool  // It makes them hang.
 	era       int   // Connections of an earlier era are mute, or else give oldAnswer.
 	oldAnswer error // It is what a server that has lost its name says.
 
@@ -84,6 +85,9 @@ func (c *conn) Close() {
 func (w *world) login(ctx context.Context, own bool) (_ Conn, err error) {
 	c := &conn{w: w, own: own}
 	w.locked(func() { w.logins++; c.era, err = w.era, w.loginErr })
+	if w.noLogins {
+		<-ctx.Done()
+	}
 	for range 2 {
 		if err := w.trip(ctx, c.era); err != nil {
 			return nil, err
@@ -272,6 +276,13 @@ func TestRefusedLogins(t *testing.T) {
 		w.expect("F", "wrong password")
 		w.locked(func() { w.loginErr = nil })
 		w.expect(".")
+	})
+}
+
+func TestHungLoginsBesideAnUnusedPoolAreAWarning(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.stats.ExpiresIdle, w.noLogins = true, true
+		w.expect(".WWW", "new logins are slow or hang")
 	})
 }
 

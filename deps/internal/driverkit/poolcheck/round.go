@@ -67,6 +67,12 @@ func (r *round) reach(ctx context.Context) {
 	}
 
 	r.logIn(r.pool.Dial)
+	if r.open == nil && r.onOpen == nil && r.stats.Idle > 0 {
+		// The pool is spared only while logins work, since its connections may outlive them.
+		if r.await(ctx, r.began.Add(r.budget/2), func() bool { return r.onNew != nil }); r.onNew == nil {
+			r.open = r.start(r.pool.Borrow, true)
+		}
+	}
 	r.await(ctx, time.Time{}, func() bool { return r.onNew != nil || r.onOpen != nil && r.onOpen.answered })
 	if r.onNew == nil {
 		r.await(ctx, time.Now().Add(r.budget/4), func() bool { return r.onNew != nil })
