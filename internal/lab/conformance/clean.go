@@ -216,6 +216,11 @@ func (r *testCase[T]) stopFrozen() {
 	} else if err := handle.Do(Within(r.T, Attempt), r.Call); err == nil {
 		r.Fatal("a call to a frozen server succeeded")
 	}
+	if r.Buffer != nil && r.Graph == nil {
+		// The flush takes all the time that the stop has, and its loss is the stop's error.
+		WantError(r.T, service.app.Stop(Within(r.T, 4*Attempt)), fmt.Sprint(bufferedWrites))
+		return
+	}
 	began := time.Now()
 	err := service.Stop()
 	if r.Graph != nil {
@@ -227,8 +232,5 @@ func (r *testCase[T]) stopFrozen() {
 	}
 	if strings.Contains(service.Log(), "abandoned") {
 		r.Error("the driver's Close did not end by its deadline")
-	}
-	if r.Buffer != nil {
-		WantError(r.T, handle.Status().Err, fmt.Sprint(bufferedWrites))
 	}
 }

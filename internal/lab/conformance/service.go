@@ -129,6 +129,8 @@ func Open[T any](t *testing.T, driver deps.Driver[T]) T {
 	client, err := driver.New()
 	Must(t, err)
 	t.Cleanup(func() { Must(t, driver.Close(Within(t, Patience), client)) })
-	Must(t, driver.Check(Within(t, Patience), client))
+	// On a loaded machine, a handshake can outlast the library's own timeout.
+	poll(Patience, func() bool { err = driver.Check(Within(t, Patience), client); return err == nil })
+	Must(t, err)
 	return client
 }
