@@ -11,8 +11,11 @@ import (
 	"github.com/readyfx/readyfx/deps"
 )
 
-// reconnectWait is how long a check gives a provided connection to come back, before it reports why not.
-const reconnectWait = 250 * time.Millisecond
+// A check gives a provided connection this long to come back, before it reports why it has not.
+const (
+	waitForForcedAttempt = 250 * time.Millisecond
+	waitForOwnAttempt    = nats.DefaultReconnectWait / 2 // Without it, a blip would look like an outage.
+)
 
 // Provided returns a source for a *nats.Conn that the graph builds, flushes and closes. It is checked
 // as [Driver]'s is, and made to reconnect if it is half-open. Its options stay its own: give it
@@ -67,18 +70,20 @@ func (ms *monitors) get(conn *nats.Conn, built *redialer) *monitor {
 type provided struct{ conn *nats.Conn }
 
 func (p provided) reconnect(ctx context.Context, settled <-chan struct{}) error {
+	wait := waitForOwnAttempt
 	// An extra attempt would use up one of those after which the connection closes for good.
 	if p.conn.Opts.MaxReconnect < 0 && p.conn.Opts.IgnoreAuthErrorAbort && p.conn.IsReconnecting() {
 		if err := p.conn.ForceReconnect(); err != nil {
 			return err
 		}
+		wait = waitForForcedAttempt
 	}
 	select {
 	case <-settled:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(reconnectWait):
+	case <-time.After(wait):
 	}
 	// This waits for an attempt that is running.
 	if cause := p.conn.LastError(); p.conn.IsReconnecting() {
