@@ -1,12 +1,16 @@
 package nats_test
 
 import (
+	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/natsdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
@@ -51,7 +55,9 @@ func TestCloseCountsWhatItLost(t *testing.T) {
 			conn, quiet := conformance.Open(t, driver), conformance.Open(t, driver)
 			conformance.Must(t, conn.Publish("orders", nil))
 			conformance.Must(t, driver.Check(conformance.Within(t, conformance.Patience), conn))
-			outage(proxy)
+			if outage(proxy); name == "refused" {
+				conformance.Eventually(t, "the clients to notice", func() bool { return conn.IsReconnecting() && quiet.IsReconnecting() })
+			}
 			for range 7 {
 				conformance.Must(t, conn.Publish("orders", nil))
 			}
@@ -79,6 +85,74 @@ func TestCheckAndCloseAreBoundedOnAFullSocket(t *testing.T) {
 		return before > 0 && published.Load() == before
 	})
 	conformance.WantError(t, driver.Close(conformance.Within(t, conformance.Attempt), conn), "unconfirmed")
+}
+
+func TestCloseOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	addr := servers.NATS(t).Addr().String()
+	reader := conformance.Open(t, natsAt(addr))
+	inbox, err := reader.SubscribeSync("orders")
+	conformance.Must(t, errors.Join(err, reader.Flush()))
+	proxy := conformance.Proxy(t, addr)
+	var attempts atomic.Int32
+	driver := natsdep.Driver(servers.URL("nats", proxy.Addr()), nats.ReconnectWait(time.Hour),
+		nats.ReconnectErrHandler(func(*nats.Conn, error) { attempts.Add(1) }))
+	conn := conformance.Open(t, driver)
+	proxy.Refuse()
+	conformance.Eventually(t, "the client to notice", conn.IsReconnecting)
+	for range 100 {
+		conformance.Must(t, conn.Publish("orders", nil))
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- driver.Close(conformance.Within(t, conformance.Patience), conn) }()
+	conformance.Eventually(t, "several refused attempts", func() bool { return attempts.Load() >= 3 })
+	proxy.Restore()
+	conformance.Must(t, <-closed)
+	for range 100 {
+		_, err := inbox.NextMsg(conformance.Patience)
+		conformance.Must(t, err)
+	}
+}
+
+func TestCloseReportsWhatWasOnASocketThatDied(t *testing.T) {
+	t.Parallel()
+	proxy := conformance.Proxy(t, servers.NATS(t).Addr().String())
+	driver := natsAt(proxy.Addr())
+	conn := conformance.Open(t, driver)
+	proxy.FailOver()
+	for range 7 {
+		conformance.Must(t, conn.Publish("orders", nil))
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- driver.Close(conformance.Within(t, conformance.Patience), conn) }()
+	time.Sleep(2 * time.Second) // Nothing shows that the flush has begun.
+	proxy.Disconnect()
+	conformance.WantError(t, <-closed, "7 published messages")
+}
+
+func TestAFullSocketHoldsNoCallerOfAnOptionalDependency(t *testing.T) {
+	t.Parallel()
+	proxy := conformance.Proxy(t, servers.NATS(t).Addr().String())
+	var handle *deps.Handle[*nats.Conn]
+	service := conformance.NewService(t, deps.Optional("events", natsAt(proxy.Addr())), fx.Populate(&handle))
+	conformance.Must(t, service.Start())
+	conformance.Await(t, handle, deps.Up)
+	proxy.Freeze()
+	var giveUp atomic.Bool
+	published := make(chan error, 1)
+	err := handle.Do(conformance.Within(t, conformance.Attempt), func(_ context.Context, conn *nats.Conn) (err error) {
+		for payload := make([]byte, 512<<10); err == nil && !giveUp.Load(); {
+			err = conn.Publish("orders", payload)
+		}
+		published <- err
+		return err
+	})
+	if !errors.Is(err, context.DeadlineExceeded) || len(published) > 0 {
+		t.Errorf("got %v, want the caller's deadline while the publish waits", err)
+	}
+	giveUp.Store(true)
+	proxy.Restore()
+	conformance.Must(t, <-published) // Only the caller's wait was ended.
 }
 
 func TestCloseWaitsForTheServicesDrain(t *testing.T) {

@@ -19,30 +19,31 @@ import (
 
 // worker consumes the orders stream, as a function for Handle.Run.
 type worker struct {
-	running atomic.Int32
-	seen    sync.Map
+	runs atomic.Int32
+	seen sync.Map
 }
 
-func (w *worker) consume(ctx, _ context.Context, conn *nats.Conn) error {
-	w.running.Add(1)
-	defer w.running.Add(-1)
+func (w *worker) consume(intake, _ context.Context, conn *nats.Conn) error {
+	w.runs.Add(1)
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return err
 	}
-	consumer, err := js.CreateOrUpdateConsumer(ctx, "orders", jetstream.ConsumerConfig{Durable: "worker", AckWait: time.Second})
+	consumer, err := js.CreateOrUpdateConsumer(intake, "orders", jetstream.ConsumerConfig{Durable: "worker", AckWait: time.Second})
 	if err != nil {
 		return err
 	}
 	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
 		w.seen.Store(string(msg.Data()), true)
-		_ = msg.Ack() // a lost one brings the message again
-	})
+		_ = msg.Ack() // A lost one brings the message again.
+	}, jetstream.PullExpiry(2*time.Second))
 	if err != nil {
 		return err
 	}
-	defer consuming.Stop()
-	<-ctx.Done()
+	drained := consuming.Closed()
+	<-intake.Done()
+	consuming.Drain()
+	<-drained
 	return nil
 }
 
@@ -77,20 +78,18 @@ func TestAConsumerMissesNothingAcrossOutages(t *testing.T) {
 			conformance.Eventually(t, "order "+strconv.Itoa(i), func() bool { _, ok := w.seen.Load(strconv.Itoa(i)); return ok })
 		}
 	}
-	awaitCancelled := func() {
-		conformance.Await(t, handle, deps.Down)
-		conformance.Eventually(t, "the consumer to be cancelled", func() bool { return w.running.Load() == 0 })
-	}
+	awaitDown := func() { conformance.Await(t, handle, deps.Down) }
 	publish()
 	awaitAll()
+	runs := w.runs.Load()
 
 	proxy.Freeze()
-	awaitCancelled()
+	awaitDown()
 	publish()
 	proxy.Restore()
 	awaitAll()
 
-	b.restart(awaitCancelled)
+	b.restart(awaitDown)
 	publish()
 	awaitAll()
 
@@ -98,6 +97,9 @@ func TestAConsumerMissesNothingAcrossOutages(t *testing.T) {
 	publish()
 	awaitAll()
 
+	if w.runs.Load() != runs {
+		t.Error("an outage ended the consumer")
+	}
 	conformance.Must(t, service.Stop())
 	conformance.Eventually(t, "Run to return at the drain", func() bool { return len(returned) == 1 })
 	conformance.Must(t, <-returned)

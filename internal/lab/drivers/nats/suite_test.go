@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 type (
-	rig    = conformance.Rig[*nats.Conn]
+	setup  = conformance.Setup[*nats.Conn]
 	faulty = conformance.Misconfiguration[*nats.Conn]
 )
 
@@ -120,9 +120,9 @@ var benignCalls = map[string]func(context.Context, *nats.Conn) error{
 	},
 }
 
-func newRig(t *testing.T) (rig, *broker) {
+func newSetup(t *testing.T) (setup, *broker) {
 	b := startBroker(t)
-	return rig{
+	return setup{
 		Proxies:  []*faultproxy.Proxy{conformance.Proxy(t, b.addr())},
 		Call:     roundTrip,
 		Restart:  b.restart,
@@ -133,8 +133,8 @@ func newRig(t *testing.T) (rig, *broker) {
 
 func TestDriver(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
-		r, b := newRig(t)
+	conformance.Run(t, func(t *testing.T) setup {
+		r, b := newSetup(t)
 		addr := r.Proxies[0].Addr()
 		r.Source = natsAt(addr)
 		reader := conformance.Open(t, natsAt(b.addr()))
@@ -163,8 +163,8 @@ func TestDriver(t *testing.T) {
 
 func TestProvided(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
-		r, _ := newRig(t)
+	conformance.Run(t, func(t *testing.T) setup {
+		r, _ := newSetup(t)
 		proxy := r.Proxies[0]
 		t.Cleanup(proxy.Refuse) // nats.go leaves the socket of a failed handshake open
 		r.Source = natsdep.Provided()
