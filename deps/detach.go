@@ -28,14 +28,16 @@ type ending[R any] struct {
 // with the context though fn's does not. Ending fn itself would take closing its
 // connection, and with it other callers' work. A call that is left running keeps its
 // slot in the breaker, which so bounds how many there are.
-func callDetached[T, R any](dep *watch.Dependency, call *admission.Call, client T, fn func(context.Context, T) (R, error)) (none R, _ error) {
+func callDetached[T, R any](dep *watch.Dependency, session *watch.Session, call *admission.Call, client T, fn func(context.Context, T) (R, error)) (none R, _ error) {
 	var decided atomic.Bool // The first to set it decides whether the caller gets the ending.
 	ended := make(chan ending[R], 1)
 	settled := make(chan struct{})
+	ctx, returned := session.ContextFor(call)
 	go func() {
 		var e ending[R]
 		defer func() {
 			e.panicked = recover()
+			returned()
 			if decided.CompareAndSwap(false, true) {
 				ended <- e
 				return
@@ -46,7 +48,7 @@ func callDetached[T, R any](dep *watch.Dependency, call *admission.Call, client 
 				dep.Warn("a call panicked after its caller had stopped waiting", &bounded.PanicError{Text: fmt.Sprint(e.panicked), Stack: debug.Stack()})
 			}
 		}()
-		e.result, e.err = fn(call, client)
+		e.result, e.err = fn(ctx, client)
 		e.returned = true
 	}()
 

@@ -39,7 +39,7 @@ func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) e
 	}
 	client := watch.InUse[T](session.Client())
 	if session.IgnoresContext() && !call.IsNested() {
-		_, err = callDetached(h.dep, call, client, func(ctx context.Context, client T) (none struct{}, _ error) { return none, fn(ctx, client) })
+		_, err = callDetached(h.dep, session, call, client, func(ctx context.Context, client T) (none struct{}, _ error) { return none, fn(ctx, client) })
 		return err
 	}
 	defer call.Close()
@@ -56,7 +56,7 @@ func Call[T, R any](ctx context.Context, h *Handle[T], fn func(context.Context, 
 	}
 	client := watch.InUse[T](session.Client())
 	if session.IgnoresContext() && !call.IsNested() {
-		return callDetached(h.dep, call, client, fn)
+		return callDetached(h.dep, session, call, client, fn)
 	}
 	defer call.Close()
 	result, err = fn(call, client)

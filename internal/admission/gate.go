@@ -163,6 +163,9 @@ func (g *Gate) State() State {
 // Timeout returns the limit on a Scoped call, or 0 if there is none.
 func (g *Gate) Timeout() time.Duration { return g.timeout }
 
+// MaxConcurrent returns the limit on running calls, which is negative if there is none.
+func (g *Gate) MaxConcurrent() int { return int(g.maxRunning) }
+
 // AdmitTrialNow lets an open circuit admit its trial call without waiting out
 // OpenFor. It calls nothing and takes no lock.
 func (g *Gate) AdmitTrialNow() {

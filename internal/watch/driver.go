@@ -71,6 +71,7 @@ type Client struct {
 	attached    atomic.Bool // Watch has been called for it.
 	seesReplies atomic.Bool // It is what Watch returned.
 	explain     atomic.Pointer[func(error) error]
+	kept        keptContexts
 }
 
 // NewClient returns the holder of the T that pointer points to.
