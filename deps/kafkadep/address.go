@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/readyfx/readyfx/internal/serveraddr"
@@ -56,6 +57,8 @@ func parseSeed(seed string) (string, error) {
 	}
 	return net.JoinHostPort(host, strings.TrimLeft(port, "0")), nil
 }
+
+func joinAddr(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
 
 func validateTopic(topic string) error {
 	if topic == "" {

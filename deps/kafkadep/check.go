@@ -1,202 +1,151 @@
 package kafkadep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// checker checks one topic for any number of clients.
-type checker struct {
+// checkers holds a checker for each of a driver's clients, until that client is closed.
+type checkers struct {
 	topic string
 
-	mu     sync.Mutex
-	probes map[*kgo.Client]*probe
+	mu  sync.Mutex
+	all map[*kgo.Client]*checker
 }
 
-// check dials with dial, or if that is nil as the client does.
-func (c *checker) check(ctx context.Context, client *kgo.Client, dial dialFunc) error {
-	if err := validateTopic(c.topic); err != nil {
+// of returns the client's checker. hooks counts only in the first call, and may be nil.
+func (cs *checkers) of(client *kgo.Client, hooks *hooks) *checker {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c := cs.all[client]; c != nil {
+		return c
+	}
+	if cs.all == nil {
+		cs.all = make(map[*kgo.Client]*checker)
+	}
+	c := &checker{
+		client: client, topic: cs.topic, hooks: hooks,
+		probe: probe{client: client, topic: cs.topic}, backlog: backlog{client: client, hooks: hooks},
+	}
+	cs.all[client] = c
+	context.AfterFunc(client.Context(), func() {
+		cs.mu.Lock()
+		delete(cs.all, client)
+		cs.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.probe.close()
+	})
+	return c
+}
+
+func (cs *checkers) check(ctx context.Context, client *kgo.Client) error {
+	if err := validateTopic(cs.topic); err != nil {
 		return deps.Misconfigured(fmt.Errorf("kafka: %w", err))
 	}
-	if client.Context().Err() != nil {
+	return cs.of(client, nil).check(ctx)
+}
+
+func (cs *checkers) watch(client *kgo.Client, calls *deps.Calls) (seesReplies bool) {
+	// When the context of a partition's first record ends, franz-go fails all that are behind it.
+	(*watch.Calls)(calls).KeepContextsWhile(func() bool { return client.BufferedProduceRecords() > 0 })
+	(*watch.Calls)(calls).ExplainHandleErrors(refusal)
+	c := cs.of(client, nil)
+	c.calls.Store(calls)
+	if c.hooks != nil {
+		c.hooks.calls.Store(calls)
+	}
+	return c.hooks != nil
+}
+
+// checker judges one client's topic, by the brokers' answer and by what the client has met.
+type checker struct {
+	client  *kgo.Client
+	topic   string
+	hooks   *hooks // It is nil for a client that was built elsewhere.
+	calls   atomic.Pointer[deps.Calls]
+	backlog backlog
+
+	mu        sync.Mutex // It is held for a whole check.
+	begun     bool
+	probe     probe
+	last      layout // It is the last that a broker gave.
+	wasOut    bool   // The last check failed.
+	recreated bool   // The topic's ID has changed.
+}
+
+func (c *checker) check(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.client.Context().Err() != nil {
 		return describe(c.topic, kgo.ErrClientClosed)
+	}
+	if !c.begun {
+		c.begun = true
+		go c.backlog.watch(c.checkSoon)
 	}
 	ctx, cancel := driverkit.ForCheck(ctx)
 	defer cancel()
-	return describe(c.topic, c.probeFor(client, dial).check(ctx))
-}
 
-// probeFor returns the client's probe, which ends when the client does.
-func (c *checker) probeFor(client *kgo.Client, dial dialFunc) *probe {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if p := c.probes[client]; p != nil {
-		return p
-	}
-	if dial == nil {
-		dial = setting[dialFunc](client, kgo.Dialer)
-	}
-	if c.probes == nil {
-		c.probes = make(map[*kgo.Client]*probe)
-	}
-	p := &probe{client: client, topic: c.topic, dial: dial}
-	c.probes[client] = p
-	context.AfterFunc(client.Context(), func() {
-		c.mu.Lock()
-		delete(c.probes, client)
-		c.mu.Unlock()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.hangUp()
-	})
-	return p
-}
-
-// probe asks about a topic on a connection of its own. On the service's, it would wait behind
-// commits and heartbeats, and cut them by timing out.
-type probe struct {
-	client *kgo.Client
-	topic  string
-	dial   dialFunc
-
-	mu      sync.Mutex // held for a whole check
-	link    *link      // to the broker that last answered
-	leaders []string   // as last seen, in case the seeds are gone
-	topicID [16]byte   // as last seen; zero from a broker without topic IDs
-
-	recreated atomic.Bool // the ID has changed
-}
-
-func (p *probe) check(ctx context.Context) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	answer, err := p.askAny(ctx)
+	found, late, err := c.probe.ask(ctx, c.last.leaders)
 	if err != nil {
-		return err
+		c.wasOut = true
+		if c.hooks == nil && c.backlog.stalled.Load() {
+			// The handle's calls stand in for replies here, but Produce returns before there is one.
+			return deps.Unfit(describe(c.topic, err))
+		}
+		return describe(c.topic, err)
 	}
-	if err := p.judge(answer); err != nil {
-		return err
+	c.repair(found)
+
+	warning := found.warning()
+	if c.hooks != nil {
+		warning = cmp.Or(warning, c.hooks.cannotConnect(found.leaders))
 	}
-	if slices.Contains(p.leaders, p.link.addr) {
-		return nil
+	if late {
+		warning = cmp.Or(warning, errLate)
 	}
-	// A seed may answer while the addresses that the cluster advertises are out of reach.
-	if answer, err = p.search(ctx, p.leaders); err != nil {
-		return fmt.Errorf("no leader can be reached at its advertised address: %w", err)
-	}
-	return p.judge(answer)
+	return deps.Warn(diagnose.Name(serverName(c.topic), cmp.Or(warning, c.backlog.warning())))
 }
 
-// askAny tries the open connection for a third of the time, and then every known broker.
-func (p *probe) askAny(ctx context.Context) (*kmsg.MetadataResponse, error) {
-	if p.link != nil {
-		brief, cancel := driverkit.Share(ctx, 1.0/3)
-		defer cancel()
-		if answer, err := p.link.ask(brief, p.topic); err == nil {
-			return answer, nil
+var errLate = errors.New("the brokers answer too late for a check: look at the network and their load, or raise deps.AttemptTimeout")
+
+func (c *checker) checkSoon() {
+	if calls := c.calls.Load(); calls != nil {
+		calls.CheckSoon()
+	}
+}
+
+// repair renews what a broker's answer shows to be stale in the client.
+func (c *checker) repair(found layout) {
+	healed := c.wasOut || c.last.leaderless > found.leaderless
+	c.recreated = c.recreated || c.last.id != [16]byte{} && found.id != [16]byte{} && found.id != c.last.id
+	c.last, c.wasOut = found, false
+	if c.hooks == nil {
+		return
+	}
+	if healed {
+		c.hooks.forgetConnectErrors()
+		if c.client.BufferedProduceRecords() > 0 {
+			c.client.ForceMetadataRefresh() // The records would wait for the next load, up to 5s away.
 		}
 	}
-	seeds, err := parseSeeds(setting[[]string](p.client, kgo.SeedBrokers))
-	if err != nil {
-		return nil, deps.Misconfigured(err)
+	// franz-go refuses a recreated topic for good. Purging any other would upset its sequence
+	// numbers, so the client and the check must both have noticed.
+	if c.recreated && c.hooks.lostTopic.Load() {
+		c.client.PurgeTopicsFromProducing(c.topic)
+		c.recreated = false
+		c.hooks.lostTopic.Store(false)
 	}
-	return p.search(ctx, slices.Concat(seeds, p.leaders))
-}
-
-// search asks brokers side by side, so that a frozen one hides no other, and keeps the first to answer.
-func (p *probe) search(ctx context.Context, addrs []string) (*kmsg.MetadataResponse, error) {
-	p.hangUp()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	addrs = slices.Compact(slices.Sorted(slices.Values(addrs)))
-	var (
-		asking sync.WaitGroup
-		first  sync.Once
-		found  *kmsg.MetadataResponse
-		errs   = make([]error, len(addrs))
-	)
-	for i, addr := range addrs {
-		asking.Go(func() {
-			link, err := newLink(p.client, p.dial, addr)
-			if err != nil {
-				errs[i] = err
-				return
-			}
-			answer, err := link.ask(ctx, p.topic)
-			if errs[i] = err; err == nil {
-				first.Do(func() { p.link, found, link = link, answer, nil })
-				cancel()
-			}
-			link.close()
-		})
-	}
-	asking.Wait()
-	if found != nil {
-		return found, nil
-	}
-	err := errs[max(0, slices.IndexFunc(errs, func(err error) bool { return remedy(err) != "" }))]
-	if len(addrs) > 1 {
-		err = fmt.Errorf("all %d brokers failed: %w", len(addrs), err)
-	}
-	return nil, err
-}
-
-func (p *probe) hangUp() {
-	p.link.close()
-	p.link = nil
-}
-
-func (p *probe) judge(answer *kmsg.MetadataResponse) error {
-	leaders, err := leadersOf(answer)
-	if err != nil {
-		return fmt.Errorf("broker %s: %w", p.link.addr, err)
-	}
-	p.leaders = leaders
-	if id := answer.Topics[0].TopicID; id != [16]byte{} && id != p.topicID {
-		p.recreated.Store(p.topicID != [16]byte{})
-		p.topicID = id
-	}
-	return nil
-}
-
-// leadersOf returns the addresses of the leaders of an answer's one topic, if every partition has one.
-func leadersOf(answer *kmsg.MetadataResponse) ([]string, error) {
-	if len(answer.Topics) != 1 {
-		return nil, fmt.Errorf("asked about one topic, it answered about %d", len(answer.Topics))
-	}
-	topic := answer.Topics[0]
-	switch err := kerr.ErrorForCode(topic.ErrorCode); {
-	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return nil, fmt.Errorf("the topic does not exist (create it, or correct its name): %w", err)
-	case err != nil:
-		return nil, err
-	case len(topic.Partitions) == 0:
-		return nil, errors.New("the topic has no partitions yet")
-	}
-	brokers := make(map[int32]string, len(answer.Brokers))
-	for _, broker := range answer.Brokers {
-		brokers[broker.NodeID] = joinAddr(broker.Host, broker.Port)
-	}
-	var leaders []string
-	for _, partition := range topic.Partitions {
-		if addr, ok := brokers[partition.Leader]; ok {
-			leaders = append(leaders, addr)
-		}
-	}
-	if missing := len(topic.Partitions) - len(leaders); missing > 0 {
-		return nil, fmt.Errorf("%d of %d partitions have no leader", missing, len(topic.Partitions))
-	}
-	slices.Sort(leaders)
-	return slices.Compact(leaders), nil
 }

@@ -3,8 +3,8 @@
 //	deps.Optional("events", kafkadep.Driver([]string{"kafka:9092"}, "events"))
 //
 // [Driver] builds, flushes and closes the client, and [Provided] watches one that the graph builds.
-// The check asks for the topic's metadata on a connection of its own. An oversized record and the
-// errors of a rebalance do not count against the circuit. Consume inside [deps.Handle.Run].
+// The check asks for the topic's metadata on a connection of its own. Only faults of the network
+// and the brokers count against the circuit. Consume inside [deps.Handle.Run].
 package kafkadep
 
 import (
@@ -24,21 +24,21 @@ import (
 // a host, a host:port, or a comma-separated list of them. Building the client waits for no I/O, so
 // a critical declaration provides the bare *kgo.Client.
 //
-// The dependency is Up while the topic exists, each partition has a leader, and a leader answers. A
-// missing topic is an outage, and the check never creates it.
+// The dependency is Up while the topic exists and one of its leaders answers. A missing topic is an
+// outage, and the check never creates it. A partition without a leader, a leader out of reach, and
+// records that are refused or wait for over 3s are each a Warning.
 //
-// So that writes keep their deadlines, records in flight may be cancelled: one that failed may have
-// been stored, and producing it again makes a duplicate. [kgo.TransactionalID] turns that off.
-// Other defaults that differ from franz-go's: a record fails after 30s undelivered, a produce
-// request has 5s, the dial timeout and the request overhead are 3s, metadata may be loaded every
-// 250ms, and retries wait at most 1s. opts run last and override those, but [kgo.WithContext] is
-// ignored: the driver ends the client.
+// The client has franz-go's defaults, and then opts, but [kgo.WithContext] is ignored: the driver
+// ends the client. At those defaults ProduceSync may outlast its context. Under a breaker,
+// [deps.Handle.Do] returns on time all the same, and leaves the record to be delivered. So that no
+// caller fails another's records, the context that it gives its function has no deadline, outlives
+// the function, and is not cancelled while the client has records buffered.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Client] {
 	seeds, topic = slices.Clone(seeds), serveraddr.Trim(topic)
 	opts = slices.DeleteFunc(slices.Clone(opts), func(opt kgo.Opt) bool { return opt == nil })
-	checks := &checker{topic: topic}
+	checks := &checkers{topic: topic}
 	var clients driverkit.Clients[*kgo.Client, owned]
 	return deps.Driver[*kgo.Client]{
 		New: func() (*kgo.Client, error) {
@@ -47,19 +47,8 @@ func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Clie
 				return nil, deps.Misconfigured(fmt.Errorf("kafka: %w", err))
 			}
 			clients.Add(own.client, own)
+			checks.of(own.client, own.hooks)
 			return own.client, nil
-		},
-		Check: func(ctx context.Context, client *kgo.Client) error {
-			if own := clients.Get(client); own != nil {
-				return own.check(ctx, checks)
-			}
-			return checks.check(ctx, client, nil)
-		},
-		Recover: func(_ context.Context, client *kgo.Client) error {
-			if own := clients.Get(client); own != nil {
-				own.dialer.open.DropSuspects()
-			}
-			return nil
 		},
 		Close: func(ctx context.Context, client *kgo.Client) error {
 			if own := clients.Remove(client); own != nil {
@@ -67,18 +56,15 @@ func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Clie
 			}
 			return diagnose.Name(serverName(topic), closeForeign(ctx, client))
 		},
-		Benign: benign,
+		Check: checks.check, Watch: checks.watch, Benign: benign, IgnoresContext: true,
 	}
 }
 
 // Provided returns a source for a *kgo.Client that the graph builds and closes. The topic is
-// checked as [Driver]'s is, but the client's options stay its own: without
-// [kgo.AllowIdempotentProduceCancellation], writes outlast their deadlines, and Close without Flush
-// loses records. It is safe for concurrent use.
+// checked as [Driver]'s is. franz-go takes no hooks once a client is built, so of the service's
+// calls only those through the handle are seen, and a buffer that grows without shrinking. Call
+// Flush before Close, or records are lost. It is safe for concurrent use.
 func Provided(topic string) deps.Source[*kgo.Client] {
-	checks := &checker{topic: serveraddr.Trim(topic)}
-	return deps.Provided(deps.Driver[*kgo.Client]{
-		Check:  func(ctx context.Context, client *kgo.Client) error { return checks.check(ctx, client, nil) },
-		Benign: benign,
-	})
+	checks := &checkers{topic: serveraddr.Trim(topic)}
+	return deps.Provided(deps.Driver[*kgo.Client]{Check: checks.check, Watch: checks.watch, Benign: benign, IgnoresContext: true})
 }

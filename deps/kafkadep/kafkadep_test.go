@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -62,43 +61,30 @@ func TestBadInputIsMisconfigured(t *testing.T) {
 	}
 }
 
-func TestOptionsOverrideTheDefaults(t *testing.T) {
-	for name, test := range map[string]struct {
-		opt         kgo.Opt
-		delivery    time.Duration
-		cancellable bool
-	}{
-		"none":          {nil, 30 * time.Second, true},
-		"timeout":       {kgo.RecordDeliveryTimeout(time.Hour), time.Hour, true},
-		"transactional": {kgo.TransactionalID("id"), 30 * time.Second, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			driver := Driver([]string{"kafka"}, "events", offline(t), test.opt)
-			client, err := driver.New()
-			if err != nil {
-				t.Fatal(err)
-			}
-			if got := setting[time.Duration](client, kgo.RecordDeliveryTimeout); got != test.delivery {
-				t.Errorf("delivery timeout %v, want %v", got, test.delivery)
-			}
-			if got := setting[bool](client, kgo.AllowIdempotentProduceCancellation); got != test.cancellable {
-				t.Errorf("cancellable: %v, want %v", got, test.cancellable)
-			}
-			if err := driver.Close(t.Context(), client); err != nil {
-				t.Error(err)
-			}
-			if err := driver.Check(t.Context(), client); !errors.Is(err, kgo.ErrClientClosed) {
-				t.Errorf("a check after Close: %v", err)
-			}
-		})
+func TestTheClientHasItsLibrarysSettings(t *testing.T) {
+	plain, err := kgo.NewClient(offline(t))
+	if err != nil {
+		t.Fatal(err)
 	}
-}
-
-func TestRetriesWaitUnderASecond(t *testing.T) {
-	for _, failures := range []int{0, 1, 10, 1 << 30} {
-		if wait := retryAfter(failures); wait < 50*time.Millisecond || wait >= time.Second {
-			t.Errorf("after %d failures: %v", failures, wait)
+	defer plain.Close()
+	driver := Driver([]string{"kafka"}, "events", offline(t))
+	client, err := driver.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, option := range []string{
+		"DialTimeout", "RequestTimeoutOverhead", "ProduceRequestTimeout", "RecordDeliveryTimeout", "RecordRetries",
+		"RequestRetries", "MetadataMinAge", "AllowIdempotentProduceCancellation", "MaxBufferedRecords",
+	} {
+		if got, want := client.OptValue(option), plain.OptValue(option); got != want || want == nil {
+			t.Errorf("%s is %v, want %v", option, got, want)
 		}
+	}
+	if err := driver.Close(t.Context(), client); err != nil {
+		t.Error(err)
+	}
+	if err := driver.Check(t.Context(), client); !errors.Is(err, kgo.ErrClientClosed) {
+		t.Errorf("a check after Close: %v", err)
 	}
 }
 
@@ -110,10 +96,16 @@ func TestErrorClasses(t *testing.T) {
 		{err: kerr.MessageTooLarge, benign: true},
 		{err: kerr.RebalanceInProgress, benign: true},
 		{err: kerr.SaslAuthenticationFailed, misconfigured: true},
-		{err: kerr.UnsupportedSaslMechanism, misconfigured: true},
-		{err: kerr.TopicAuthorizationFailed, misconfigured: true},
+		{err: fmt.Errorf("%w: [1f0c]: Too many connects", kerr.SaslAuthenticationFailed)},
+		{err: kerr.UnsupportedSaslMechanism, benign: true, misconfigured: true},
+		{err: kerr.TopicAuthorizationFailed, benign: true, misconfigured: true},
 		{err: &tls.CertificateVerificationError{Err: io.EOF}, misconfigured: true},
-		{err: kerr.UnknownTopicOrPartition},
+		{err: kerr.UnknownTopicOrPartition, benign: true},
+		{err: errors.New("the order has no customer"), benign: true},
+		{err: kgo.ErrAborting, benign: true},
+		{err: &net.OpError{Op: "dial", Err: errors.New("connection refused")}},
+		{err: context.DeadlineExceeded},
+		{err: kerr.UnknownServerError},
 		{err: kerr.NotEnoughReplicas},
 		{err: kgo.ErrMaxBuffered},
 		{err: kgo.ErrRecordTimeout},
@@ -150,11 +142,12 @@ func TestPlaintextToATLSListenerIsMisconfigured(t *testing.T) {
 	})
 }
 
-func TestEveryPartitionNeedsALeader(t *testing.T) {
+func TestSomePartitionNeedsALeader(t *testing.T) {
 	for want, leaders := range map[string][]int32{
-		"[a:1] <nil>":                         {7, 7},
-		"[] 2 of 3 partitions have no leader": {7, -1, 8},
-		"[] the topic has no partitions yet":  nil,
+		"[a:1] 0 <nil>": {7, 7},
+		"[a:1] 2 <nil>": {7, -1, 8},
+		"[] 0 none of the topic's 2 partitions has a leader": {-1, 8},
+		"[] 0 the topic has no partitions yet":               nil,
 	} {
 		answer := &kmsg.MetadataResponse{
 			Brokers: []kmsg.MetadataResponseBroker{{NodeID: 7, Host: "a", Port: 1}},
@@ -163,35 +156,9 @@ func TestEveryPartitionNeedsALeader(t *testing.T) {
 		for _, leader := range leaders {
 			answer.Topics[0].Partitions = append(answer.Topics[0].Partitions, kmsg.MetadataResponseTopicPartition{Leader: leader})
 		}
-		if got := fmt.Sprint(leadersOf(answer)); got != want {
+		found, err := layoutOf(answer)
+		if got := fmt.Sprint(found.leaders, found.leaderless, err); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-}
-
-func TestASilentBrokerIsRefusedForAWhile(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		d := &dialer{overhead: time.Second, direct: func(context.Context, string, string) (net.Conn, error) { return nil, io.EOF }}
-		timeOut := func(after time.Duration) {
-			d.OnBrokerConnect(kgo.BrokerMetadata{Host: "a", Port: 1}, after, nil, context.DeadlineExceeded)
-		}
-		wantDial := func(when string, want error) {
-			t.Helper()
-			if _, err := d.dial(t.Context(), "tcp", "a:1"); !errors.Is(err, want) {
-				t.Errorf("%s: got %v, want %v", when, err, want)
-			}
-		}
-		timeOut(time.Millisecond)
-		wantDial("after one caller's short deadline", io.EOF)
-		timeOut(time.Second)
-		time.Sleep(silentFor - 1)
-		d.checked(context.DeadlineExceeded)
-		time.Sleep(silentFor - 1)
-		wantDial("while checks time out", context.DeadlineExceeded)
-		time.Sleep(time.Nanosecond)
-		wantDial("without news", io.EOF)
-		timeOut(time.Second)
-		d.checked(nil)
-		wantDial("after a good check", io.EOF)
-	})
 }

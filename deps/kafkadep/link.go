@@ -20,6 +20,8 @@ import (
 // Before this version, a metadata request cannot decline to create its topic.
 const declinesCreation = 4
 
+type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
+
 // link is a probe's connection to one broker.
 type link struct {
 	addr    string
@@ -33,7 +35,7 @@ type link struct {
 type borrowed struct{ sasl.Mechanism }
 
 // newLink connects as service does, without its hooks, logger or group.
-func newLink(service *kgo.Client, dial dialFunc, addr string) (*link, error) {
+func newLink(service *kgo.Client, addr string) (*link, error) {
 	var mechanisms []sasl.Mechanism
 	for _, mechanism := range setting[[]sasl.Mechanism](service, kgo.SASL) {
 		mechanisms = append(mechanisms, borrowed{mechanism})
@@ -44,9 +46,10 @@ func newLink(service *kgo.Client, dial dialFunc, addr string) (*link, error) {
 	l := &link{addr: addr, cancel: cancel, hasSASL: len(mechanisms) > 0}
 	var err error
 	l.client, err = kgo.NewClient(
-		kgo.WithContext(ctx), kgo.SeedBrokers(addr), kgo.Dialer(explainReset(dial)), kgo.SASL(mechanisms...),
+		kgo.WithContext(ctx), kgo.SeedBrokers(addr), kgo.Dialer(explainReset(setting[dialFunc](service, kgo.Dialer))), kgo.SASL(mechanisms...),
 		kgo.ClientID(setting[string](service, kgo.ClientID)),
 		kgo.MinVersions(oldest), kgo.MaxVersions(setting[*kversion.Versions](service, kgo.MaxVersions)),
+		kgo.RequestTimeoutOverhead(setting[time.Duration](service, kgo.RequestTimeoutOverhead)),
 		kgo.DisableClientMetrics(), kgo.WithHooks(l),
 	)
 	if err != nil {
@@ -78,7 +81,9 @@ func (l *link) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Du
 }
 
 // ask fetches the topic's metadata from the broker itself, past franz-go's cache and retries.
+// If ctx ends meanwhile, so does the link: franz-go logs in without regard to a request's context.
 func (l *link) ask(ctx context.Context, topic string) (*kmsg.MetadataResponse, error) {
+	defer context.AfterFunc(ctx, l.cancel)()
 	answer, err := l.request(ctx, topic)
 	if err != nil && l.refused.Swap(false) {
 		// Once may be a restart. A broker that greets again and hangs up again means it.
