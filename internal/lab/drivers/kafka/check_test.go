@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/kafkadep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
@@ -46,15 +47,15 @@ func TestTheCheckFollowsTheLeader(t *testing.T) {
 func TestSCRAMOverTLS(t *testing.T) {
 	t.Parallel()
 	certificate, roots := servers.LoopbackCertificate()
-	c := newCluster(t, kfake.Superuser("SCRAM-SHA-256", servers.User, servers.Password))
+	c := newCluster(t, kfake.Superuser("SCRAM-SHA-256", servers.User, password))
 	c.restart(func() { c.tls = &tls.Config{Certificates: []tls.Certificate{certificate}} })
 	trusting := kgo.DialTLSConfig(&tls.Config{RootCAs: roots})
 	as := func(password string) kgo.Opt {
 		return kgo.SASL(scram.Auth{User: servers.User, Pass: password}.AsSha256Mechanism())
 	}
-	conformance.Must(t, write(patiently(t), conformance.Open(t, c.driverAs(trusting, as(servers.Password)))))
-	conformance.WantMisconfigured(t, c.driverAs(trusting, as(servers.Password+"x")), "check the credentials")
-	conformance.WantMisconfigured(t, c.driverAs(kgo.DialTLS(), as(servers.Password)), "trusted certificates")
+	conformance.Must(t, write(patiently(t), conformance.Open(t, c.driverAs(trusting, as(password)))))
+	conformance.WantMisconfigured(t, c.driverAs(trusting, as(password+"x")), "check the credentials")
+	conformance.WantMisconfigured(t, c.driverAs(kgo.DialTLS(), as(password)), "trusted certificates")
 }
 
 func TestAMissingClientCertificateIsMisconfigured(t *testing.T) {
@@ -103,13 +104,30 @@ func TestTLSToAPlaintextBrokerIsAnOutageThatNamesTLS(t *testing.T) {
 func TestARejectionByCodeIsMisconfigured(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.ControlKey(kmsg.SASLAuthenticate.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		c.KeepControl()
-		response := kmsg.NewPtrSASLAuthenticateResponse()
-		response.Version, response.ErrorCode = request.GetVersion(), kerr.SaslAuthenticationFailed.Code
-		return response, nil, true
-	})
+	rejectLogins(c.Cluster, "Invalid username or password")
 	conformance.WantMisconfigured(t, c.driver(topic), "SASL_AUTHENTICATION_FAILED")
+}
+
+func TestThrottledLoginsDoNotFailACriticalStart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	rejecting := rejectLogins(c.Cluster, throttled)
+	var handle *deps.Handle[*kgo.Client]
+	service := conformance.NewService(t, deps.Critical("events", conformance.Patience, c.driver(topic)), fx.Populate(&handle))
+	started := make(chan error, 1)
+	go func() { started <- service.Start() }()
+	conformance.Eventually(t, "a throttled login", func() bool { return strings.Contains(fmt.Sprint(handle.Status().Err), "throttling logins") })
+	rejecting.Store(false)
+	conformance.Must(t, <-started)
+}
+
+// The login takes three round trips, and the answer a fourth.
+func TestALoginMayOutlastACheck(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.proxies[0].Delay(conformance.Attempt / 2)
+	handle, _ := conformance.Watch(t, c.driver(topic))
+	conformance.Await(t, handle, deps.Up)
 }
 
 func TestAForbiddenTopicIsMisconfigured(t *testing.T) {
@@ -122,7 +140,7 @@ func TestAForbiddenTopicIsMisconfigured(t *testing.T) {
 func TestAProvidedClientIsCheckedWithItsOwnCredentials(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(servers.Password+"x"))
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(password+"x"))
 	conformance.Must(t, err)
 	t.Cleanup(client.Close)
 	conformance.WantMisconfigured(t, kafkadep.Provided(topic), "check the credentials", fx.Supply(client))

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
 func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
@@ -24,7 +23,7 @@ func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
 		says          string
 	}{
 		"broker refuses":     {fault: func(c *cluster) { c.proxies[0].Refuse() }},
-		"frozen, in a group": {fault: freeze, member: true, says: "could not leave the group"},
+		"frozen, in a group": {fault: freeze, member: true, says: "could not commit"},
 		"a promise blocks":   {fault: freeze, stuck: true, says: "still closing"},
 		"records refused": {fault: func(c *cluster) {
 			c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord, Count: -1})
@@ -35,7 +34,7 @@ func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
 			c := newCluster(t)
 			opts := []kgo.Opt{kgo.ManualFlushing()} // so that only Close sends the records
 			if test.member {
-				opts = append(opts, kgo.ConsumeTopics(topic), kgo.ConsumerGroup(group))
+				opts = append(opts, kgo.ConsumeTopics(topic), kgo.ConsumerGroup(group), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(time.Hour))
 			}
 			driver := c.driver(topic, opts...)
 			client, err := driver.New()
@@ -44,7 +43,7 @@ func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
 			client.Produce(t.Context(), kgo.SliceRecord(make([]byte, 1<<20)), nil) // fails before the close
 			conformance.Must(t, client.Flush(patiently(t)))
 			if test.member {
-				conformance.Must(t, client.PollFetches(patiently(t)).Err())
+				client.MarkCommitRecords(client.PollFetches(patiently(t)).Records()...)
 			}
 
 			test.fault(c)
@@ -67,7 +66,7 @@ func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
 func TestCloseFlushesAClientThatWasBuiltElsewhere(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(servers.Password), kgo.ManualFlushing())
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(password), kgo.ManualFlushing())
 	conformance.Must(t, err)
 	client.Produce(context.Background(), &kgo.Record{Topic: topic}, nil)
 	conformance.Must(t, c.driver(topic).Close(patiently(t), client))

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,7 +22,10 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
-const topic = "events"
+const (
+	topic    = "events"
+	password = servers.Password
+)
 
 func TestMain(m *testing.M) { conformance.Main(m) }
 
@@ -83,7 +87,7 @@ func (c *cluster) restart(meanwhile func()) {
 }
 
 func (c *cluster) driver(topic string, opts ...kgo.Opt) deps.Driver[*kgo.Client] {
-	return kafkadep.Driver(c.ListenAddrs(), topic, append([]kgo.Opt{login(servers.Password)}, opts...)...)
+	return kafkadep.Driver(c.ListenAddrs(), topic, append([]kgo.Opt{login(password)}, opts...)...)
 }
 
 // driverAs has no login but the one in opts: kgo.SASL adds to earlier mechanisms.
@@ -102,3 +106,13 @@ func write(ctx context.Context, client *kgo.Client) error {
 }
 
 func patiently(t *testing.T) context.Context { return conformance.Within(t, conformance.Patience) }
+
+// eventually reports whether holds turns true within several of franz-go's timeouts.
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(2 * conformance.Patience); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -26,12 +25,11 @@ func TestDriver(t *testing.T) {
 	conformance.Run(t, func(t *testing.T) conformance.Rig[*kgo.Client] {
 		c := newCluster(t)
 		rig := newRig(c)
-		// At the default pace, the buffer is kept full for longer than a record's 30s.
-		rig.Source = c.driver(topic, kgo.MaxBufferedRecords(smallBuffer), kgo.RecordDeliveryTimeout(time.Hour))
+		rig.Source = c.driver(topic, kgo.MaxBufferedRecords(smallBuffer))
 		rig.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
-			"wrong password": {Driver: c.driverAs(login(servers.Password + "x")), Says: "check the credentials"},
+			"wrong password": {Driver: c.driverAs(login(password + "x")), Says: "check the credentials"},
 			"unknown user": {Says: "check the credentials", Driver: c.driverAs(
-				kgo.SASL(scram.Auth{User: "nobody", Pass: servers.Password}.AsSha256Mechanism()))},
+				kgo.SASL(scram.Auth{User: "nobody", Pass: password}.AsSha256Mechanism()))},
 			"no credentials": {Driver: c.driverAs(), Says: "kgo.SASL"},
 			"no seeds":       {Driver: kafkadep.Driver(nil, topic), Says: "empty"},
 			"URL":            {Driver: kafkadep.Driver([]string{servers.URL("kafka", c.ListenAddrs()[0])}, topic), Says: "host:port"},
@@ -58,17 +56,16 @@ func TestProvided(t *testing.T) {
 		graph := func(password string) fx.Option {
 			return fx.Provide(func(lifecycle fx.Lifecycle) (*kgo.Client, error) {
 				client, err := kgo.NewClient(kgo.SeedBrokers(c.proxies[0].Addr()), login(password),
-					kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(smallBuffer),
-					kgo.AllowIdempotentProduceCancellation(), kgo.RequestTimeoutOverhead(3*time.Second))
+					kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(smallBuffer))
 				if err == nil {
 					lifecycle.Append(fx.StopHook(client.Close))
 				}
 				return client, err
 			})
 		}
-		rig.Graph = graph(servers.Password)
+		rig.Graph = graph(password)
 		rig.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
-			"wrong password": {Graph: graph(servers.Password + "x"), Says: "check the credentials"},
+			"wrong password": {Graph: graph(password + "x"), Says: "check the credentials"},
 		}
 		return rig
 	})
@@ -79,7 +76,7 @@ func newRig(c *cluster) conformance.Rig[*kgo.Client] {
 		Proxies: c.proxies, Call: write, Restart: c.restart, Saturate: c.saturate,
 		Benign: map[string]func(context.Context, *kgo.Client) error{
 			"oversized record": func(ctx context.Context, client *kgo.Client) error {
-				return client.ProduceSync(ctx, kgo.SliceRecord(make([]byte, 1<<20))).FirstErr()
+				return client.ProduceSync(ctx, kgo.SliceRecord(oversized)).FirstErr()
 			},
 		},
 	}

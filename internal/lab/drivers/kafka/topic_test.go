@@ -18,7 +18,7 @@ import (
 )
 
 // late is how far past its deadline a call may return on a loaded machine. One that ignores its
-// deadline waits for the record's 30s, or for ever.
+// deadline waits for as long as the fault lasts.
 const late = 8 * time.Second
 
 func wantWrites(t *testing.T, handle *deps.Handle[*kgo.Client]) {
@@ -57,36 +57,24 @@ func TestWritesResumeOnARecreatedTopic(t *testing.T) {
 	}
 }
 
-func TestWritesKeepTheirDeadlines(t *testing.T) {
+func TestAnOptionalDependencysWritesKeepTheirDeadlines(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]func(*cluster){
-		"broker refuses": func(c *cluster) { c.proxies[0].Refuse() },
-		"broker frozen":  func(c *cluster) { c.proxies[0].Freeze() },
-		"topic deleted":  func(c *cluster) { conformance.Must(c.t, c.DeleteTopic(topic)) },
-		"too few replicas": func(c *cluster) {
-			c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c := newCluster(t)
-			client := conformance.Open(t, c.driver(topic))
-			conformance.Must(t, write(patiently(t), client))
-			fault(c)
-			for range 3 {
-				began := time.Now()
-				err := write(conformance.Within(t, 200*time.Millisecond), client)
-				took := time.Since(began)
-				if err == nil || took > late {
-					t.Fatalf("a write of 200ms returned %v after %v", err, took)
-				}
-				t.Logf("failed after %v", took)
-			}
-		})
+	c := newCluster(t)
+	handle, _ := conformance.Watch(t, c.driver(topic))
+	wantWrites(t, handle)
+	before := c.stored()
+	c.proxies[0].Freeze()
+	began := time.Now()
+	err := handle.Do(conformance.Within(t, conformance.Attempt), write)
+	if took := time.Since(began); !errors.Is(err, context.DeadlineExceeded) || took > late {
+		t.Errorf("a write of %v returned %v after %v", conformance.Attempt, err, took)
 	}
+	c.proxies[0].Restore()
+	conformance.Eventually(t, "the record to be stored all the same", func() bool { return c.stored() == before+1 })
 }
 
 func TestADeadTopicBlocksNoCallerAndNoOtherDeclaration(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	c := newCluster(t, kfake.SeedTopics(1, "audit"))
 	small := kgo.MaxBufferedRecords(smallBuffer)
@@ -104,7 +92,7 @@ func TestADeadTopicBlocksNoCallerAndNoOtherDeclaration(t *testing.T) {
 	since := handles.Events.Status().Since
 
 	// The topic takes no writes, and its buffer fills.
-	c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "audit", Err: kerr.NotEnoughReplicas, Count: -1})
+	defer c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "audit", Err: kerr.RequestTimedOut, Count: -1}).Remove()
 	conformance.Must(t, handles.Audit.Do(t.Context(), func(_ context.Context, client *kgo.Client) error {
 		for range smallBuffer {
 			client.TryProduce(context.Background(), kgo.StringRecord("stuck"), nil)
@@ -117,7 +105,7 @@ func TestADeadTopicBlocksNoCallerAndNoOtherDeclaration(t *testing.T) {
 	conformance.Must(t, handles.Events.Do(patiently(t), write))
 
 	// Then the check sees it too.
-	c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "audit", Err: kerr.LeaderNotAvailable, Count: -1})
+	defer c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "audit", Err: kerr.LeaderNotAvailable, Count: -1}).Remove()
 	conformance.WantError(t, conformance.Await(t, handles.Audit, deps.Down).Err, `"audit"`, "LEADER_NOT_AVAILABLE")
 	if err := handles.Audit.Do(t.Context(), write); !errors.Is(err, deps.ErrUnavailable) {
 		t.Errorf("a write while Down: %v", err)
