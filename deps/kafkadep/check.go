@@ -132,14 +132,14 @@ func (c *checker) repair(found layout) {
 	healed := c.wasOut || c.last.leaderless > found.leaderless
 	c.recreated = c.recreated || c.last.id != [16]byte{} && found.id != [16]byte{} && found.id != c.last.id
 	c.last, c.wasOut = found, false
+	if healed && c.client.BufferedProduceRecords() > 0 {
+		c.client.ForceMetadataRefresh() // The records would wait for the next load, up to 5s away.
+	}
 	if c.hooks == nil {
 		return
 	}
 	if healed {
 		c.hooks.forgetConnectErrors()
-		if c.client.BufferedProduceRecords() > 0 {
-			c.client.ForceMetadataRefresh() // The records would wait for the next load, up to 5s away.
-		}
 	}
 	// franz-go refuses a recreated topic for good. Purging any other would upset its sequence
 	// numbers, so the client and the check must both have noticed.

@@ -66,7 +66,7 @@ func TestCloseIsBoundedAndCountsWhatItLost(t *testing.T) {
 func TestCloseFlushesAClientThatWasBuiltElsewhere(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(password), kgo.ManualFlushing())
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), login(password), noMetrics, kgo.ManualFlushing())
 	conformance.Must(t, err)
 	client.Produce(context.Background(), &kgo.Record{Topic: topic}, nil)
 	conformance.Must(t, c.driver(topic).Close(patiently(t), client))

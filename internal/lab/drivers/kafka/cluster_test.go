@@ -27,6 +27,9 @@ const (
 	password = servers.Password
 )
 
+// noMetrics saves each client the 8 MiB that compressing its own metrics takes.
+var noMetrics = kgo.DisableClientMetrics()
+
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 // cluster is kfake with a proxy before each broker. Brokers advertise their proxies.
@@ -87,12 +90,12 @@ func (c *cluster) restart(meanwhile func()) {
 }
 
 func (c *cluster) driver(topic string, opts ...kgo.Opt) deps.Driver[*kgo.Client] {
-	return kafkadep.Driver(c.ListenAddrs(), topic, append([]kgo.Opt{login(password)}, opts...)...)
+	return kafkadep.Driver(c.ListenAddrs(), topic, append([]kgo.Opt{login(password), noMetrics}, opts...)...)
 }
 
 // driverAs has no login but the one in opts: kgo.SASL adds to earlier mechanisms.
 func (c *cluster) driverAs(opts ...kgo.Opt) deps.Driver[*kgo.Client] {
-	return kafkadep.Driver(c.ListenAddrs(), topic, opts...)
+	return kafkadep.Driver(c.ListenAddrs(), topic, append(opts, noMetrics)...)
 }
 
 func (c *cluster) stored() int { return int(c.PartitionInfo(topic, 0).HighWatermark) }

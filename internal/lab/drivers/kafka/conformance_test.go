@@ -55,7 +55,7 @@ func TestProvided(t *testing.T) {
 		rig.Source = kafkadep.Provided(topic)
 		graph := func(password string) fx.Option {
 			return fx.Provide(func(lifecycle fx.Lifecycle) (*kgo.Client, error) {
-				client, err := kgo.NewClient(kgo.SeedBrokers(c.proxies[0].Addr()), login(password),
+				client, err := kgo.NewClient(kgo.SeedBrokers(c.proxies[0].Addr()), login(password), noMetrics,
 					kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(smallBuffer))
 				if err == nil {
 					lifecycle.Append(fx.StopHook(client.Close))

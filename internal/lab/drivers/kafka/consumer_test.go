@@ -69,7 +69,7 @@ func succeed(context.Context, *kgo.Record) error { return nil }
 // publish writes one batch, with a client of its own.
 func (c *cluster) publish(n int) {
 	c.t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), kgo.DefaultProduceTopic(topic), login(password), kgo.ManualFlushing())
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), kgo.DefaultProduceTopic(topic), login(password), noMetrics, kgo.ManualFlushing())
 	conformance.Must(c.t, err)
 	defer client.Close()
 	want := c.stored() + n

@@ -167,7 +167,7 @@ func writesForbidden(tw *twins) {
 	c := start(tw, 1, 1, func(c *twinCluster) library {
 		l := c.library()
 		// Nothing shows these errors of a Provided client that is used without its handle.
-		l.Only = func(f conformance.Form) bool { return !f.Provided || f.Access == conformance.Handle }
+		l.Only = func(f conformance.Form) bool { return f.Optional || !f.Provided && f.Access == conformance.Bare }
 		return l
 	})
 	tw.Change(func() {

@@ -41,7 +41,7 @@ func newTwinCluster(t *testing.T, brokers int, partitions int32) *twinCluster {
 	conformance.Must(t, err)
 	t.Cleanup(fake.Close)
 	c := &twinCluster{Cluster: fake, partitions: partitions, stored: map[string][]int{}}
-	c.direct, err = kgo.NewClient(kgo.SeedBrokers(fake.ListenAddrs()...), login(password), kgo.MetadataMinAge(250*time.Millisecond))
+	c.direct, err = kgo.NewClient(kgo.SeedBrokers(fake.ListenAddrs()...), login(password), noMetrics, kgo.MetadataMinAge(250*time.Millisecond))
 	conformance.Must(t, err)
 	var reading sync.WaitGroup
 	reading.Go(func() {
@@ -60,7 +60,7 @@ func newTwinCluster(t *testing.T, brokers int, partitions int32) *twinCluster {
 // library describes a service that waits for each write, and has only the options that reach the cluster.
 func (c *twinCluster) library(opts ...func(*conformance.Route) kgo.Opt) library {
 	options := func(r *conformance.Route) []kgo.Opt {
-		all := []kgo.Opt{kgo.Dialer(r.Dial), login(password)}
+		all := []kgo.Opt{kgo.Dialer(r.Dial), login(password), noMetrics}
 		for _, opt := range opts {
 			all = append(all, opt(r))
 		}
@@ -81,6 +81,8 @@ func (c *twinCluster) library(opts ...func(*conformance.Route) kgo.Opt) library 
 		},
 		Provided: func(r *conformance.Route) deps.Source[*kgo.Client] { return kafkadep.Provided(r.ID) },
 		Call:     produceSync,
+		// A critical handle adds nothing of the driver's to the bare client.
+		Only: func(f conformance.Form) bool { return f.Optional || f.Access == conformance.Bare },
 		Benign: map[string]func(context.Context, *kgo.Client, conformance.Request) error{
 			"an oversized record": func(ctx context.Context, client *kgo.Client, _ conformance.Request) error {
 				return client.ProduceSync(ctx, kgo.SliceRecord(oversized)).FirstErr()
