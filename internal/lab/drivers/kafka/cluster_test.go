@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/readyfx/readyfx/deps/kafkadep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -50,9 +52,22 @@ type advertised struct {
 
 func (a advertised) Addr() net.Addr { return a.addr }
 
+var turn sync.Mutex
+
+// takeTurn spreads out the starts of the long tests. Once begun they mostly sleep, but
+// two hundred clients that log in at once would starve each other on a small machine.
+func takeTurn() {
+	if long.Enabled() {
+		turn.Lock()
+		defer turn.Unlock()
+		time.Sleep(450 * time.Millisecond)
+	}
+}
+
 // newCluster starts one broker with the topic, unless options say otherwise.
 func newCluster(t *testing.T, options ...kfake.Opt) *cluster {
 	t.Helper()
+	takeTurn()
 	c := &cluster{t: t, options: append([]kfake.Opt{
 		kfake.NumBrokers(1), kfake.SeedTopics(1, topic), kfake.DataDir(t.TempDir()),
 		kfake.EnableSASL(), kfake.Superuser("PLAIN", servers.User, servers.Password),

@@ -22,7 +22,7 @@ import (
 // TestTwinsUnderKafkasOwnFaults gives each scenario a cluster of its own.
 func TestTwinsUnderKafkasOwnFaults(t *testing.T) {
 	t.Parallel()
-	conformance.RunScenarios(t, library{},
+	conformance.RunScenarios(t, library{Adjust: inTurn},
 		scenario{Name: "1.9 MB on a link of 96 KB a second", Long: true, Script: burstOnANarrowLink},
 		scenario{Name: "one caller's deadline in a stall", Long: true, StaysUp: true, Script: oneCallersDeadline((*faultproxy.Proxy).Freeze)},
 		scenario{Name: "one caller's deadline in an outage", Long: true, Script: oneCallersDeadline((*faultproxy.Proxy).Refuse)},
