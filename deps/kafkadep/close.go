@@ -56,11 +56,12 @@ func leave(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
-// commitMarks keeps trying through an outage or a rebalance, where franz-go's commit on leaving would give up
-// and tell nobody. The marks are gone once they are committed, or the partitions are another member's.
+// commitMarks keeps trying through an outage or a rebalance, where franz-go's commit on leaving would
+// give up and tell nobody.
 func commitMarks(ctx context.Context, client *kgo.Client) error {
+	var err error
 	for len(client.MarkedOffsets()) > 0 {
-		err := client.CommitMarkedOffsets(ctx)
+		err = client.CommitMarkedOffsets(ctx)
 		if err == nil || diagnose.IsAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {
 			return nil // After either error, the group has moved on without this member.
 		}
@@ -73,6 +74,10 @@ func commitMarks(ctx context.Context, client *kgo.Client) error {
 			return err
 		case <-time.After(commitAgainAfter):
 		}
+	}
+	// The marks are gone once something else has committed them, or with the group's session.
+	if err != nil && !benign(err) && len(client.CommittedOffsets()) == 0 {
+		return err
 	}
 	return nil
 }

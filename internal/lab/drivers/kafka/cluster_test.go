@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -54,13 +55,21 @@ func (a advertised) Addr() net.Addr { return a.addr }
 
 var turn sync.Mutex
 
-// takeTurn spreads out the starts of the long tests. Once begun they mostly sleep, but
-// two hundred clients that log in at once would starve each other on a small machine.
+// takeTurn spreads out the starts of the long tests, the more so while goroutines queue for the CPU.
+// Two hundred clients that log in at once would starve each other on a small or busy machine.
 func takeTurn() {
-	if long.Enabled() {
-		turn.Lock()
-		defer turn.Unlock()
-		time.Sleep(450 * time.Millisecond)
+	if !long.Enabled() {
+		return
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	for calm, tries := 0, 0; calm < 5 && tries < 100; tries++ {
+		time.Sleep(50 * time.Millisecond)
+		began := time.Now()
+		runtime.Gosched()
+		if calm++; time.Since(began) > 2*time.Millisecond {
+			calm = 0
+		}
 	}
 }
 

@@ -191,17 +191,27 @@ func TestAConsumerMissesNothingAndStaysLiveAcrossOutages(t *testing.T) {
 	}
 }
 
-func TestAStopBeforeAnOutageEndsCommits(t *testing.T) {
+func TestAStopBeforeAnOutageEndsCommitsOrSaysSo(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	c := newCluster(t)
-	c.publish(10)
-	w := startWorker(c, succeed, kgo.AutoCommitInterval(time.Hour))
-	w.await(10)
-	c.proxies[0].Refuse()
-	defer time.AfterFunc(4*time.Second, c.proxies[0].Restore).Stop()
-	conformance.Must(t, w.Stop())
-	c.wantCommitted(10)
+	// franz-go forgets the marks once the group's heartbeat has been refused.
+	for heartbeat, committed := range map[time.Duration]int{time.Minute: 10, 2 * time.Second: 0} {
+		t.Run("heartbeats every "+heartbeat.String(), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t)
+			c.publish(10)
+			w := startWorker(c, succeed, kgo.AutoCommitInterval(time.Hour), kgo.HeartbeatInterval(heartbeat), kgo.SessionTimeout(3*time.Minute))
+			w.await(10)
+			c.proxies[0].Refuse()
+			defer time.AfterFunc(7*time.Second, c.proxies[0].Restore).Stop()
+			if err := w.Stop(); committed == 0 {
+				conformance.WantError(t, err, "could not commit")
+			} else {
+				conformance.Must(t, err)
+			}
+			c.wantCommitted(committed)
+		})
+	}
 }
 
 func TestCloseCommitsAndLeavesTheGroup(t *testing.T) {
