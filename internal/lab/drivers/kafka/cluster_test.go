@@ -5,10 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"net/netip"
-	"runtime"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,7 +19,6 @@ import (
 	"github.com/readyfx/readyfx/deps/kafkadep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -53,30 +50,14 @@ type advertised struct {
 
 func (a advertised) Addr() net.Addr { return a.addr }
 
-var turn sync.Mutex
-
-// takeTurn spreads out the starts of the long tests, the more so while goroutines queue for the CPU.
-// Two hundred clients that log in at once would starve each other on a small or busy machine.
-func takeTurn() {
-	if !long.Enabled() {
-		return
-	}
-	turn.Lock()
-	defer turn.Unlock()
-	for calm, tries := 0, 0; calm < 5 && tries < 100; tries++ {
-		time.Sleep(50 * time.Millisecond)
-		began := time.Now()
-		runtime.Gosched()
-		if calm++; time.Since(began) > 2*time.Millisecond {
-			calm = 0
-		}
-	}
-}
+// clusters bounds how many run at once, since their sped-up checks would starve the twin tests.
+var clusters = make(chan struct{}, 10)
 
 // newCluster starts one broker with the topic, unless options say otherwise.
 func newCluster(t *testing.T, options ...kfake.Opt) *cluster {
 	t.Helper()
-	takeTurn()
+	clusters <- struct{}{}
+	t.Cleanup(func() { <-clusters })
 	c := &cluster{t: t, options: append([]kfake.Opt{
 		kfake.NumBrokers(1), kfake.SeedTopics(1, topic), kfake.DataDir(t.TempDir()),
 		kfake.EnableSASL(), kfake.Superuser("PLAIN", servers.User, servers.Password),

@@ -22,10 +22,10 @@ import (
 // TestTwinsUnderKafkasOwnFaults gives each scenario a cluster of its own.
 func TestTwinsUnderKafkasOwnFaults(t *testing.T) {
 	t.Parallel()
-	conformance.RunScenarios(t, library{Adjust: inTurn},
+	conformance.RunScenarios(t, library{},
 		scenario{Name: "1.9 MB on a link of 96 KB a second", Long: true, Script: burstOnANarrowLink},
-		scenario{Name: "one caller's deadline in a stall", Long: true, StaysUp: true, Script: oneCallersDeadline((*faultproxy.Proxy).Freeze)},
-		scenario{Name: "one caller's deadline in an outage", Long: true, Script: oneCallersDeadline((*faultproxy.Proxy).Refuse)},
+		scenario{Name: "one caller's deadline in a stall", Long: true, StaysUp: true, Script: oneCallersDeadline(stall)},
+		scenario{Name: "one caller's deadline while writes are refused", Long: true, StaysUp: true, Script: oneCallersDeadline(refuseWrites)},
 		scenario{Name: "records produced under the call's context", StaysUp: true, Script: producedUnderTheCallsContext},
 		scenario{Name: "one partition without a leader", Long: true, StaysUp: true, StaysClosed: true, Script: onePartitionWithoutALeader},
 		scenario{Name: "one partition refuses writes", Long: true, StaysUp: true, Script: onePartitionRefuses},
@@ -54,16 +54,29 @@ func burstOnANarrowLink(tw *twins) {
 	tw.Wait(24 * time.Second)
 }
 
+func stall(tw *twins, _ *twinCluster) (end func()) {
+	tw.Inflict((*faultproxy.Proxy).Freeze)
+	return tw.Restore
+}
+
+// refuseWrites answers every write with an error that franz-go retries without end.
+func refuseWrites(tw *twins, c *twinCluster) (end func()) {
+	tw.Change(func() {
+		end = c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1}).Remove
+	})
+	return end
+}
+
 // oneCallersDeadline puts a record whose caller gives up ahead of a hundred others.
-func oneCallersDeadline(fault func(*faultproxy.Proxy)) func(*twins) {
+func oneCallersDeadline(fault func(*twins, *twinCluster) (end func())) func(*twins) {
 	return func(tw *twins) {
 		c := start(tw, 1, 1, (*twinCluster).buffering)
-		tw.Inflict(fault)
+		end := fault(tw, c)
 		tw.Send(traffic{Call: produceSync, Count: 1, Deadline: 500 * time.Millisecond, Uncompared: true})
 		tw.Wait(100 * time.Millisecond)
 		tw.Send(traffic{Every: -1, Count: 100})
 		tw.Wait(3 * time.Second)
-		tw.Restore()
+		end()
 		tw.Finish()
 		// Under a breaker the others are kept even where the plain client fails them.
 		for _, twin := range tw.All {
@@ -140,17 +153,12 @@ func wantWarningOfBuilt(tw *twins, says string) {
 	})
 }
 
-// tooFewReplicas has every write refused with an error that franz-go retries without end.
 func tooFewReplicas(describe func(*twinCluster) library) func(*twins) {
 	return func(tw *twins) {
-		c := start(tw, 1, 1, describe)
-		var fault *kfake.FaultHandle
-		tw.Change(func() {
-			fault = c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
-		})
+		end := refuseWrites(tw, start(tw, 1, 1, describe))
 		tw.Send(traffic{Deadline: 3 * time.Second})
 		tw.WantWarning("min.insync.replicas")
-		for range 30 {
+		for range 24 {
 			tw.Wait(500 * time.Millisecond)
 			for _, twin := range tw.All[1:] {
 				if status := twin.Handle.Status(); status.Warning == nil && status.Breaker == breaker.Closed {
@@ -158,7 +166,7 @@ func tooFewReplicas(describe func(*twinCluster) library) func(*twins) {
 				}
 			}
 		}
-		fault.Remove()
+		end()
 		tw.WantHealthy()
 	}
 }

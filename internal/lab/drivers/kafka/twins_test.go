@@ -81,7 +81,6 @@ func (c *twinCluster) library(opts ...func(*conformance.Route) kgo.Opt) library 
 		},
 		Provided: func(r *conformance.Route) deps.Source[*kgo.Client] { return kafkadep.Provided(r.ID) },
 		Call:     produceSync,
-		Adjust:   inTurn,
 		// A critical handle adds nothing of the driver's to the bare client.
 		Only: func(f conformance.Form) bool { return f.Optional || f.Access == conformance.Bare },
 		Benign: map[string]func(context.Context, *kgo.Client, conformance.Request) error{
@@ -131,17 +130,9 @@ func produce(ctx context.Context, client *kgo.Client, r conformance.Request) err
 	return nil
 }
 
-// inTurn has a scenario wait for its turn, unless it is the longest.
-func inTurn(s *scenario) {
-	if script := s.Script; s.Name != "long outage" {
-		s.Script = func(tw *twins) { takeTurn(); script(tw) }
-	}
-}
-
 // only skips the common scenarios that are not named.
 func only(reason string, names ...string) func(*scenario) {
 	return func(s *scenario) {
-		inTurn(s)
 		if !slices.Contains(names, s.Name) {
 			s.Skip = reason
 		}
