@@ -181,7 +181,7 @@ func TestMaxConcurrent(t *testing.T) {
 		cfg    breaker.Config
 		places int
 	}{
-		"default":    {breaker.Config{Failures: 1}, 512},
+		"a circuit":  {breaker.Config{MaxConcurrent: 512, Failures: 1}, 512},
 		"no circuit": {breaker.Config{MaxConcurrent: 2, OpenFor: none}, 2},
 	} {
 		bubble(t, name, func(t *testing.T) {

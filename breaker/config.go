@@ -15,8 +15,10 @@ type Config struct {
 	// The default is 2s.
 	Timeout time.Duration
 
-	// MaxConcurrent is how many calls may run at once. Further calls do not
-	// queue: they get [ErrFull]. The default is 512.
+	// MaxConcurrent is a hard cap on the calls that run at once, streams included.
+	// Further calls do not queue: they get [ErrFull]. By default there is no cap, and
+	// only a call that could not finish in time is refused, as the package doc says.
+	// If it is negative, no call is refused for the load.
 	MaxConcurrent int
 
 	// Failures is how many failures in a row open the circuit, however far
@@ -56,7 +58,7 @@ type Config struct {
 func (c Config) withDefaults() admission.Config {
 	filled := admission.Config{
 		Timeout:       cmp.Or(c.Timeout, 2*time.Second),
-		MaxConcurrent: cmp.Or(c.MaxConcurrent, 512),
+		MaxConcurrent: c.MaxConcurrent,
 		Failures:      cmp.Or(c.Failures, 5),
 		FailureRatio:  cmp.Or(c.FailureRatio, 0.5),
 		OpenFor:       cmp.Or(c.OpenFor, 5*time.Second),

@@ -234,3 +234,33 @@ func TestGuardedIsRefusedWithoutASeam(t *testing.T) {
 		})
 	}
 }
+
+func TestSheddingIsAWarningWhileItLasts(t *testing.T) {
+	bubble(t, "guarded, with deadlines of its callers", func(t *testing.T) {
+		var c *conn
+		a := started(t, deps.Critical("db", time.Second, new(fake).guardable(), deps.Guarded()), fx.Populate(&c))
+		pool := make(chan struct{}, 4)
+		query := func(ctx context.Context) error {
+			select {
+			case pool <- struct{}{}:
+				defer func() { <-pool }()
+				return slow(50 * time.Millisecond)(ctx)
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		for range 1000 {
+			go func() {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				_ = c.query(ctx, query)
+			}()
+			time.Sleep(5 * time.Millisecond)
+		}
+		wantError(t, a.status("db").Warning, "calls are being shed")
+		equal(t, "circuit", a.status("db").Breaker, breaker.Closed)
+		pass(time.Minute)
+		noError(t, a.status("db").Warning)
+		a.wantLogged(1, "calls are being shed")
+	})
+}

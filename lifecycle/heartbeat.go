@@ -9,6 +9,9 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
+// longestPauseWatch bounds how long after a beat the pauses of the process are measured.
+const longestPauseWatch = time.Hour
+
 // Heartbeat ties liveness to a loop that may get stuck. It comes from
 // [Service.Heartbeat], and is safe for concurrent use.
 type Heartbeat struct {
@@ -19,12 +22,14 @@ type Heartbeat struct {
 	mu       sync.Mutex
 	clock    *time.Timer // It is nil unless the clock runs.
 	lastBeat time.Time
-	stalled  bool
+	// lostAtBeat is the time that the process had lost to pauses by the last beat.
+	lostAtBeat time.Duration
+	stalled    bool
 }
 
 // Heartbeat fails liveness whenever Beat has not been called for longer than
 // within, and until it is called again. The clock runs only between the end of
-// the start and the drain. If within is not positive, there is no clock, and a
+// the start and the drain, and not while the process is paused. If within is not positive, there is no clock, and a
 // warning says so.
 //
 // Beat on every round of the loop, also on those that fail or find no work. A
@@ -51,7 +56,7 @@ func (s *Service) Heartbeat(name string, within time.Duration) *Heartbeat {
 func (h *Heartbeat) Beat() {
 	h.mu.Lock()
 	previous := h.lastBeat
-	h.lastBeat = time.Now()
+	h.noteBeat()
 	recovered := h.setStalled(false)
 	if recovered {
 		h.clock.Reset(h.within)
@@ -76,10 +81,16 @@ func (h *Heartbeat) Stop() {
 	}
 }
 
+// noteBeat is called with h.mu held.
+func (h *Heartbeat) noteBeat() {
+	h.lastBeat = time.Now()
+	h.lostAtBeat = h.service.pauses.Watch(h.lastBeat, min(h.within, longestPauseWatch))
+}
+
 func (h *Heartbeat) startClock() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lastBeat = time.Now()
+	h.noteBeat()
 	h.clock = time.AfterFunc(h.within, h.check)
 }
 
@@ -98,7 +109,10 @@ func (h *Heartbeat) check() {
 	h.mu.Lock()
 	stalled := false
 	if h.clock != nil {
-		if left := h.within - time.Since(h.lastBeat); left > 0 {
+		now := time.Now()
+		paused := h.service.pauses.Lost(now) - h.lostAtBeat
+		if left := h.within - (now.Sub(h.lastBeat) - paused); left > 0 {
+			h.service.pauses.Watch(now, min(left, longestPauseWatch))
 			h.clock.Reset(left)
 		} else {
 			stalled = h.setStalled(true)

@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"sync"
 	"testing"
 	"time"
 
 	"go.uber.org/fx"
 	"go.uber.org/goleak"
 
+	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -26,6 +28,31 @@ func TestMain(m *testing.M) {
 		return
 	}
 	goleak.VerifyTestMain(m)
+}
+
+// pausedLimit is the timeout of the calls, and of the heartbeat, in a process that is paused.
+const pausedLimit = 2 * time.Second
+
+// callUntilTimeout makes enough calls to open the circuit, and beats only after them.
+func callUntilTimeout(s *lifecycle.Service, cache *deps.Handle[*dbClient]) {
+	heartbeat := s.Heartbeat("loop", pausedLimit)
+	defer heartbeat.Stop()
+	var running, ended sync.WaitGroup
+	for range 10 {
+		running.Add(1)
+		ended.Go(func() {
+			_ = cache.Do(context.Background(), func(ctx context.Context, _ *dbClient) error {
+				running.Done()
+				<-ctx.Done()
+				return ctx.Err()
+			})
+		})
+	}
+	running.Wait()
+	fmt.Println("calls are running")
+	ended.Wait()
+	time.Sleep(50 * time.Millisecond) // The heartbeat's timer is due too.
+	fmt.Println("calls have timed out:", cache.Status().Breaker, cache.Status().Warning)
 }
 
 // childMain is the service that the tests of signals run as a process.
@@ -59,6 +86,12 @@ func childMain(scene string) {
 	case "shuts itself down":
 		cfg.DrainDelay = 2 * time.Second
 		extra = fx.Invoke(func(s fx.Shutdowner) { settled = func() { _ = s.Shutdown() } })
+	case "paused":
+		cfg.DrainDelay = -1
+		extra = fx.Options(deps.Optional("cache", db, deps.Named(), deps.Breaker(breaker.Config{Timeout: pausedLimit})),
+			fx.Invoke(fx.Annotate(func(s *lifecycle.Service, cache *deps.Handle[*dbClient]) {
+				settled = func() { callUntilTimeout(s, cache) }
+			}, fx.ParamTags("", `name:"cache"`))))
 	case "server dies":
 		cfg.DrainDelay = -1
 		extra = fx.Invoke(func(s *lifecycle.Service) {

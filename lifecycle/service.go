@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/readyfx/readyfx/internal/pause"
 	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle/internal/httpdrain"
@@ -31,6 +32,7 @@ type Service struct {
 	// Probes read these, so that they need no lock.
 	held       atomic.Int32
 	stalled    atomic.Int32
+	pauses     pause.Meter
 	firstReady atomic.Pointer[time.Time]
 
 	wraps   atomic.Bool // Wrap has been called.

@@ -29,6 +29,7 @@ type Call struct {
 	cancel   context.CancelFunc
 	observer Observer
 	ticket   ticket
+	share    share
 	began    time.Time
 	lasting  atomic.Bool
 	progress atomic.Int32
@@ -52,6 +53,7 @@ func (c *Call) Value(key any) any {
 func MarkLasting(ctx context.Context) {
 	if c, ok := ctx.Value(innermostKey{}).(*Call); ok {
 		c.lasting.Store(true)
+		c.gate.load.leave(&c.share)
 	}
 }
 
@@ -66,7 +68,7 @@ func (c *Call) IsTrial() bool { return c.ticket.trial != nil }
 
 // Judge returns the outcome that err would have now.
 func (c *Call) Judge(err error) Outcome {
-	if c.gate == nil || c.observer == nil && c.ticket.phase == nil { // Nothing would count it.
+	if c.gate == nil || c.observer == nil && c.ticket.phase == nil && !c.share.held.Load() { // Nothing would count it.
 		return Discounted
 	}
 	return Judge(c.Context, c.began, c.gate.timeout, c.lasting.Load(), c.gate.benign, err)
@@ -94,6 +96,7 @@ func (c *Call) EndAs(outcome Outcome, err error) {
 	changed := was == running && c.record(outcome, err)
 	// The slot is freed before OnChange runs, which may need it or may panic.
 	c.gate.releaseSlot()
+	c.gate.load.leave(&c.share)
 	if c.observer != nil {
 		c.observer.Closed()
 	}
@@ -111,10 +114,23 @@ func (c *Call) Settle(outcome Outcome, err error) {
 }
 
 func (c *Call) record(outcome Outcome, err error) (changed bool) {
+	forCircuit := outcome
+	switch load := &c.gate.load; {
+	case outcome == Succeeded:
+		load.noteAnswer(&c.share, c.began)
+	case c.gate.observesOnly || c.lasting.Load():
+	case outcome == GivenUp, outcome == Failed && isPastDeadline(c.Context):
+		now := time.Now()
+		if load.wasPaused(&c.share, c.began, now) {
+			outcome, forCircuit = Rushed, Rushed
+		} else if c.share.held.Load() && load.shedder.noteLoss(c.share.place, c.began, now, outcome == GivenUp) {
+			forCircuit = Discounted
+		}
+	}
 	if c.observer != nil {
 		c.observer.Ended(c, outcome, err)
 	}
-	return c.ticket.phase != nil && c.gate.circuit.record(c.ticket, outcome)
+	return c.ticket.phase != nil && c.gate.circuit.record(c.ticket, forCircuit)
 }
 
 // Close ends the context of a Scoped call. Defer it: a call that has not ended by

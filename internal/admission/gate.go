@@ -48,6 +48,8 @@ type Gate struct {
 	benign       func(error) bool
 	circuit      *circuit // It is nil if the circuit can never open.
 
+	load load
+	// maxRunning is a hard cap on running, if it is positive.
 	maxRunning int64
 	running    atomic.Int64
 	errFull    error
@@ -61,6 +63,7 @@ func New(name string, cfg Config) *Gate {
 		maxRunning: int64(cfg.MaxConcurrent),
 		errFull:    &refusedError{name: name, reason: ErrFull, retryAfter: busyRetry},
 	}
+	g.load.unlimited = cfg.MaxConcurrent < 0
 	if cfg.OpenFor > 0 && (cfg.Failures > 0 || cfg.FailureRatio > 0) {
 		g.circuit = newCircuit(name, cfg)
 	}
@@ -69,7 +72,7 @@ func New(name string, cfg Config) *Gate {
 
 // Unlimited returns a gate that judges calls, and neither refuses nor bounds any.
 func Unlimited(benign func(error) bool) *Gate {
-	return &Gate{observesOnly: true, benign: benign, maxRunning: -1}
+	return &Gate{observesOnly: true, benign: benign}
 }
 
 // Begin admits a call, or returns the error of a context that has ended, or one that
@@ -111,13 +114,13 @@ func (g *Gate) admit(ctx context.Context, kind Kind, observer Observer, circuit 
 			return nil, err
 		}
 	}
-	if !g.acquireSlot() {
+	c := &Call{Context: ctx, gate: g, observer: observer, ticket: admitted, began: time.Now()}
+	if !g.makeRoom(c, kind) {
 		if circuit != nil {
 			circuit.record(admitted, Discounted)
 		}
 		return nil, g.errFull
 	}
-	c := &Call{Context: ctx, gate: g, observer: observer, ticket: admitted, began: time.Now()}
 	c.lasting.Store(kind == Stream)
 	switch {
 	case kind != Scoped || g.observesOnly:
@@ -129,8 +132,30 @@ func (g *Gate) admit(ctx context.Context, kind Kind, observer Observer, circuit 
 	return c, nil
 }
 
+// makeRoom gives a call its slot under the cap, and its share of the load.
+func (g *Gate) makeRoom(c *Call, kind Kind) bool {
+	if !g.acquireSlot() {
+		return false
+	}
+	if kind == Stream || g.observesOnly {
+		return true
+	}
+	budget := noDeadline
+	if deadline, ok := c.Deadline(); ok {
+		budget = deadline.Sub(c.began)
+	}
+	if kind == Scoped && g.timeout > 0 {
+		budget = min(budget, g.timeout)
+	}
+	admitted := g.load.enter(&c.share, c.began, budget)
+	if !admitted {
+		g.releaseSlot()
+	}
+	return admitted
+}
+
 func (g *Gate) acquireSlot() bool {
-	if g.maxRunning < 0 {
+	if g.maxRunning <= 0 {
 		return true
 	}
 	for {

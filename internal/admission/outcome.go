@@ -23,7 +23,7 @@ const (
 	Discounted Outcome = iota
 	// Cancelled is for a call that its caller cancelled.
 	Cancelled
-	// Rushed is for a call whose caller's deadline left it no fair chance.
+	// Rushed is for a call whose deadline, or a pause of this process, left it no fair chance.
 	Rushed
 	// Refused is for a call that returned a refusal by some breaker or handle.
 	Refused
@@ -56,8 +56,7 @@ func Judge(ctx context.Context, began time.Time, timeout time.Duration, lasting 
 	case over == context.Canceled:
 		return Cancelled
 	}
-	// A socket deadline copied from ctx can fire before ctx's own timer does.
-	if deadline, ok := ctx.Deadline(); ok && (over != nil || time.Until(deadline) <= 0) {
+	if isPastDeadline(ctx) {
 		if !ranFor(minRunTime) {
 			return Rushed
 		}
@@ -70,4 +69,11 @@ func Judge(ctx context.Context, began time.Time, timeout time.Duration, lasting 
 		return Cancelled // The call has cancelled a context of its own, and the server said nothing.
 	}
 	return Succeeded
+}
+
+// isPastDeadline reads the clock, since a socket deadline copied from ctx can fire
+// before ctx's own timer does.
+func isPastDeadline(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && (ctx.Err() == context.DeadlineExceeded || time.Until(deadline) <= 0)
 }

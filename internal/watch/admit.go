@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,9 @@ func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (
 	if err != nil {
 		o.Closed()
 		d.counts.notAdmitted(err)
+		if errors.Is(err, admission.ErrFull) {
+			d.noteShed()
+		}
 		return nil, nil, d.Unavailable(v.State, err)
 	}
 	d.markUsed()

@@ -151,7 +151,8 @@ func (d *Dependency) moveTo(state State, cause error) {
 	v.State, v.Err, v.Misconfigured = state, cause, IsMisconfigured(cause)
 	v.session, v.LastUp, v.LastCheck, v.checkTook = d.session, d.lastUp, d.lastCheck, d.checkTook
 	if state != Up {
-		d.warnings.check, d.warnings.failing, d.warnings.refusing, d.failedChecks = nil, passing{}, passing{}, 0
+		d.warnings.check, d.failedChecks = nil, 0
+		d.warnings.failing, d.warnings.refusing, d.warnings.shedding = passing{}, passing{}, passing{}
 	}
 	if v.Warning = nil; state == Up {
 		v.Warning = d.warnings.current()

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type warnings struct {
 	check     error // The last check warned, failed or could not be made.
 	refusing  passing
 	failing   passing
+	shedding  passing
 	consumers []consumerWarning
 	expiry    *time.Timer // It is nil unless a passing warning stands.
 }
@@ -49,7 +51,7 @@ func (w *warnings) current() error {
 	if len(w.consumers) > 0 {
 		consumer = w.consumers[0].err
 	}
-	return cmp.Or(w.refusing.err, w.check, w.failing.err, consumer)
+	return cmp.Or(w.refusing.err, w.shedding.err, w.check, w.failing.err, consumer)
 }
 
 // sameWarning disregards numbers, such as counts, ports and durations, so that one
@@ -80,6 +82,17 @@ func (d *Dependency) renew(p *passing, format string, cause error) (raised bool)
 	return raised
 }
 
+var errShedding = errors.New("more arrive than it can serve in time, or than MaxConcurrent allows: add capacity, or send fewer")
+
+// noteShed raises the Warning for a call that was refused because of the load.
+func (d *Dependency) noteShed() {
+	// An overload refuses calls in bulk, and one that finds the lock taken adds nothing.
+	if d.mu.TryLock() {
+		defer d.mu.Unlock()
+		d.renew(&d.warnings.shedding, "calls are being shed, since %w", errShedding)
+	}
+}
+
 // expireWarnings publishes the passing warnings that stand, and has itself called
 // when the next of them may have ended. The caller holds d.mu.
 func (d *Dependency) expireWarnings() {
@@ -89,7 +102,7 @@ func (d *Dependency) expireWarnings() {
 		w.expiry = nil
 	}
 	next := time.Duration(-1)
-	for _, p := range []*passing{&w.refusing, &w.failing} {
+	for _, p := range []*passing{&w.refusing, &w.failing, &w.shedding} {
 		if left := time.Until(p.until); left <= 0 || isClosed(d.closing) {
 			p.err = nil
 		} else if p.err != nil && (next < 0 || left < next) {

@@ -1,0 +1,23 @@
+//go:build unix
+
+package lifecycle_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestAPausedProcessOpensNoCircuitAndStaysLive(t *testing.T) {
+	c := startChild(t, "paused")
+	c.await("calls are running")
+	c.must(c.cmd.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(pausedLimit + time.Second)
+	c.must(c.cmd.Process.Signal(syscall.SIGCONT))
+	if got := c.await("calls have timed out:"); got != " closed <nil>" {
+		t.Errorf("the circuit and the warning are%s, want closed and none", got)
+	}
+	c.terminate()
+	c.wantEnd("exit status 0")
+	c.log.wantCount(t, 0, "heartbeat is stalled")
+}
