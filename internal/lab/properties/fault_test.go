@@ -30,6 +30,7 @@ const (
 
 const (
 	longestDelay = 4 * time.Second
+	longestFlush = 11 * time.Second
 	cleanUpTime  = 2 * time.Second
 	secret       = "hunter2"
 	complaint    = "the server is sick"

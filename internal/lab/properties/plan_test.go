@@ -185,7 +185,7 @@ func drawHook(t *rapid.T) hookPlan {
 // drawStopFault is for an OnStop hook or a Close, which may have much to flush.
 func drawStopFault(t *rapid.T) fault {
 	if chance(t, "flushes", 8) {
-		return fault{Kind: slow, Takes: oneOf(t, "takes", 5*time.Second, 11*time.Second, 2*time.Second)}
+		return fault{Kind: slow, Takes: oneOf(t, "takes", 5*time.Second, longestFlush, 2*time.Second)}
 	}
 	return drawRareFault(t, 4)
 }

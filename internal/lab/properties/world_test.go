@@ -97,7 +97,7 @@ func (w *world) play() {
 		s.setFault(fault{})
 	}
 	w.tasks.Wait()
-	time.Sleep(2 * longestDelay) // a late Dial, and then its late Close
+	time.Sleep(longestDelay + longestFlush) // a late Dial or OnStart, and then its Close or OnStop
 	synctest.Wait()
 	w.locked(func() {
 		w.judgeStart()
