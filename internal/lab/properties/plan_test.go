@@ -10,6 +10,7 @@ import (
 
 const (
 	ms              = time.Millisecond
+	migration       = 12 * time.Second // long enough for a dependency to go Down
 	shortestAttempt = 200 * ms
 )
 
@@ -96,13 +97,29 @@ func drawPlan(t *rapid.T) plan {
 		p.Deps = append(p.Deps, drawDep(t, p.Deps, mayBeEager))
 	}
 	p.Hooks = rapid.SliceOfN(rapid.Custom(drawHook), 0, 3).Draw(t, "hooks")
+	if i := slices.IndexFunc(p.Deps, func(d depPlan) bool { return d.Critical }); i >= 0 && chance(t, "relapse", 8) {
+		p.StartTimeout, p.Steps = time.Minute, drawRelapse(t, i)
+		p.Hooks = append(p.Hooks, hookPlan{Start: fault{Kind: slow, Takes: migration}})
+	}
 	places := make([]int, len(p.Deps)+len(p.Hooks)+2) // and Module, and the invoke that may fail
 	for i := range places {
 		places[i] = i
 	}
 	p.Order = rapid.Permutation(places).Draw(t, "order")
-	p.Steps = slices.Concat(rapid.SliceOfN(rapid.SliceOfN(rapid.Custom(drawStep), 0, 12), 4, 4).Draw(t, "steps")...)
+	p.Steps = append(p.Steps, slices.Concat(rapid.SliceOfN(rapid.SliceOfN(rapid.Custom(drawStep), 0, 12), 4, 4).Draw(t, "steps")...)...)
 	return p
+}
+
+// drawRelapse takes a critical dependency away before the service is first ready, during
+// a migration or the hold that follows it. Steps that are drawn one by one seldom do.
+func drawRelapse(t *rapid.T, dep int) []step {
+	outage := step{Gap: time.Second, Action: breakServer, Dep: dep, Fault: fault{Kind: refuses}}
+	mend := step{Gap: oneOf(t, "outage", migration, 3*migration), Action: mendServer, Dep: dep}
+	if chance(t, "during a hold", 2) {
+		outage.Gap += migration
+		return []step{{Action: hold}, outage, {Gap: migration, Action: release}, mend}
+	}
+	return []step{outage, mend}
 }
 
 func drawDep(t *rapid.T, earlier []depPlan, mayBeEager bool) depPlan {
@@ -175,8 +192,8 @@ func drawHook(t *rapid.T) hookPlan {
 	h := hookPlan{Start: drawRareFault(t, 16), Stop: drawStopFault(t), StopOnly: chance(t, "stop only", 8)}
 	if h.Start.Kind == none && chance(t, "takes time", 2) {
 		h.Start = fault{Kind: slow, Takes: 100 * ms}
-		if chance(t, "migrates", 4) { // long enough for a critical dependency to go Down meanwhile
-			h.Start = fault{Kind: oneOf(t, "migration", slow, cleansUp), Takes: oneOf(t, "takes", 6*time.Second, 12*time.Second, 30*time.Second)}
+		if chance(t, "migrates", 4) {
+			h.Start = fault{Kind: oneOf(t, "migration", slow, cleansUp), Takes: oneOf(t, "takes", 6*time.Second, migration, 30*time.Second)}
 		}
 	}
 	return h
