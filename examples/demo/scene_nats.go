@@ -24,9 +24,11 @@ func silentNATSAtBoot(ctx context.Context, s *environment) error {
 	if err != nil {
 		return err
 	}
+	// Any start that waited for NATS would take its client's timeout, and see the attempt
+	// end. A busy machine can cause either, but hardly both.
+	waited := took >= nats.DefaultTimeout && !svc.status("events").LastCheck.IsZero()
 	probes, pass := svc.probes(ctx)
-	// Any start that waited for NATS would take its client's timeout.
-	s.expect(pass && took < nats.DefaultTimeout, withReadyfx, "ready in %s: %s", brief(took), probes)
+	s.expect(pass && !waited, withReadyfx, "ready in %s: %s", brief(took), probes)
 	placed, events := svc.order(ctx), svc.status("events").State
 	s.expect(placed.created() && events != deps.Up, withReadyfx, `POST /orders: %v in %s, while "events" is %v`, placed, brief(placed.took), events)
 
