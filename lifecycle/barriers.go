@@ -91,6 +91,16 @@ func (b *startBarriers) open(next int) []*watch.Dependency {
 	return due
 }
 
+// endChecks is called before the OnStop of hook i, and ends the checks of the clients
+// that it may close. They would fail, or connect again.
+func (b *startBarriers) endChecks(i int) {
+	for _, p := range b.provided {
+		if i < p.after {
+			p.dep.EndChecks()
+		}
+	}
+}
+
 // keysOf returns the values through which a constructor can reach a dependency.
 func keysOf(dep *watch.Dependency) []fxcompat.Key {
 	if dep.Handle == nil {

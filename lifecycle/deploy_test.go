@@ -196,3 +196,20 @@ func TestBlockedLogHoldsUpNeitherStatesNorTheStop(t *testing.T) {
 		r.events.want(r.T, "start a", "stop a", "close db")
 	})
 }
+
+func TestProvidedClientIsCheckedUntilItsOwnHookStops(t *testing.T) {
+	withHarness(t, func(r *harness) {
+		var checks, atClose atomic.Int32
+		driver := deps.Driver[*dbClient]{Check: func(context.Context, *dbClient) error { checks.Add(1); return nil }}
+		slowStop := appending(fx.Hook{OnStop: sleeping(4 * time.Second)})
+		r.build(slowStop, deps.Critical("db", time.Second, deps.Provided(driver), deps.CheckEvery(time.Second)), slowStop,
+			fx.Provide(func(lc fx.Lifecycle) *dbClient {
+				lc.Append(fx.StopHook(func() { atClose.Store(checks.Load()) }))
+				return new(dbClient)
+			}))
+		r.startAndStop()
+		if atClose.Load() < 4 || checks.Load() != atClose.Load() {
+			r.Errorf("%d checks before the client was closed, and %d in all", atClose.Load(), checks.Load())
+		}
+	})
+}

@@ -60,7 +60,7 @@ func newService(cfg Config, state *state, registry *watch.Registry, fail func(er
 }
 
 // Addr returns the listener's address, with the port that ":0" was given. It
-// is nil before the start, and if Config.Addr is empty.
+// is nil before the start or an Eager dependency's wait, and if Config.Addr is empty.
 func (s *Service) Addr() net.Addr {
 	if port := s.port.Load(); port != nil {
 		return port.Addr()

@@ -39,6 +39,7 @@ func (o *orchestrator) unwind(given context.Context, last int) error {
 		case h.closesDependencies:
 			errs = append(errs, o.closeDependencies(o.hooksStarted-1))
 		case h.onStop != nil:
+			o.barriers.endChecks(o.hooksStarted - 1)
 			b := o.renewedStopBudget()
 			errs = append(errs, o.runOnStop(b.ctx, h, o.endOfStep(b, o.hooksStarted-1)))
 		}

@@ -69,6 +69,15 @@ func (r *Registry) Close(ctx context.Context, deadline time.Time, hurried bool) 
 	return errors.Join(errs...)
 }
 
+// EndChecks ends the checks of a Provided client for good, since its owner is about
+// to close it.
+func (d *Dependency) EndChecks() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stopWatcher()
+	d.launched = false
+}
+
 // markUsed notes that the service has been given the client.
 func (d *Dependency) markUsed() {
 	if !d.used.Load() {

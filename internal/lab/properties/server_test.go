@@ -156,6 +156,7 @@ func (s *server) check(ctx context.Context, c *client) error {
 	s.locked(func() {
 		s.want(c.closes == 0, "%s checks a closed client", s.Name)
 		s.want(s.hook == nil || s.hook.StopOnly || !s.hook.started.IsZero(), "%s is checked before its constructor's hook has run", s.Name)
+		s.want(s.hook == nil || s.hook.stops == 0 || s.hook.stopBegan.Equal(time.Now()), "%s is checked after its constructor's hook has stopped", s.Name)
 		s.failedChecks++
 	})
 	err := s.attempt(ctx, "Check")
