@@ -1,25 +1,45 @@
 package pgxdep
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
 )
 
-// benign reports whether err is the caller's own, or a healthy server's answer to one statement.
+// benign reports whether err is anything but a fault of the transport, or a server that cannot serve.
 func benign(err error) bool {
-	if _, connecting := errs.As[*pgconn.ConnectError](err); connecting || err == nil {
+	if err == nil || errors.Is(err, pgx.ErrNoRows) {
+		return true
+	}
+	if _, connecting := errs.As[*pgconn.ConnectError](err); connecting {
 		return false
 	}
-	_, scanning := errs.As[pgx.ScanArgError](err)
-	return scanning || diagnose.IsAny(err, pgx.ErrNoRows, pgx.ErrTooManyRows, pgx.ErrTxCommitRollback) ||
-		diagnose.HealthySQLState(diagnose.SQLState(err)) || diagnose.IsPgxArgumentError(err)
+	if state := diagnose.SQLState(err); state != "" {
+		return !diagnose.SickSQLState(state, err)
+	}
+	text := err.Error()
+	return !diagnose.BrokenSQLTransport(err) && !strings.HasSuffix(text, "conn closed") && !strings.HasSuffix(text, "closed pool")
+}
+
+// isReply reports whether err is the server's own.
+func isReply(err error) bool { return diagnose.SQLState(err) != "" }
+
+// refusal returns a Warning if err is the server's refusal of one kind of statement, and else nil.
+func (p *pool) refusal(err error) error {
+	switch state := diagnose.SQLState(err); {
+	case state == diagnose.ReadOnly:
+		return diagnose.Name(p.name, p.role.WriteRefused(err), p.config.ConnConfig.Password)
+	case diagnose.ExhaustedSQLState(state):
+		return diagnose.Name(p.name, driverkit.Exhausted(err), p.config.ConnConfig.Password)
+	}
+	return nil
 }
 
 // wrongRoleMessages are pgx's refusals of a server's role. They are matched as text because
@@ -41,18 +61,14 @@ func isWrongRole(err error) bool {
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
 	if _, connecting := errs.As[*pgconn.ConnectError](err); !connecting {
-		return "" // a failed AfterConnect may have the same codes, and be waiting for a migration
+		return "" // A failed AfterConnect may have the same codes, and be waiting for a migration.
 	}
 	return diagnose.SQLRemedy(err)
 }
 
 // describe words a check's error.
-func describe(config *pgxpool.Config, err error) error {
-	return diagnose.Check(serverName(config), err, remedy, config.ConnConfig.Password)
-}
-
-func serverName(config *pgxpool.Config) string {
-	return "postgres at " + strings.Join(addresses(config.ConnConfig), ", ")
+func (p *pool) describe(err error) error {
+	return diagnose.Check(p.name, err, remedy, p.config.ConnConfig.Password)
 }
 
 // addresses lists each server once, though pgx has an entry for each TLS mode that it may try.

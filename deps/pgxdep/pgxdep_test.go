@@ -2,10 +2,12 @@ package pgxdep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -37,38 +39,46 @@ func TestNewRefuses(t *testing.T) {
 	}
 }
 
-func TestOptionsOverrideTheDSNWhichOverridesTheDefaults(t *testing.T) {
+func TestPoolKeepsTheLibrarysSettings(t *testing.T) {
 	clearEnvironment(t)
-	const given = "host=db connect_timeout=7 pool_ping_timeout=2s"
-	plain, err := pgxpool.ParseConfig(given) // pgx reads pool_ping_timeout only from version 5.11
+	config, err := configure("user=app", []func(*pgxpool.Config){func(config *pgxpool.Config) { config.ConnConfig.Host = "other" }})
 	if err != nil {
 		t.Fatal(err)
 	}
-	slower := func(config *pgxpool.Config) { config.PingTimeout = 3 * time.Second }
-	for _, test := range []struct {
-		dsn  string
-		opt  func(*pgxpool.Config)
-		want string
-	}{
-		{"host=db", nil, "db 5s 1s"},
-		{given, nil, "db 7s " + plain.PingTimeout.String()},
-		{given, slower, "db 7s 3s"},
-		{"user=app", func(config *pgxpool.Config) { config.ConnConfig.Host = "other" }, "other 5s 1s"},
-	} {
-		config, err := configure(test.dsn, []func(*pgxpool.Config){test.opt})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprintf("%s %v %v", config.ConnConfig.Host, config.ConnConfig.ConnectTimeout, config.PingTimeout); got != test.want {
-			t.Errorf("%q: got %s, want %s", test.dsn, got, test.want)
-		}
+	if got := fmt.Sprintf("%s %v %v", config.ConnConfig.Host, config.ConnConfig.ConnectTimeout, config.PingTimeout); got != "other 0s 0s" {
+		t.Errorf("the host and the timeouts are %s", got)
 	}
+}
+
+func TestOnlyOvertakenDialsThatNobodyAwaitsAreEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all dials
+		gone, hangUp := context.WithCancel(t.Context())
+		begin := func(caller context.Context) context.Context {
+			return all.begin(context.WithoutCancel(&acquisition{Context: caller}))
+		}
+		abandoned, awaited := begin(gone), begin(t.Context())
+		hangUp()
+		time.Sleep(5 * time.Second)
+		recent := begin(gone)
+		all.endOvertaken(time.Now().Add(-3 * time.Second))
+		if abandoned.Err() != nil {
+			t.Error("a dial was ended, though logins are slow")
+		}
+		all.endOvertaken(time.Now())
+		if abandoned.Err() == nil || awaited.Err() != nil || recent.Err() != nil {
+			t.Errorf("abandoned: %v; awaited: %v; recent: %v", abandoned.Err(), awaited.Err(), recent.Err())
+		}
+	})
 }
 
 func TestBenign(t *testing.T) {
 	for cause, want := range map[error]bool{
 		pgx.ErrNoRows: true, pgx.ErrTooManyRows: true, &pgconn.PgError{Code: "23505"}: true,
-		&pgconn.PgError{Code: "57P01"}: false, io.EOF: false, context.DeadlineExceeded: false,
+		errors.New("the basket is empty"): true, &pgconn.PgError{Code: "25006"}: true,
+		&pgconn.PgError{Code: "08P01", Message: "bind message supplies 1 parameters"}: true,
+		&pgconn.PgError{Code: "08P01", Message: "query_wait_timeout"}:                 false,
+		&pgconn.PgError{Code: "57P01"}:                                                false, io.EOF: false, context.DeadlineExceeded: false,
 	} {
 		if got := benign(fmt.Errorf("saving: %w", cause)); got != want {
 			t.Errorf("%v: benign is %v", cause, got)

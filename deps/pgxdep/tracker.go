@@ -16,14 +16,14 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
-// farewell is how long a connection has to end politely. pgx allows 15s, during which one that has
-// gone mute keeps its place in the pool.
+// farewell is how long a connection whose call has ended has to close politely. pgx allows 15s,
+// during which a half-open one keeps its place in the pool.
 const farewell = 500 * time.Millisecond
 
 // tracker follows one pool's connections.
 type tracker struct {
 	sockets sockets.Set
-	broken  atomic.Int32 // given back, but still counted by the pool as acquired
+	broken  atomic.Int32 // It counts those that were given back, but that the pool still counts as acquired.
 }
 
 func track(config *pgxpool.Config) *tracker {
@@ -49,7 +49,7 @@ func (t *tracker) hurry(conn *pgconn.PgConn) {
 	t.broken.Add(1)
 	defer t.broken.Add(-1)
 	defer time.AfterFunc(farewell, func() { cut(conn) }).Stop()
-	<-conn.CleanupDone() // pgx gives up after 15s
+	<-conn.CleanupDone() // pgx gives up after 15s.
 }
 
 // cut closes the socket beneath TLS, whose own Close may wait 5s to write.

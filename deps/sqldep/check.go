@@ -4,172 +4,128 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
+	"strings"
 	"sync"
 
-	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
-var errPoolFull = errors.New("every connection is in use")
+// readOnlyQueries each return rows whose last column is on if the server refuses writes. MySQL's
+// has no @@, for which ProxySQL would stop multiplexing the connection.
+var readOnlyQueries = map[dialect]string{
+	postgresDialect: "SHOW transaction_read_only",
+	pqDialect:       "SHOW transaction_read_only",
+	mysqlDialect:    "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only')",
+}
 
-// reach pings through the service's pool when that has a connection to spare, which proves the
-// service's own path. Otherwise, or if that fails, a separate connection tells a dead server from
-// a pool that is busy or stale.
-func reach(ctx context.Context, db *sql.DB, c *connector) error {
-	ctx, cancel := driverkit.ForCheck(ctx)
-	defer cancel()
-	if pingIdle(ctx, db) {
-		return nil
+// checkConn is a connection that a check holds.
+type checkConn struct {
+	*pool
+	conn    *sql.Conn
+	apart   *sql.DB // It is the pool of one that an own connection comes from.
+	discard bool
+}
+
+func (p *pool) borrow(ctx context.Context) (poolcheck.Conn, error) {
+	conn, err := p.db.Conn(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err := pingApart(ctx, c); err != nil || db.Stats().OpenConnections > 0 {
-		return excuseBusy(db, err)
+	return &checkConn{pool: p, conn: conn}, nil
+}
+
+func (p *pool) dial(ctx context.Context) (poolcheck.Conn, error) {
+	apart := sql.OpenDB(struct{ driver.Connector }{p.connector.forChecks}) // This hides its Close.
+	conn, err := apart.Conn(ctx)
+	if err != nil {
+		apart.Close()
+		return nil, err
 	}
-	// An empty pool may be closed. Calls may also fill it first, and the server may still count the
-	// separate connection against its limit: neither is an outage.
-	brief, stop := driverkit.Share(ctx, 1.0/2)
-	defer stop()
-	if err := ping(brief, db); err != nil && !driverkit.IsTimeout(err) && !isBusy(err) {
+	return &checkConn{pool: p, conn: conn, apart: apart}, nil
+}
+
+func (c *checkConn) Close() {
+	if c.discard {
+		_ = c.conn.Raw(func(any) error { return driver.ErrBadConn }) // It returns that error.
+	}
+	c.conn.Close()
+	if c.apart != nil {
+		c.apart.Close()
+	}
+}
+
+func (c *checkConn) Ask(ctx context.Context) error {
+	var raw any
+	if err := c.conn.Raw(func(conn any) error { raw = Unwrap(conn); return nil }); err != nil {
 		return err
 	}
-	return nil
-}
+	if conn, ok := raw.(driver.Conn); ok && c.dialect == pqDialect {
+		// lib/pq reads from a half-open connection whatever its context says, until it is closed.
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+	}
 
-func pingApart(ctx context.Context, c *connector) error {
-	apart := sql.OpenDB(c)
-	defer apart.Close()
-	return ping(ctx, apart)
-}
-
-// foreignPools checks pools that were built elsewhere. A full one may be busy or stuck on a dead
-// server, so its last result stands.
-type foreignPools struct {
-	failures driverkit.Clients[*sql.DB, error]
-}
-
-func (f *foreignPools) check(ctx context.Context, db *sql.DB) error {
-	ctx, cancel := driverkit.ForCheck(ctx)
-	defer cancel()
-	err := reachThroughPool(ctx, db)
+	var readOnly bool
+	var err error
+	_, pings := raw.(driver.Pinger)
+	query, knowsRole := readOnlyQueries[c.dialect]
 	switch {
-	case errors.Is(err, errPoolFull):
-		if last := f.failures.Get(db); last != nil {
-			return *last
-		}
-		return nil
-	case err == nil:
-		f.failures.Remove(db)
-		return nil
+	case knowsRole:
+		readOnly, err = c.askReadOnly(ctx, query)
+	case pings:
+		err = c.conn.PingContext(ctx)
+	default:
+		_, err = c.conn.ExecContext(ctx, "SELECT 1")
 	}
-	err = target{}.describe(err)
-	f.failures.Add(db, &err)
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err() // Drivers report a ping that timed out as a bad connection.
+	case err == nil && knowsRole && !c.prefersStandby:
+		err = c.role.Answer(readOnly)
+		// Without a connection of its own, a check has no other way to find that the name has moved.
+		c.discard = err != nil && c.connector == nil
+		return err
+	case err == nil, benign(err) && (isReply(err) || !knowsRole && !pings):
+		return nil // A dialect may not know the statement, and its complaint is an answer too.
+	}
+	c.discard = true
 	return err
 }
 
-// reachThroughPool is reach without a DSN. It returns errPoolFull if it could only queue.
-func reachThroughPool(ctx context.Context, db *sql.DB) error {
-	if pingIdle(ctx, db) {
-		return nil
+func (c *checkConn) askReadOnly(ctx context.Context, query string) (readOnly bool, _ error) {
+	rows, err := c.conn.QueryContext(ctx, query)
+	if err != nil {
+		return false, err
 	}
-	if isFull(db) {
-		return errPoolFull
+	defer rows.Close()
+	var name, value string
+	columns := []any{&value}
+	if c.dialect == mysqlDialect {
+		columns = []any{&name, &value}
 	}
-	waits := db.Stats().WaitCount
-	err := ping(ctx, db)
-	if driverkit.IsTimeout(err) && isFull(db) && db.Stats().WaitCount > waits {
-		return errPoolFull // a call took the last connection first
+	for rows.Next() && rows.Scan(columns...) == nil {
+		readOnly = readOnly || !strings.EqualFold(value, "off")
 	}
-	return excuseBusy(db, err)
+	return readOnly, rows.Err()
 }
 
-func isFull(db *sql.DB) bool {
-	stats := db.Stats()
-	return stats.MaxOpenConnections > 0 && stats.InUse >= stats.MaxOpenConnections
-}
-
-// excuseBusy passes a server with no room for one more connection, if the service has some.
-func excuseBusy(db *sql.DB, err error) error {
-	if err != nil && isBusy(err) && db.Stats().OpenConnections > 0 {
-		return nil
-	}
-	return err
-}
-
-// pingIdle reports whether an idle connection answers. If one does not, the rest are swept.
-func pingIdle(ctx context.Context, db *sql.DB) bool {
-	if db.Stats().Idle == 0 {
-		return false
-	}
-	brief, cancel := driverkit.Share(ctx, 1.0/4)
-	defer cancel()
-	if ping(brief, db) == nil {
-		return true
-	}
-	sweep(ctx, db)
-	return false
-}
-
-// sweep pings the idle connections side by side and discards those that fail, each of which would
-// have cost the service a call. Connections in use are left alone.
-func sweep(ctx context.Context, db *sql.DB) {
-	ctx, cancel := driverkit.Share(ctx, 1.0/3)
-	defer cancel()
-	idle := db.Stats().Idle
+// sweep holds each connection until all are taken, so that no two questions share one.
+func (p *pool) sweep(ctx context.Context) {
+	idle := p.db.Stats().Idle
 	var taken, done sync.WaitGroup
 	taken.Add(idle)
 	for range idle {
 		done.Go(func() {
-			conn, err := db.Conn(ctx)
+			conn, err := p.borrow(ctx)
 			taken.Done()
 			if err != nil {
 				return
 			}
 			defer conn.Close()
-			_ = pingConn(ctx, db, conn) // a failure is the point
-			taken.Wait()                // so that no two pings share a connection
+			if err := conn.Ask(ctx); err == nil || watch.IsWarning(err) {
+				taken.Wait()
+			}
 		})
 	}
 	done.Wait()
-}
-
-func ping(ctx context.Context, db *sql.DB) error {
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return pingConn(ctx, db, conn)
-}
-
-// pingConn makes one round trip, and takes the connection out of the pool if that fails.
-func pingConn(ctx context.Context, db *sql.DB, conn *sql.Conn) error {
-	var err error
-	pinged := false
-	rawErr := conn.Raw(func(raw any) error {
-		pinger, ok := raw.(driver.Pinger)
-		if !ok {
-			return nil
-		}
-		if own, ok := raw.(driver.Conn); ok && isPQ(db.Driver()) {
-			// lib/pq waits on a mute socket whatever its context says, until the socket is closed.
-			stop := context.AfterFunc(ctx, func() { own.Close() })
-			defer stop()
-		}
-		pinged = true
-		if err = pinger.Ping(ctx); err != nil || ctx.Err() != nil {
-			return driver.ErrBadConn
-		}
-		return nil
-	})
-	if !pinged && rawErr == nil { // Conn.PingContext would pass without asking the server
-		if _, err = conn.ExecContext(ctx, "SELECT 1"); benign(err) && ctx.Err() == nil {
-			return nil // some dialects want a FROM, and the complaint is an answer too
-		}
-	}
-	if err == nil {
-		err = rawErr
-	}
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err() // drivers report a ping that timed out as a bad connection
-	}
-	return err
 }

@@ -8,26 +8,30 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/serveraddr"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// connectTimeout bounds a dial that has no deadline. database/sql makes those on one goroutine for
-// all who wait for a connection, so one that hangs would block the pool's recovery.
-const connectTimeout = 10 * time.Second
-
-// connector opens the driver's own connections, unwrapped, so that Conn.Raw and the driver's
-// optional interfaces still work. Only lib/pq's are wrapped: see guardPQ.
+// connector opens the connections of a pool that the driver has built. Unless the pool is guarded
+// they are the database driver's own, so that Conn.Raw yields what it does on a plain pool.
 type connector struct {
 	target
-	driver driver.Driver
-	inner  driver.Connector // nil if the driver has only Open
+	pool  *pool
+	inner driver.Connector
+	// forChecks opens a check's own connections.
+	forChecks driver.Connector
+	// owned is set if closing the pool must close inner.
+	owned bool
+	guard atomic.Pointer[watch.Calls]
+
+	dials, dialling atomic.Int64
 }
 
-func newConnector(driverName, dsn string) (*connector, error) {
+func fromDSN(driverName, dsn string) (*connector, error) {
 	if registered := sql.Drivers(); !slices.Contains(registered, driverName) {
 		// The name is not quoted, since swapped arguments would make it the DSN.
 		return nil, fmt.Errorf("the driver name is not among those registered, %q: correct it, "+
@@ -47,60 +51,81 @@ func newConnector(driverName, dsn string) (*connector, error) {
 	if malformed != nil {
 		return nil, malformed
 	}
-	c := &connector{target: server, driver: found}
-	if opener, ok := found.(driver.DriverContext); ok && err == nil {
-		c.inner, err = opener.OpenConnector(c.dsn)
+	c := &connector{target: server, owned: true}
+	if err == nil {
+		c.inner, err = openConnector(found, dsn)
+	}
+	if c.forChecks = c.inner; err == nil && server.checkDSN != "" {
+		c.forChecks, err = openConnector(found, server.checkDSN)
 	}
 	if err != nil {
-		// A new error, so that nothing can unwrap the one that may hold the DSN.
+		// The error is a new one, so that nothing can unwrap the one that may hold the DSN.
 		return nil, errors.New("correct the DSN: " + redact.Text(err.Error(), append(c.secrets, dsn)...))
 	}
 	return c, nil
 }
 
-func (c *connector) Driver() driver.Driver { return c.driver }
+func fromConnector(inner driver.Connector) (*connector, error) {
+	if inner == nil {
+		return nil, errors.New("the connector is nil: pass the one that the database driver builds")
+	}
+	return &connector{target: target{dialect: dialectOf("", inner.Driver(), "")}, inner: inner, forChecks: inner}, nil
+}
+
+func (c *connector) Driver() driver.Driver { return c.inner.Driver() }
 
 func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
+	if calls := c.guard.Load(); calls != nil {
+		return c.connectGuarded(ctx, calls)
 	}
-	if !isPQ(c.driver) {
-		return c.open(ctx)
+	began := time.Now()
+	conn, err := c.dial(ctx)
+	if calls := c.pool.calls.Load(); calls != nil && err != nil {
+		// A login that works shows nothing, since a pooler accepts one with no server behind it.
+		calls.Record(ctx, began, c.describe(err))
 	}
-	// lib/pq's handshake ignores the context. It is left behind, to end at its connect_timeout.
-	var conn driver.Conn
-	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
-		conn, err = c.open(ctx)
-		return err
-	}, func(err error) {
-		if err == nil {
-			conn.Close()
-		}
-	})
-	switch {
-	case errors.Is(err, bounded.ErrAbandoned):
-		return nil, ctx.Err()
-	case err != nil:
-		return nil, err
-	}
-	return guardPQ(conn), nil
+	return conn, err
 }
 
-func (c *connector) open(ctx context.Context) (driver.Conn, error) {
-	if c.inner != nil {
-		return c.inner.Connect(ctx)
+func (c *connector) dial(ctx context.Context) (driver.Conn, error) {
+	c.dials.Add(1)
+	c.dialling.Add(1)
+	defer c.dialling.Add(-1)
+	c.pool.checker.Yield()
+	conn, err := c.inner.Connect(ctx)
+	if err != nil && ctx.Err() == nil {
+		c.pool.checker.LoginFailed()
 	}
-	return c.driver.Open(c.dsn)
+	return conn, err
 }
 
-// owningConnector passes DB.Close on to the driver's connector, which a check's DB must not do.
-type owningConnector struct{ *connector }
-
-func (c owningConnector) Close() error {
-	if closer, ok := c.inner.(io.Closer); ok {
+// Close is called by DB.Close.
+func (c *connector) Close() error {
+	if closer, ok := c.inner.(io.Closer); ok && c.owned {
 		return closer.Close()
 	}
 	return nil
+}
+
+func openConnector(d driver.Driver, dsn string) (driver.Connector, error) {
+	if opener, ok := d.(driver.DriverContext); ok {
+		return opener.OpenConnector(dsn)
+	}
+	return dsnConnector{d, dsn}, nil
+}
+
+// dsnConnector is the connector of a driver that has only Open.
+type dsnConnector struct {
+	driver driver.Driver
+	dsn    string
+}
+
+func (c dsnConnector) Connect(context.Context) (driver.Conn, error) { return c.driver.Open(c.dsn) }
+func (c dsnConnector) Driver() driver.Driver                        { return c.driver }
+
+// noDriver is a placeholder's driver.
+type noDriver struct{}
+
+func (noDriver) Open(string) (driver.Conn, error) {
+	return nil, errors.New("no database is configured")
 }

@@ -17,10 +17,13 @@ import (
 
 // target is what a DSN says about its server. The zero value knows nothing.
 type target struct {
-	dsn     string // as the driver gets it
-	remote  bool
-	addr    string
-	secrets []string
+	dialect dialect
+	// checkDSN is the DSN for a check's own connection, if that differs from the service's.
+	checkDSN string
+	// prefersStandby is set if the DSN takes a primary only for want of a standby.
+	prefersStandby bool
+	addr           string
+	secrets        []string
 }
 
 type dialect int
@@ -38,16 +41,12 @@ var (
 	passwordBefore = regexp.MustCompile(`^(?:\w+://)?[^:/@]*[:/](.+)@`)
 )
 
-// dialectOf goes by the DSN too, because a driver may be wrapped under any name. d may be nil.
+// dialectOf goes by the DSN too, because a driver may hide another under any name. d may be nil.
 func dialectOf(driverName string, d driver.Driver, dsn string) dialect {
-	switch {
-	case strings.HasPrefix(dsn, "registeredConnConfig"): // from pgx's stdlib.RegisterConnConfig
-		return unknownDialect
-	case isPQ(d):
-		return pqDialect
-	case strings.HasPrefix(packageOf(d), "github.com/jackc/pgx/"):
-		return postgresDialect
-	case driverName == "mysql", strings.Contains(dsn, "@tcp("), packageOf(d) == "github.com/go-sql-driver/mysql":
+	switch known := dialectOfDriver(reflect.ValueOf(d), maxWrappers); {
+	case known != unknownDialect:
+		return known
+	case driverName == "mysql", strings.Contains(dsn, "@tcp("):
 		return mysqlDialect
 	case driverkit.IsPostgresURL(dsn), strings.HasPrefix(dsn, "host="):
 		return postgresDialect
@@ -55,29 +54,47 @@ func dialectOf(driverName string, d driver.Driver, dsn string) dialect {
 	return unknownDialect
 }
 
-func isPQ(d driver.Driver) bool { return packageOf(d) == "github.com/lib/pq" }
+// maxWrappers is how deep dialectOfDriver looks.
+const maxWrappers = 4
 
-func packageOf(d driver.Driver) string {
-	if d == nil {
-		return ""
+// dialectOfDriver goes by a driver's package, or by that of one which it wraps, as a tracer does.
+func dialectOfDriver(d reflect.Value, depth int) dialect {
+	for d.Kind() == reflect.Pointer || d.Kind() == reflect.Interface {
+		d = d.Elem()
 	}
-	t := reflect.TypeOf(d)
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
+	if d.Kind() != reflect.Struct || depth == 0 {
+		return unknownDialect
 	}
-	return t.PkgPath()
+	switch path := d.Type().PkgPath(); {
+	case path == "github.com/lib/pq":
+		return pqDialect
+	case strings.HasPrefix(path, "github.com/jackc/pgx/"):
+		return postgresDialect
+	case path == "github.com/go-sql-driver/mysql":
+		return mysqlDialect
+	}
+	for i := range d.NumField() {
+		if field := d.Field(i); field.Type().Implements(reflect.TypeFor[driver.Driver]()) {
+			if wrapped := dialectOfDriver(field, depth-1); wrapped != unknownDialect {
+				return wrapped
+			}
+		}
+	}
+	return unknownDialect
 }
 
 // readDSN refuses what the driver would accept until its first connection, or take for localhost.
-func readDSN(d dialect, dsn string) (target, error) {
-	switch d {
-	case postgresDialect, pqDialect:
-		return readPostgres(dsn, d == pqDialect)
-	case mysqlDialect:
-		return readMySQL(dsn)
+func readDSN(d dialect, dsn string) (t target, err error) {
+	switch {
+	case d == unknownDialect, strings.HasPrefix(dsn, "registeredConnConfig"): // That is from pgx's stdlib.RegisterConnConfig.
+		t = readUnknown(dsn)
+	case d == mysqlDialect:
+		t, err = readMySQL(dsn)
 	default:
-		return readUnknown(dsn), nil
+		t, err = readPostgres(dsn, d == pqDialect)
 	}
+	t.dialect = d
+	return t, err
 }
 
 func readPostgres(dsn string, pq bool) (target, error) {
@@ -88,7 +105,7 @@ func readPostgres(dsn string, pq bool) (target, error) {
 	if !settings.HasHost() {
 		return target{}, driverkit.ErrNoPostgresHost
 	}
-	t := target{dsn: dsn, remote: true, secrets: settings.Secrets()}
+	t := target{secrets: settings.Secrets(), prefersStandby: settings["target_session_attrs"] == "prefer-standby"}
 	if hosts := cmp.Or(settings["host"], os.Getenv("PGHOST")); hosts != "" {
 		ports := strings.Split(settings["port"], ",")
 		var addrs []string
@@ -101,21 +118,21 @@ func readPostgres(dsn string, pq bool) (target, error) {
 		return t, nil
 	}
 
-	const timeout = "connect_timeout=10" // lib/pq's only bound on a handshake
+	const timeout = "connect_timeout=30" // It is lib/pq's only bound on a handshake.
 	bounded := settings["connect_timeout"]+os.Getenv("PGCONNECT_TIMEOUT") != ""
 	if !driverkit.IsPostgresURL(dsn) {
 		if !bounded {
-			t.dsn = timeout + " " + dsn
+			t.checkDSN = timeout + " " + dsn
 		}
 		return t, nil
 	}
-	u, err := url.Parse(dsn) // as lib/pq will
+	u, err := url.Parse(dsn) // So will lib/pq.
 	if err != nil || u.Fragment != "" {
 		return target{}, errors.New("the DSN is not a valid URL: percent-encode special characters in its password")
 	}
 	if !bounded {
 		u.RawQuery = strings.TrimSuffix(timeout+"&"+u.RawQuery, "&")
-		t.dsn = u.String()
+		t.checkDSN = u.String()
 	}
 	return t, nil
 }
@@ -126,15 +143,15 @@ func readMySQL(dsn string) (target, error) {
 		return target{}, errors.New("the DSN must have the form user:password@tcp(host:port)/database, " +
 			"and name a host even if it is localhost")
 	}
-	return target{dsn: dsn, remote: true, addr: parts[2], secrets: []string{parts[1]}}, nil
+	return target{addr: parts[2], secrets: []string{parts[1]}}, nil
 }
 
 // readUnknown refuses nothing: the DSN may be a file's name.
 func readUnknown(dsn string) target {
-	t := target{dsn: dsn}
+	t := target{}
 	for _, match := range keyedPassword.FindAllStringSubmatch(dsn, -1) {
 		value := strings.Join(match[1:], "")
-		firstWord, _, _ := strings.Cut(value, " ") // in case spaces part the pairs
+		firstWord, _, _ := strings.Cut(value, " ") // Spaces may part the pairs.
 		t.secrets = append(t.secrets, value, firstWord)
 	}
 	if match := passwordBefore.FindStringSubmatch(dsn); match != nil {
@@ -143,7 +160,7 @@ func readUnknown(dsn string) target {
 	if scheme, _, found := strings.Cut(dsn, "://"); found && scheme != "file" {
 		if u, err := serveraddr.ParseURL(dsn, strings.ToLower(scheme)); err == nil {
 			password, _ := u.User.Password()
-			t.remote, t.addr, t.secrets = true, u.Host, append(t.secrets, password)
+			t.addr, t.secrets = u.Host, append(t.secrets, password)
 		}
 	}
 	return t

@@ -3,11 +3,10 @@ package sqldep
 import (
 	"cmp"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
@@ -17,37 +16,42 @@ import (
 var errUnparsable = errors.New("cannot parse the DSN")
 
 var (
-	// callerFaults mark database/sql's and the drivers' untyped errors about arguments and destinations.
-	callerFaults = []string{
-		"sql: Scan error on column", "sql: converting argument", "sql: expected ", "parameters but the statement requires",
-		"packet for query is too large", "does not support the use of Named Parameters",
-	}
+	// untypedFault matches the drivers' errors for a lost connection or pool that have no type to match.
+	untypedFault = regexp.MustCompile("(?:^|: )(?:invalid connection|conn closed|sql: database is closed)$|failed to connect to `")
 	// pqParseFault matches lib/pq's complaints about a DSN, which it makes only when it connects.
 	pqParseFault = regexp.MustCompile(`^pq: (?:wrong value for|unsupported (?:sslmode|client_encoding|datestyle)|weak sslmode|could not match)`)
 )
 
-// benign reports whether err is the caller's own, or a healthy server's answer to one statement.
+// benign reports whether err is anything but a fault of the transport, or a server that cannot serve.
 func benign(err error) bool {
-	if err == nil {
-		return false
-	}
-	if errors.Is(err, sql.ErrNoRows) {
+	if err == nil || errors.Is(err, sql.ErrNoRows) {
 		return true
 	}
 	if state := diagnose.SQLState(err); state != "" {
-		return diagnose.HealthySQLState(state)
+		return !diagnose.SickSQLState(state, err)
 	}
 	if reply, ok := asMySQL(err); ok {
-		return reply.benign()
+		return !reply.sick(err)
 	}
-	text := err.Error()
-	return diagnose.IsPgxArgumentError(err) ||
-		slices.ContainsFunc(callerFaults, func(fault string) bool { return strings.Contains(text, fault) })
+	return !diagnose.BrokenSQLTransport(err) && !errors.Is(err, driver.ErrBadConn) && !untypedFault.MatchString(err.Error())
 }
 
-func isBusy(err error) bool {
+// isReply reports whether err is the server's own.
+func isReply(err error) bool {
+	_, fromMySQL := asMySQL(err)
+	return fromMySQL || diagnose.SQLState(err) != ""
+}
+
+// refusal returns a Warning if err is the server's refusal of one kind of statement, and else nil.
+func (p *pool) refusal(err error) error {
 	reply, _ := asMySQL(err)
-	return diagnose.SQLState(err) == diagnose.TooManyConnections || reply.in(mysqlBusy)
+	switch state := diagnose.SQLState(err); {
+	case state == diagnose.ReadOnly, reply.readOnly(err):
+		return diagnose.Name(p.name(), p.role.WriteRefused(err), p.secrets...)
+	case diagnose.ExhaustedSQLState(state), reply.in(mysqlExhausted):
+		return diagnose.Name(p.name(), driverkit.Exhausted(err), p.secrets...)
+	}
+	return nil
 }
 
 // remedy says what to change, if err is a check's failure that waiting cannot repair.

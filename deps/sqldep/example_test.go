@@ -1,12 +1,15 @@
 package sqldep_test
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
+	"log"
 	"os"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
@@ -20,6 +23,23 @@ func ExampleDriver() {
 		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
 		deps.Critical("db", 10*time.Second, sqldep.Driver("pgx", os.Getenv("DATABASE_URL"),
 			func(db *sql.DB) { db.SetMaxOpenConns(10) })),
+	).Run()
+}
+
+// Each login fetches a token, and the bare *sql.DB refuses calls during an outage.
+func ExampleConnector() {
+	config, err := pgx.ParseConfig(os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal("DATABASE_URL is malformed")
+	}
+	connector := stdlib.GetConnector(*config, stdlib.OptionBeforeConnect(func(_ context.Context, config *pgx.ConnConfig) error {
+		token, err := os.ReadFile("/var/run/secrets/database/token")
+		config.Password = string(token)
+		return err
+	}))
+	fx.New(
+		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
+		deps.Critical("db", 10*time.Second, sqldep.Connector(connector), deps.Guarded()),
 	).Run()
 }
 

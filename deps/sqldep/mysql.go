@@ -21,19 +21,23 @@ var (
 	mysqlParameters = []int{1054, 1064, 1115, 1193, 1227, 1229, 1231, 1232, 1238, 1253, 1273, 1298}
 	// The connection limits of the server, of all users and of one account.
 	mysqlBusy = []int{1040, 1203, 1226}
-	// Out of disk, memory or threads, a storage fault, a blocked host, read-only, a killed session.
-	mysqlSick = []int{1021, 1030, 1037, 1038, 1041, 1114, 1129, 1135, 1290, 1836, 1927}
+	// A storage fault, a blocked host, out of threads, a killed session, ProxySQL with no back end.
+	mysqlSick = []int{1030, 1129, 1135, 1927, 9001, 9002}
+	// Out of disk or memory, or a full table.
+	mysqlExhausted = []int{1021, 1037, 1041, 1114}
 )
 
 const (
-	mysqlPacketTooLarge = 1153 // the caller's, though its SQLSTATE is a lost connection's
-	mysqlNeedsTLS       = 3159
+	mysqlPacketTooLarge    = 1153 // It is the caller's, though its SQLSTATE is a lost connection's.
+	mysqlForbiddenByOption = 1290
+	mysqlReadOnlyMode      = 1836
+	mysqlNeedsTLS          = 3159
 )
 
 // mysqlDriverFaults are the driver's own refusals of a login.
 var mysqlDriverFaults = []struct{ symptom, remedy string }{
 	{"TLS requested but server does not support TLS", diagnose.FixTLS},
-	{"this user requires ", diagnose.FixParameters}, // a way to log in that the DSN does not allow
+	{"this user requires ", diagnose.FixParameters}, // It is a way to log in that the DSN does not allow.
 	{"this authentication plugin is not supported", diagnose.FixAccess},
 	{"unknown collation: ", diagnose.FixParameters},
 }
@@ -41,7 +45,7 @@ var mysqlDriverFaults = []struct{ symptom, remedy string }{
 // A mysqlError is a server's reply.
 type mysqlError struct {
 	number int
-	state  string // empty before the handshake
+	state  string // It is empty before the handshake.
 }
 
 func asMySQL(err error) (reply mysqlError, ok bool) {
@@ -57,9 +61,16 @@ func (e mysqlError) in(lists ...[]int) bool {
 	return slices.Contains(slices.Concat(lists...), e.number)
 }
 
-func (e mysqlError) benign() bool {
-	return e.number == mysqlPacketTooLarge ||
-		diagnose.HealthySQLState(e.state) && e.number != mysqlNeedsTLS && !e.in(mysqlAccess, mysqlDatabase, mysqlBusy, mysqlSick)
+// sick reports whether the reply in err says that the server cannot serve.
+func (e mysqlError) sick(err error) bool {
+	return e.number != mysqlPacketTooLarge &&
+		(diagnose.SickSQLState(e.state, err) || e.number == mysqlNeedsTLS || e.in(mysqlAccess, mysqlDatabase, mysqlBusy, mysqlSick))
+}
+
+// readOnly reports whether the reply in err refuses a write.
+func (e mysqlError) readOnly(err error) bool {
+	return e.number == mysqlReadOnlyMode || e.state == diagnose.ReadOnly ||
+		e.number == mysqlForbiddenByOption && strings.Contains(err.Error(), "read-only")
 }
 
 // mysqlRemedy says what to change, if err is a failure to connect that waiting cannot repair.

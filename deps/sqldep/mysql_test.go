@@ -45,7 +45,9 @@ func TestMySQLCallsThatLeaveTheCircuitClosed(t *testing.T) {
 		"mysql: driver does not support the use of Named Parameters": true,
 		"Error 1820 (HY000): You must SET PASSWORD":                  false,
 		"Error 4151 (HY000): Access denied, this account is locked":  false,
-		"Error 1290 (HY000): The MariaDB server is running with":     false,
+		"Error 1290 (HY000): The MariaDB server is running with":     true,
+		"Error 9001 (HY000): Max connect timeout reached":            false,
+		"invalid connection":                                         false,
 		"Error 1927 (70100): Connection was killed":                  false,
 	} {
 		if got := benign(fmt.Errorf("saving: %w", errors.New(text))); got != want {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // plainDriver has none of database/sql's optional interfaces. Its DSN is a key of plainServers.
@@ -50,7 +53,7 @@ func openPlain(t *testing.T) (deps.Driver[*sql.DB], *sql.DB, *plainServer) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { db.Close() })
+	t.Cleanup(func() { _ = d.Close(context.Background(), db) }) // A test that cares has looked already.
 	return d, db, server
 }
 
@@ -74,19 +77,38 @@ func TestNewRefuses(t *testing.T) {
 	}
 }
 
-func TestOnlyAServersPoolIsLimited(t *testing.T) {
-	for dsn, want := range map[string]int{
-		"postgres://db/shop": 25, "app@tcp(db:3306)/shop": 25, "sqlserver://db": 25, ":memory:": 0, "file:///shop.db": 0,
-	} {
-		db, err := Driver("plain", dsn).New()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := db.Stats().MaxOpenConnections; got != want {
-			t.Errorf("%s: the limit is %d, want %d", dsn, got, want)
-		}
-		db.Close()
+func TestPoolKeepsTheLibrarysSettings(t *testing.T) {
+	db, err := Driver("plain", "postgres://db/shop").New()
+	if err != nil {
+		t.Fatal(err)
 	}
+	defer db.Close()
+	if limit := db.Stats().MaxOpenConnections; limit != 0 {
+		t.Errorf("the limit is %d", limit)
+	}
+	for field, set := range map[string]func(time.Duration){"maxIdleTime": db.SetConnMaxIdleTime, "maxLifetime": db.SetConnMaxLifetime} {
+		before, _ := setting(db, field)
+		set(time.Hour)
+		if after, known := setting(db, field); before != 0 || after != time.Hour || !known {
+			t.Errorf("%s reads %v, and %v once set to an hour (known: %v)", field, before, after, known)
+		}
+	}
+}
+
+func TestRetiringRestoresTheLifetime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, db, _ := openPlain(t)
+		db.SetConnMaxLifetime(time.Hour)
+		p := newPool(db, nil)
+		p.retire()
+		p.retire()
+		during, _ := setting(db, "maxLifetime")
+		time.Sleep(retiringFor)
+		p.endRetiring()
+		if after, _ := setting(db, "maxLifetime"); during != retiredAfter || after != time.Hour {
+			t.Errorf("the lifetime is %v, and then %v", during, after)
+		}
+	})
 }
 
 func TestCheckAsksAServerThatHasNoPing(t *testing.T) {
@@ -108,32 +130,20 @@ func TestCheckFailsAClosedPool(t *testing.T) {
 	}
 }
 
-func TestChecksDoNotQueue(t *testing.T) {
+func TestCheckLooksPastAFullPool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, db, server := openPlain(t)
-		answer, provided, began := server.reply, new(foreignPools), time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		server.reply = io.EOF
-		last := provided.check(ctx, db)
-		held, err := db.Conn(ctx)
+		held, err := db.Conn(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer held.Close()
-
-		if err := d.Check(ctx, db); !errors.Is(err, io.EOF) {
-			t.Errorf("a dead server behind a full pool: %v", err)
-		}
-		server.reply = answer
-		if err := d.Check(ctx, db); err != nil {
+		if err := d.Check(t.Context(), db); !watch.IsWarning(err) || !strings.Contains(err.Error(), "SetMaxOpenConns") {
 			t.Errorf("a live server behind a full pool: %v", err)
 		}
-		if err := provided.check(ctx, db); last == nil || !errors.Is(err, last) {
-			t.Errorf("a full provided pool: got %v, want its last result, %v", err, last)
-		}
-		if waited := time.Since(began); waited > 0 {
-			t.Errorf("the checks waited %v", waited)
+		server.reply = io.EOF
+		if err := d.Check(t.Context(), db); !errors.Is(err, io.EOF) {
+			t.Errorf("a dead server behind a full pool: %v", err)
 		}
 	})
 }
@@ -141,7 +151,8 @@ func TestChecksDoNotQueue(t *testing.T) {
 func TestBenign(t *testing.T) {
 	for cause, want := range map[error]bool{
 		sql.ErrNoRows: true, stateError("23505"): true, errors.New("Error 1062 (23000): Duplicate entry"): true,
-		stateError("57P01"): false, driver.ErrBadConn: false, context.DeadlineExceeded: false,
+		errors.New("the basket is empty"): true, stateError("25006"): true, &url.Error{Op: "Get", Err: io.EOF}: true,
+		&net.OpError{Op: "read", Err: errors.New("reset")}: false, stateError("57P01"): false, driver.ErrBadConn: false, context.DeadlineExceeded: false,
 	} {
 		if got := benign(fmt.Errorf("saving: %w", cause)); got != want {
 			t.Errorf("%v: benign is %v", cause, got)

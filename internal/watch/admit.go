@@ -81,7 +81,9 @@ func (d *Dependency) refuse(v *view) State {
 
 // IgnoresContext reports whether a handle must not wait for the session's calls
 // past their deadline. Without a breaker, nothing would bound those left running.
-func (s *Session) IgnoresContext() bool { return s.driver.IgnoresContext && s.dep.Breaker != nil }
+func (s *Session) IgnoresContext() bool {
+	return (s.driver.IgnoresContext || s.client.ignoresContext.Load()) && s.dep.Breaker != nil
+}
 
 // observer is the admission.Observer of one sort of a session's calls.
 type observer struct {

@@ -88,6 +88,10 @@ func (c *Calls) CheckSoon() {
 // Warning if that is the server's refusal of one kind of command, or else nil.
 func (c *Calls) ExplainHandleErrors(explain func(error) error) { c.client.explain.Store(&explain) }
 
+// IgnoresContext is for a driver that learns only from its client that it must set
+// Driver.IgnoresContext.
+func (c *Calls) IgnoresContext() { c.client.ignoresContext.Store(true) }
+
 // uses reports whether c is the current client. What others say is out of date.
 func (d *Dependency) uses(c *Client) bool {
 	s := d.view.Load().session

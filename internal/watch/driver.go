@@ -72,6 +72,8 @@ type Client struct {
 	seesReplies atomic.Bool // It is what Watch returned.
 	explain     atomic.Pointer[func(error) error]
 	kept        keptContexts
+	// ignoresContext is Driver.IgnoresContext for this client alone.
+	ignoresContext atomic.Bool
 }
 
 // NewClient returns the holder of the T that pointer points to.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/bounded"
@@ -21,6 +22,15 @@ func (c *Calls) Begin(ctx context.Context, kind admission.Kind) (*admission.Call
 	}
 	call, _, err := d.begin(ctx, kind, bareCall)
 	return call, err
+}
+
+// Timeout returns the limit on a guarded client's calls that have no deadline, or 0 if
+// there is none. It is for a driver that applies it to each step of an Unscoped call.
+func (c *Calls) Timeout() time.Duration {
+	if !c.dep.timesGuardedCalls {
+		return 0
+	}
+	return c.dep.Breaker.Timeout
 }
 
 // letsCallsPass reports whether a guarded client that is not Up acts as the plain

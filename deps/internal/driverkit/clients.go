@@ -34,3 +34,16 @@ func (c *Clients[C, S]) Remove(client C) *S {
 	delete(c.states, client)
 	return state
 }
+
+// GetOrAdd is Get, and records the state that build returns if there is none.
+func (c *Clients[C, S]) GetOrAdd(client C, build func() *S) *S {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.states == nil {
+		c.states = make(map[C]*S)
+	}
+	if c.states[client] == nil {
+		c.states[client] = build()
+	}
+	return c.states[client]
+}

@@ -1,10 +1,17 @@
 package diagnose
 
 import (
+	"context"
 	"errors"
+	"io"
+	"net"
+	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // The remedies for a connection that a database server refuses.
@@ -15,12 +22,20 @@ const (
 	FixTLS        = "check the DSN's TLS mode against the server's"
 )
 
-// TooManyConnections is the SQLSTATE of a server, database or role at its limit.
-const TooManyConnections = "53300"
+const (
+	// ReadOnly is the SQLSTATE of a write to a read-only server or transaction.
+	ReadOnly = "25006"
+	// protocolViolation is PostgreSQL's for one bad statement, and PgBouncer's for all its errors.
+	protocolViolation = "08P01"
+)
 
-// sickStates begin the SQLSTATEs that are about the server or the session, whatever the statement:
-// connection, read-only, login, database, resources, shutdown, system, configuration, internal.
-var sickStates = []string{"08", "25006", "28", "3D", "53", "57", "58", "F0", "XX"}
+var (
+	// sickStates begin the SQLSTATEs of a server or session that cannot serve, whatever the statement:
+	// connection, login, database, connection limit, shutdown, system, configuration, corruption.
+	sickStates = []string{"08", "28", "3D", "53300", "57P", "58", "F0", "XX001", "XX002"}
+	// badStatement matches the protocol violations that a statement's arguments can cause.
+	badStatement = regexp.MustCompile(`bind message|invalid message format|insufficient data left|invalid string in message`)
+)
 
 // SQLState returns the five-character code in err, or "" if it has none.
 func SQLState(err error) string {
@@ -31,11 +46,28 @@ func SQLState(err error) string {
 	return ""
 }
 
-// HealthySQLState reports whether state is a healthy server's verdict on one statement.
-func HealthySQLState(state string) bool {
-	const statementCancelled = "57014"
-	return state == statementCancelled ||
-		state != "" && !slices.ContainsFunc(sickStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+// SickSQLState reports whether err, which has that SQLSTATE, says that the server cannot serve.
+func SickSQLState(state string, err error) bool {
+	if state == protocolViolation && badStatement.MatchString(err.Error()) {
+		return false
+	}
+	return slices.ContainsFunc(sickStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+}
+
+// ExhaustedSQLState reports whether state says that the server lacks the disk or memory for a statement.
+func ExhaustedSQLState(state string) bool {
+	return state == "53000" || state == "53100" || state == "53200"
+}
+
+// BrokenSQLTransport reports whether err is a timeout, or a connection that has failed or could
+// not be made. An HTTP client's error, as from inside a transaction, is some other server's.
+func BrokenSQLTransport(err error) bool {
+	if _, overHTTP := errs.As[*url.Error](err); overHTTP {
+		return false
+	}
+	_, socket := errs.As[*net.OpError](err)
+	_, lookup := errs.As[*net.DNSError](err)
+	return socket || lookup || IsAny(err, context.DeadlineExceeded, os.ErrDeadlineExceeded, io.EOF, io.ErrUnexpectedEOF, net.ErrClosed)
 }
 
 // SQLRemedy says what to change, if err is a failure to connect that waiting cannot repair.
@@ -47,6 +79,15 @@ func SQLRemedy(err error) string {
 		return FixDatabase
 	case "22023", "42601", "42602", "42704", "55P02":
 		return FixParameters
+	case protocolViolation:
+		switch text := err.Error(); {
+		case strings.Contains(text, "authentication failed"):
+			return FixAccess
+		case strings.Contains(text, "no such database"):
+			return FixDatabase
+		case strings.Contains(text, "unsupported startup parameter"):
+			return FixParameters
+		}
 	}
 	// Only as pgx's last word: with sslmode=prefer it goes on to try without TLS.
 	if text := err.Error(); strings.HasSuffix(text, "server refused TLS connection") ||
@@ -55,10 +96,3 @@ func SQLRemedy(err error) string {
 	}
 	return TLSRemedy(err)
 }
-
-// pgxArgumentFault matches pgx's errors about arguments and destinations, which have no type.
-var pgxArgumentFault = regexp.MustCompile(`failed to encode args\[|expected \d+ arguments, got \d+|` +
-	`mismatched param and argument count|number of field descriptions must equal number of destinations`)
-
-// IsPgxArgumentError reports whether pgx refused a statement's arguments or its destinations.
-func IsPgxArgumentError(err error) bool { return pgxArgumentFault.MatchString(err.Error()) }

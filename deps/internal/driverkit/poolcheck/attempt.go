@@ -25,11 +25,12 @@ type attempt struct {
 	borrows   bool
 	cancel    context.CancelFunc
 	connected atomic.Bool
+	asked     time.Time // It is set before connected is.
 
 	// These are set before the attempt is sent to Checker.finished.
-	err          error
-	answered     bool
-	asked, ended time.Time
+	err      error
+	answered bool
+	ended    time.Time
 }
 
 // start begins an attempt. If the connection that get returns is not the pool's, and it answers,
@@ -47,8 +48,8 @@ func (c *Checker) start(get func(context.Context) (Conn, error), borrows bool) *
 			if err != nil {
 				return err
 			}
-			a.connected.Store(true)
 			a.asked = time.Now()
+			a.connected.Store(true)
 			defer func() {
 				if a.answered && !borrows && ctx.Err() == nil {
 					c.keep(lifetime, conn)

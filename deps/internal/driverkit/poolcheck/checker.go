@@ -13,7 +13,7 @@ import (
 
 const (
 	// loginEvery is how many checks may pass on open connections before one logs in.
-	loginEvery = 6
+	loginEvery = 4
 	// slowAnswer is how long a question may keep one of the pool's connections from the service.
 	slowAnswer = 250 * time.Millisecond
 )

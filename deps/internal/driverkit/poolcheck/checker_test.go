@@ -209,7 +209,7 @@ func (w *world) fill() { w.locked(func() { w.idle, w.stats.InUse = nil, 4 }) }
 
 func TestHealthyPoolIsAskedAndSeldomLogsIn(t *testing.T) {
 	run(t, true, func(w *world) {
-		w.expect("..............")
+		w.expect("..........")
 		w.want("logins", &w.logins, 2)
 		w.want("own connections", &w.apart, 0)
 	})
@@ -218,7 +218,7 @@ func TestHealthyPoolIsAskedAndSeldomLogsIn(t *testing.T) {
 func TestIdleConnectionsAreLeftToExpire(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.stats.ExpiresIdle = true
-		w.expect(".....")
+		w.expect("....")
 		w.want("borrows", &w.borrows, 0)
 		w.want("logins", &w.logins, 1)
 		w.checker.Yield()
@@ -267,7 +267,7 @@ func TestSilentFailoverClearsTheIdleConnections(t *testing.T) {
 func TestRefusedLogins(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.loginErr = errPassword
-		w.expect("......WW", "new logins fail", "wrong password")
+		w.expect("....WW", "new logins fail", "wrong password")
 		w.locked(func() { w.idle, w.stats.InUse = nil, 1 })
 		w.expect("W", "new logins fail")
 		w.locked(func() { w.loginErr = io.EOF })

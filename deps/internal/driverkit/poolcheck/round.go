@@ -39,6 +39,13 @@ func (r *round) run(ctx context.Context) error {
 	} else {
 		r.reach(ctx)
 	}
+	// A pool pings or logs in before it hands a connection out, so that is a late answer too. The
+	// question itself may take a few more round trips.
+	if a := r.open; a != nil && a.borrows && a.connected.Load() {
+		if took := a.asked.Sub(a.began); took > r.budget/2 && time.Since(a.asked) < 3*took {
+			r.late = max(r.late, took)
+		}
+	}
 	if r.unanswered++; answered(r.onOpen) || answered(r.onNew) || r.late > 0 {
 		r.unanswered = 0
 	}

@@ -1,0 +1,223 @@
+package sqldep
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/watch"
+)
+
+const (
+	// claimWithin is how long a new connection keeps the admission of its dial. database/sql also
+	// dials for callers who have stopped waiting, and then never says that the connection is idle.
+	claimWithin = time.Second
+	// cancelGrace is how long the server has to answer lib/pq's request to cancel.
+	cancelGrace = 500 * time.Millisecond
+)
+
+// guardedConn admits a call when database/sql takes the connection, in Connect or ResetSession,
+// and ends it when the connection goes back, in IsValid or Close. database/sql calls one of its
+// methods at a time, and the same goes for its statements, rows and transactions.
+type guardedConn struct {
+	inner driver.Conn
+	pool  *pool
+	calls *watch.Calls
+
+	checkout driverkit.Checkout
+	// unclaimed abandons the dial's checkout, unless the first step stops it.
+	unclaimed *time.Timer
+	// deferred is an error for the next step, since database/sql drops those of ResetSession.
+	deferred   error
+	needsReset bool
+	// mayBeStale is set from when the connection leaves the pool until the server first replies.
+	mayBeStale bool
+	broken     bool
+}
+
+func (c *connector) connectGuarded(ctx context.Context, calls *watch.Calls) (driver.Conn, error) {
+	checkout, err := driverkit.Admit(ctx, calls)
+	if err != nil {
+		return nil, err
+	}
+	conn := &guardedConn{pool: c.pool, calls: calls, checkout: checkout}
+	s := conn.newStep(ctx)
+	defer s.release()
+	if conn.inner, err = c.dial(s.ctx); err != nil {
+		checkout.Failed(s.ctx, s.began, calls.Timeout(), c.describe(err))
+		checkout.End()
+		return nil, err
+	}
+	conn.unclaimed = time.AfterFunc(claimWithin, checkout.Abandon)
+	return conn, nil
+}
+
+// claim takes over the dial's checkout, if that is still running.
+func (c *guardedConn) claim() {
+	if c.unclaimed != nil && !c.unclaimed.Stop() {
+		c.checkout = driverkit.Checkout{}
+	}
+	c.unclaimed = nil
+}
+
+func (c *guardedConn) ResetSession(ctx context.Context) error {
+	c.needsReset, c.mayBeStale = true, true
+	if c.deferred = c.admit(ctx); errors.Is(c.deferred, driver.ErrBadConn) {
+		return c.deferred
+	}
+	return nil
+}
+
+// admit begins a checkout unless one is running. The driver's own reset follows the admission,
+// since it may ping a server that is known to be down.
+func (c *guardedConn) admit(ctx context.Context) (err error) {
+	if c.claim(); c.broken {
+		return driver.ErrBadConn
+	}
+	if !c.checkout.Running() {
+		if c.checkout, err = driverkit.Admit(ctx, c.calls); err != nil {
+			return err
+		}
+	}
+	if !c.needsReset {
+		return nil
+	}
+	c.needsReset = false
+	resetter, ok := c.inner.(driver.SessionResetter)
+	if !ok {
+		return nil
+	}
+	s := c.newStep(ctx)
+	defer s.release()
+	if err := resetter.ResetSession(s.ctx); errors.Is(err, driver.ErrBadConn) {
+		return c.note(s, err)
+	}
+	return nil
+}
+
+func (c *guardedConn) IsValid() bool {
+	c.claim()
+	c.checkout.End()
+	c.deferred = nil
+	validator, ok := c.inner.(driver.Validator)
+	return !c.broken && (!ok || validator.IsValid())
+}
+
+func (c *guardedConn) Close() error {
+	c.claim()
+	c.checkout.End()
+	return c.inner.Close()
+}
+
+// A step is one exchange with the server.
+type step struct {
+	ctx   context.Context
+	began time.Time
+	// cancel is set if ctx has the breaker's timeout.
+	cancel context.CancelFunc
+	cutter *cutter
+}
+
+func (c *guardedConn) newStep(ctx context.Context) step {
+	s := step{ctx: ctx, began: time.Now()}
+	if timeout := c.calls.Timeout(); timeout > 0 && !watch.IsCheck(ctx) {
+		if _, bounded := ctx.Deadline(); !bounded {
+			s.ctx, s.cancel = context.WithTimeout(ctx, timeout)
+		}
+	}
+	return s
+}
+
+// enter returns the error with which the next step must fail, if any.
+func (c *guardedConn) enter(ctx context.Context) (err error) {
+	if err, c.deferred = c.deferred, nil; err != nil {
+		return err
+	}
+	return c.admit(ctx)
+}
+
+// begin starts a step. Unless it fails, the step's release must follow.
+func (c *guardedConn) begin(ctx context.Context) (step, error) {
+	if err := c.enter(ctx); err != nil {
+		return step{}, err
+	}
+	s := c.newStep(ctx)
+	s.cutter = c.cutAfter(s.ctx)
+	return s, nil
+}
+
+func (s step) release() {
+	s.cutter.stop()
+	if s.cancel != nil {
+		s.cancel()
+	}
+}
+
+// note records the result of a step, and returns the error to give for it.
+func (c *guardedConn) note(s step, err error) error {
+	if err == nil {
+		c.replied(s, nil)
+		return nil
+	}
+	if errors.Is(err, driver.ErrSkip) {
+		return err
+	}
+	lost := errors.Is(err, driver.ErrBadConn)
+	if s.cutter.hasCut() || lost && s.cancel != nil && s.ctx.Err() != nil {
+		// database/sql would repeat a step that fails as a bad connection, each time for a whole timeout.
+		c.broken, err = true, fmt.Errorf("closed a connection that did not answer: %w", s.ctx.Err())
+	}
+	switch ended := s.ctx.Err() != nil; {
+	case lost && c.mayBeStale && !ended:
+		c.checkout.Abandon()
+	case ended, !benign(err):
+		c.checkout.Failed(s.ctx, s.began, c.calls.Timeout(), err)
+	case isReply(err):
+		c.replied(s, c.pool.refusal(err))
+	}
+	return err
+}
+
+func (c *guardedConn) replied(s step, warning error) {
+	c.mayBeStale = false
+	c.checkout.Replied()
+	c.calls.Record(s.ctx, s.began, warning)
+}
+
+// A cutter closes a connection of lib/pq whose context has ended. lib/pq asks the server to cancel
+// and goes on reading, so on a half-open connection it would hold its caller and its slot for good.
+// The methods take a nil cutter.
+type cutter struct {
+	unwatch func() bool
+	settled atomic.Bool
+	cut     atomic.Bool
+}
+
+func (c *guardedConn) cutAfter(ctx context.Context) *cutter {
+	if c.pool.dialect != pqDialect || ctx.Done() == nil {
+		return nil
+	}
+	k := new(cutter)
+	k.unwatch = context.AfterFunc(ctx, func() {
+		time.AfterFunc(cancelGrace, func() {
+			if k.settled.CompareAndSwap(false, true) {
+				k.cut.Store(true)
+				c.inner.Close()
+			}
+		})
+	})
+	return k
+}
+
+func (k *cutter) stop() {
+	if k != nil {
+		k.unwatch()
+		k.settled.Store(true)
+	}
+}
+
+func (k *cutter) hasCut() bool { return k != nil && k.cut.Load() }
