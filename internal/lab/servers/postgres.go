@@ -41,13 +41,8 @@ func Postgres(tb testing.TB, settings ...string) *PostgresServer {
 	cluster, err := newCluster(initdb)
 	p.must(err)
 
-	// tb.TempDir's parent is closed to other users.
-	p.dir, err = os.MkdirTemp("", "readyfx-postgres")
-	p.must(err)
-	tb.Cleanup(func() {
-		p.Stop()
-		p.must(os.RemoveAll(p.dir))
-	})
+	p.dir = sharedDir(tb, "readyfx-postgres")
+	tb.Cleanup(p.Stop)
 	p.must(os.CopyFS(p.dir, cluster))
 	p.must(handOver(p.dir))
 

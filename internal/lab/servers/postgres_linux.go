@@ -14,10 +14,18 @@ const nobody = 65534
 // startUnprivileged starts a process that is not root's, and that quits if the test binary dies.
 func startUnprivileged(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
+	dropRoot(cmd)
+	return cmd.Start()
+}
+
+// dropRoot has cmd run as another user than root.
+func dropRoot(cmd *exec.Cmd) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
+	}
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
-	return cmd.Start()
 }
 
 // handOver gives a folder to the user that startUnprivileged picks.

@@ -9,3 +9,5 @@ import "os/exec"
 func startUnprivileged(cmd *exec.Cmd) error { return cmd.Start() }
 
 func handOver(string) error { return nil }
+
+func dropRoot(*exec.Cmd) {}

@@ -8,7 +8,10 @@ import (
 // dieWithParent has the kernel kill cmd if the test binary dies. Where the kernel shares the CPU by
 // session, cmd also gets a share of its own.
 func dieWithParent(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
+	}
+	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
 }
 
 // holdForks keeps this process from starting children until release is called.

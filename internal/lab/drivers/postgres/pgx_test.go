@@ -3,6 +3,8 @@ package postgres_test
 import (
 	"context"
 	"errors"
+	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 func pgxExec(ctx context.Context, pool *pgxpool.Pool, statement string) error {
@@ -27,8 +30,8 @@ func pgxDriver(dsn string) deps.Driver[*pgxpool.Pool] {
 	return pgxdep.Driver(dsn, func(config *pgxpool.Config) { config.MaxConns = poolSize })
 }
 
-func pgxRig(d *database) lab.Rig[*pgxpool.Pool] {
-	r := rig(d, pgxExec)
+func pgxSetup(d *database) lab.Setup[*pgxpool.Pool] {
+	r := setup(d, pgxExec)
 	scan := func(query string, args ...any) func(context.Context, *pgxpool.Pool) error {
 		return func(ctx context.Context, pool *pgxpool.Pool) error {
 			return pool.QueryRow(ctx, query, args...).Scan(new(int))
@@ -44,9 +47,9 @@ func pgxRig(d *database) lab.Rig[*pgxpool.Pool] {
 
 func TestPgxDriver(t *testing.T) {
 	t.Parallel()
-	lab.Run(t, func(t *testing.T) lab.Rig[*pgxpool.Pool] {
-		d := newDatabase(t)
-		r := pgxRig(d)
+	lab.Run(t, func(t *testing.T) lab.Setup[*pgxpool.Pool] {
+		d := cleanDatabase(t)
+		r := pgxSetup(d)
 		r.Source, r.Misconfigured = pgxDriver(d.url), misconfigured(d, pgxDriver)
 		return r
 	})
@@ -55,9 +58,9 @@ func TestPgxDriver(t *testing.T) {
 func TestPgxProvided(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	lab.Run(t, func(t *testing.T) lab.Rig[*pgxpool.Pool] {
-		d := newDatabase(t)
-		r := pgxRig(d)
+	lab.Run(t, func(t *testing.T) lab.Setup[*pgxpool.Pool] {
+		d := cleanDatabase(t)
+		r := pgxSetup(d)
 		r.Source = pgxdep.Provided()
 		graph := func(dsn string) fx.Option {
 			return fx.Provide(func(lc fx.Lifecycle) (*pgxpool.Pool, error) {
@@ -97,23 +100,29 @@ func TestPgxTimedOutQueriesGiveUpTheirPlaces(t *testing.T) {
 	lab.Must(t, pgxExec(lab.Within(t, 10*time.Second), pool, write)) // pgx alone takes 15s
 }
 
-func TestPgxOutageFreesQueriesWithoutDeadline(t *testing.T) {
+func TestPgxDialsIntoABlackHoleGiveUpTheirPlaces(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
-	handle, _ := lab.Watch[*pgxpool.Pool](t, pgxDriver(d.url))
-	lab.Await(t, handle, deps.Up)
-	pool, err := deps.Call(t.Context(), handle, func(_ context.Context, pool *pgxpool.Pool) (*pgxpool.Pool, error) {
-		return pool, nil // to be used without the breaker's timeout
-	})
+	hole, err := net.Listen("tcp", "127.0.0.1:0") // It accepts connections, and never reads them.
 	lab.Must(t, err)
-	ctx := lab.Within(t, lab.Patience)
-	err = pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		d.proxy.Freeze()
-		return conn.Ping(ctx)
-	})
-	if err == nil || errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v, want a closed socket", err)
+	defer hole.Close()
+	var inHole atomic.Bool
+	handle, _ := lab.Watch[*pgxpool.Pool](t, pgxdep.Driver(d.url+"&pool_max_conns=1", func(config *pgxpool.Config) {
+		config.ConnConfig.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if inHole.Load() && !watch.IsCheck(ctx) {
+				addr = hole.Addr().String()
+			}
+			return new(net.Dialer).DialContext(ctx, network, addr)
+		}
+	}))
+	lab.Await(t, handle, deps.Up)
+	pool := clientOf(t, handle)
+	inHole.Store(true)
+	if pgxExec(lab.Within(t, lab.Attempt), pool, write) == nil {
+		t.Fatal("the dial got through")
 	}
+	inHole.Store(false)
+	lab.Must(t, pgxExec(lab.Within(t, lab.Patience), pool, write)) // pgx alone takes two minutes.
 }
 
 func TestPgxCloseCutsALeakedTransaction(t *testing.T) {
@@ -162,7 +171,7 @@ func TestPgxCheckGetsPastASilentHost(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
 	d.proxy.Freeze()
-	handle, _ := lab.Watch[*pgxpool.Pool](t, pgxDriver(d.URL(d.proxy.Addr()+","+d.Addr())))
+	handle, _ := lab.Watch[*pgxpool.Pool](t, pgxDriver(d.URL(d.proxy.Addr()+","+d.Addr())+"&connect_timeout=1"))
 	lab.Await(t, handle, deps.Up)
 }
 
@@ -172,7 +181,7 @@ func (d *database) setReadOnly(value string) {
 
 func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t)
+	d := newOwnDatabase(t)
 	d.Stop()
 	d.StartAsStandby()
 	lab.Open(t, pgxDriver(d.url)) // without the option, it will do
@@ -187,7 +196,7 @@ func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
 
 func TestPgxRequirePrimaryNoticesADemotion(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t)
+	d := newOwnDatabase(t)
 	driver := pgxdep.Driver(d.url, pgxdep.RequirePrimary)
 	pool := lab.Open(t, driver)
 	lab.Must(t, saturate(d, pgxExec, pool, 3)())
@@ -213,8 +222,8 @@ func TestPgxRequirePrimaryFollowsASwitchover(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			old, next := newDatabase(t), newDatabase(t)
-			next.admin("CREATE TABLE only_on_next ()")
+			old, next := newOwnDatabase(t), newOwnDatabase(t)
+			next.admin("ALTER SCHEMA "+next.name+" RENAME TO "+old.name, "CREATE TABLE "+old.name+".only_on_next ()")
 			driver := pgxdep.Driver(old.URL(old.Addr()+","+next.Addr()), pgxdep.RequirePrimary)
 			pool := lab.Open(t, driver)
 			onNext := func() bool { return pgxExec(t.Context(), pool, "TABLE only_on_next") == nil }

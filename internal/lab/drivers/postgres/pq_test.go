@@ -3,38 +3,38 @@ package postgres_test
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/lib/pq"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 )
 
-func TestPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
+func TestGuardedPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
 	t.Parallel()
-	for name, call := range map[string]func(ctx context.Context, db *sql.DB, silence func()) error{
-		"exec": func(ctx context.Context, db *sql.DB, silence func()) error {
-			silence()
-			return sqlExec(ctx, db, write)
+	for name, call := range map[string]func(db *sql.DB, silence func() context.Context) error{
+		"exec": func(db *sql.DB, silence func() context.Context) error {
+			return sqlExec(silence(), db, write)
 		},
-		"query": func(ctx context.Context, db *sql.DB, silence func()) error {
-			silence()
-			return db.QueryRowContext(ctx, "SELECT 1").Scan(new(int))
+		"query": func(db *sql.DB, silence func() context.Context) error {
+			return db.QueryRowContext(silence(), "SELECT 1").Scan(new(int))
 		},
-		"prepared": func(ctx context.Context, db *sql.DB, silence func()) error {
-			stmt, err := db.PrepareContext(context.WithoutCancel(ctx), write)
+		"prepared": func(db *sql.DB, silence func() context.Context) error {
+			stmt, err := db.Prepare(write)
 			if err != nil {
 				return err
 			}
 			defer stmt.Close()
-			silence()
-			_, err = stmt.ExecContext(ctx)
+			_, err = stmt.ExecContext(silence())
 			return err
 		},
-		"commit": func(ctx context.Context, db *sql.DB, silence func()) error {
-			tx, err := db.BeginTx(ctx, nil)
+		"commit": func(db *sql.DB, silence func() context.Context) error {
+			tx, err := db.BeginTx(lab.Within(t, 3*lab.Attempt), nil)
 			if err != nil {
 				return err
 			}
@@ -45,8 +45,13 @@ func TestPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d := newDatabase(t)
-			db := lab.Open(t, sqldep.Driver("postgres", d.url, func(db *sql.DB) { db.SetMaxOpenConns(1) }))
-			if err := call(lab.Within(t, 2*lab.Attempt), db, d.proxy.FailOver); !errors.Is(err, context.DeadlineExceeded) {
+			db, _ := guard(t, sqldep.Driver("postgres", d.url, func(db *sql.DB) { db.SetMaxOpenConns(1) }), deps.CheckEvery(time.Hour))
+			lab.Must(t, sqlExec(t.Context(), db, write))
+			silence := func() context.Context {
+				d.proxy.FailOver()
+				return lab.Within(t, lab.Attempt)
+			}
+			if err := call(db, silence); !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("got %v, want a timeout", err)
 			}
 			lab.Must(t, sqlExec(lab.Within(t, lab.Patience), db, write))
@@ -54,9 +59,10 @@ func TestPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
 	}
 }
 
-func TestPQKeepsCopyArraysAndColumnTypes(t *testing.T) {
+func TestGuardedPQKeepsCopyArraysAndColumnTypes(t *testing.T) {
 	t.Parallel()
-	db, ctx := lab.Open(t, sqldep.Driver("postgres", newDatabase(t).url)), lab.Within(t, lab.Patience)
+	db, _ := guard(t, sqldep.Driver("postgres", newDatabase(t).url))
+	ctx := lab.Within(t, lab.Patience)
 	tx, err := db.BeginTx(ctx, nil)
 	lab.Must(t, err)
 	stmt, err := tx.PrepareContext(ctx, "COPY orders (id) FROM STDIN")
@@ -76,4 +82,19 @@ func TestPQKeepsCopyArraysAndColumnTypes(t *testing.T) {
 		t.Errorf("the column is %q, and the copied row found is %v", kind, found)
 	}
 	lab.Must(t, rows.Err())
+}
+
+func TestPQConnectionsAreItsOwn(t *testing.T) {
+	t.Parallel()
+	conn, err := lab.Open(t, sqldep.Driver("postgres", newDatabase(t).url)).Conn(t.Context())
+	lab.Must(t, err)
+	defer conn.Close()
+	var notice string
+	lab.Must(t, conn.Raw(func(raw any) error {
+		pq.SetNoticeHandler(raw.(driver.Conn), func(err *pq.Error) { notice = err.Message })
+		return nil
+	}))
+	if _, err := conn.ExecContext(t.Context(), "DO $$ BEGIN RAISE NOTICE 'hello'; END $$"); err != nil || notice != "hello" {
+		t.Errorf("got the notice %q, and the error %v", notice, err)
+	}
 }

@@ -28,8 +28,8 @@ func sqlExec(ctx context.Context, db *sql.DB, statement string) error {
 
 func limitPool(db *sql.DB) { db.SetMaxOpenConns(poolSize) }
 
-func sqlRig(d *database, driverName string) lab.Rig[*sql.DB] {
-	r := rig(d, sqlExec)
+func sqlSetup(d *database, driverName string) lab.Setup[*sql.DB] {
+	r := setup(d, sqlExec)
 	scan := func(query string, args ...any) func(context.Context, *sql.DB) error {
 		return func(ctx context.Context, db *sql.DB) error {
 			return db.QueryRowContext(ctx, query, args...).Scan(new(int))
@@ -47,21 +47,21 @@ func sqlRig(d *database, driverName string) lab.Rig[*sql.DB] {
 
 func TestSQLDriver(t *testing.T) {
 	t.Parallel()
-	lab.Run(t, func(t *testing.T) lab.Rig[*sql.DB] { return sqlRig(newDatabase(t), "pgx") })
+	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] { return sqlSetup(cleanDatabase(t), "pgx") })
 }
 
 func TestSQLDriverOnPQ(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	lab.Run(t, func(t *testing.T) lab.Rig[*sql.DB] { return sqlRig(newDatabase(t), "postgres") })
+	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] { return sqlSetup(cleanDatabase(t), "postgres") })
 }
 
 func TestSQLProvided(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	lab.Run(t, func(t *testing.T) lab.Rig[*sql.DB] {
-		d := newDatabase(t)
-		r := sqlRig(d, "pgx")
+	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] {
+		d := cleanDatabase(t)
+		r := sqlSetup(d, "pgx")
 		r.Source = sqldep.Provided()
 		graph := func(dsn string) fx.Option {
 			return fx.Provide(func(lc fx.Lifecycle) (*sql.DB, error) {
@@ -155,7 +155,7 @@ func TestSQLReadsMySQLErrors(t *testing.T) {
 	benign := sqldep.Driver("mysql", "").Benign
 	for reply, want := range map[string]bool{
 		"1062 23000": true, "1213 40001": true, "1205 HY000": true, "1146 42S02": true,
-		"1040 08004": false, "1045 28000": false, "1049 42000": false, "1053 08S01": false, "1290 HY000": false, "1203 42000": false,
+		"1040 08004": false, "1045 28000": false, "1049 42000": false, "1053 08S01": false, "9001 HY000": false, "1203 42000": false,
 	} {
 		var state string
 		cause := &mysql.MySQLError{Message: "refused"}
