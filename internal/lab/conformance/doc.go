@@ -36,7 +36,7 @@
 //   - A handle or a guarded client may refuse a call, but not before the first fault, nor after
 //     the time given by [Twins.Restore] or [Twins.WantBackWithin].
 //   - An optional dependency's handle may end a call at the breaker's timeout, and must not hold
-//     its caller for much longer.
+//     its caller for much longer. No handle or guard owes a call that succeeded after its deadline.
 //   - It was not Down while calls succeeded, nor healthy after ten seconds of calls that all failed.
 //   - It stored no write twice, unless the plain client did.
 //   - It stopped cleanly, left no socket open, and logged no password.
@@ -45,6 +45,7 @@
 // fail are run again, with a new plain client, and the test fails if one of them fails each time.
 // With -v, every try logs what each twin kept.
 //
-// All scenarios run at once and share [Library.Servers], so a call must keep to its own
-// [Route.ID]. Most are long tests. To run one, name it: -run 'TestTwins/stall_of_4s'.
+// All scenarios run at once, as far as the machine keeps up. They share [Library.Servers], so a call
+// must keep to its own [Route.ID]. Most are long tests.
+// To run one, name it: -run 'TestTwins/stall_of_4s'.
 package conformance

@@ -26,6 +26,7 @@ type call struct {
 	number       int
 	began, ended time.Time
 	mustAdmit    bool // It is set if no fault was in force.
+	overdue      bool // It is set if the call returned after its deadline.
 	err          error
 }
 
@@ -119,7 +120,8 @@ func (r rules) judge(form Form, twin, plain *history) (faults []string) {
 func (r rules) losses(form Form, twin, plain *history) string {
 	owed := map[int]bool{}
 	for _, c := range plain.calls {
-		owed[c.number] = plain.kept(c)
+		// A plain client that ignores its context succeeds when its caller has no use for that any more.
+		owed[c.number] = plain.kept(c) && (plain.arrivals != nil || !c.overdue || !form.mayRefuse())
 	}
 	mayOpen := !r.staysClosed || form.hasTimeout() && slices.ContainsFunc(twin.calls, call.timedOut)
 	var lost []call

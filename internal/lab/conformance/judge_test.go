@@ -77,6 +77,7 @@ func TestJudge(t *testing.T) {
 		{"a circuit that must stay closed", rules{staysClosed: true}, optional, opened, good, "lost 1 calls"},
 		{"the breaker's timeout", rules{}, optional, timedOut, good, ""},
 		{"a timeout with no breaker", rules{}, handle, timedOut, good, "lost 1 calls"},
+		{"a success after the deadline", rules{}, handle, failed, once(func(c *call) { c.overdue = true }), ""},
 		{"a held caller", rules{}, optional, once(func(c *call) { c.ended = c.began.Add(time.Minute) }), good, "held the caller"},
 		{"Down while calls succeed", rules{}, bare, down, good, "its own calls succeeded"},
 		{"Down while the plain client works", rules{}, handle, lockedOut, good, "plain client's calls succeeded"},

@@ -119,7 +119,7 @@ type Route struct {
 	// ID is unique in the process, and fit to name a key, a table or a topic.
 	ID   string
 	Form Form
-	// Proxies has one proxy for each of Servers. All can move.
+	// Proxies has one proxy for each of Servers.
 	Servers []string
 	Proxies []*faultproxy.Proxy
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
+// mostTries bounds the tries of a scenario, with those in which the machine stalled.
+const mostTries = 4
+
 // A Scenario is one fault, with the traffic that meets it.
 type Scenario[T any] struct {
 	Name string
@@ -59,7 +62,10 @@ func (s Scenario[T]) run(t *testing.T, library Library[T]) {
 	}
 	var forms []Form
 	for try := 1; ; try++ {
-		failed := s.try(t, library, forms)
+		failed, stalled := s.try(t, library, forms)
+		if stalled && tries < mostTries {
+			tries++
+		}
 		forms = nil
 		for _, twin := range failed {
 			forms = append(forms, twin.Form)
@@ -76,8 +82,9 @@ func (s Scenario[T]) run(t *testing.T, library Library[T]) {
 	}
 }
 
-// try runs the script on the given forms, or on all, and returns the twins that have failed.
-func (s Scenario[T]) try(t *testing.T, library Library[T], forms []Form) (failed []*Twin[T]) {
+// try runs the script on the given forms, or on all. It returns the twins that have failed, and
+// whether the machine may be to blame.
+func (s Scenario[T]) try(t *testing.T, library Library[T], forms []Form) (failed []*Twin[T], stalled bool) {
 	tw := &Twins[T]{T: t, Library: library, forms: forms}
 	tw.play(s.Script)
 	if len(tw.All) < 2 {
@@ -102,7 +109,7 @@ func (s Scenario[T]) try(t *testing.T, library Library[T], forms []Form) (failed
 		}
 	}
 	t.Logf("kept of %d calls: %s", tw.calls, strings.Join(summary, ", "))
-	return failed
+	return failed, tw.stalled.Load()
 }
 
 // play runs script, and then ends all that it has begun, even if the test has ended.
@@ -120,6 +127,9 @@ func (tw *Twins[T]) play(script func(*Twins[T])) {
 		tw.sampler.Wait()
 		for _, twin := range tw.All {
 			twin.consumer.Wait()
+		}
+		if tw.started {
+			running.Add(-1)
 		}
 	}()
 	script(tw)

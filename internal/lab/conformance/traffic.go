@@ -99,7 +99,7 @@ func (w *Twin[T]) make(ctx context.Context, traffic Traffic[T], c call, payload 
 	} else {
 		c.err = w.call(ctx, traffic.Call, request)
 	}
-	c.ended = time.Now()
+	c.ended, c.overdue = time.Now(), time.Since(c.began) >= deadline
 	if !traffic.Uncompared {
 		w.mu.Lock()
 		defer w.mu.Unlock()

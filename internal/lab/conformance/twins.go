@@ -20,14 +20,10 @@ const (
 	// backWithin is how soon after a dependency's return calls must be admitted again.
 	backWithin = 2 * time.Second
 	// sampleEvery is how often each twin's status is read.
-	sampleEvery = 100 * time.Millisecond
+	sampleEvery = 200 * time.Millisecond
 )
 
 var lastID atomic.Int64
-
-// starts bounds how many scenarios start their twins at once. That takes more of the processor than
-// all the rest, and hundreds of logins together would time out on a loaded machine.
-var starts = make(chan struct{}, 3)
 
 // Twins are the clients of one try of a scenario, which its script steers. Only the script's
 // goroutine may call its methods.
@@ -40,10 +36,11 @@ type Twins[T any] struct {
 	// All holds the plain client and then the forms of readyfx, from Start on.
 	All []*Twin[T]
 
-	forms          []Form
-	alive, sending context.Context
-	endSending     context.CancelFunc
-	stopBegun      bool
+	forms              []Form
+	alive, sending     context.Context
+	endSending         context.CancelFunc
+	started, stopBegun bool
+	stalled            atomic.Bool // It is set if the process has stood still during the try.
 
 	senders, callers, stoppers, sampler sync.WaitGroup
 
@@ -57,8 +54,11 @@ type Twins[T any] struct {
 // carried a call and is healthy.
 func (tw *Twins[T]) Start(servers ...string) {
 	tw.T.Helper()
-	starts <- struct{}{}
-	defer func() { <-starts }()
+	starting <- struct{}{}
+	defer func() { <-starting }()
+	awaitCapacity()
+	running.Add(1)
+	tw.started = true
 	if len(servers) == 0 {
 		servers = tw.Library.Servers
 	}
@@ -68,23 +68,26 @@ func (tw *Twins[T]) Start(servers ...string) {
 		}
 		route := &Route{T: tw.T, ID: fmt.Sprint("twin", lastID.Add(1)), Form: form, Servers: servers}
 		for _, server := range servers {
-			route.Proxies = append(route.Proxies, faultproxy.StartMovable(tw.T, server))
+			route.Proxies = append(route.Proxies, faultproxy.Start(tw.T, server))
 		}
 		tw.All = append(tw.All, &Twin[T]{Route: route, library: &tw.Library})
 	}
 	errs := make([]error, len(tw.All))
-	var starting sync.WaitGroup
+	var starts sync.WaitGroup
 	for i, twin := range tw.All {
-		starting.Go(func() {
+		starts.Go(func() {
 			if err := twin.start(tw.alive, cmp.Or(tw.Drain, -1)); err != nil {
 				errs[i] = fmt.Errorf("%v: %w", twin.Form, err)
 			}
 		})
 	}
-	starting.Wait()
+	starts.Wait()
 	Must(tw.T, errors.Join(errs...))
 	tw.sampler.Go(func() {
-		for ; tw.alive.Err() == nil; sleep(tw.alive, sampleEvery) {
+		for tw.alive.Err() == nil {
+			if lagOf(sampleEvery) > stallLag {
+				tw.stalled.Store(true)
+			}
 			for _, twin := range tw.All[1:] {
 				status := twin.Handle.Status()
 				twin.mu.Lock()

@@ -5,6 +5,7 @@ package faultproxy
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -22,9 +23,9 @@ type Proxy struct {
 	tb    testing.TB
 	addr  string
 	proxy *toxiproxy.Proxy
-	name  *movableName // Only StartMovable sets it.
 
 	mu        sync.Mutex
+	upstream  string
 	link      link
 	changed   chan struct{} // Each change of link closes and replaces it.
 	refused   chan struct{} // Refuse closes and replaces it.
@@ -44,8 +45,9 @@ type link struct {
 // Start returns a healthy proxy to upstream, which stops when the test ends.
 func Start(tb testing.TB, upstream string) *Proxy {
 	tb.Helper()
-	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	p := &Proxy{tb: tb, addr: servers.SteadyAddr(tb), changed: make(chan struct{}), refused: make(chan struct{})}
+	p := &Proxy{tb: tb, addr: servers.SteadyAddr(tb), upstream: upstream, changed: make(chan struct{}), refused: make(chan struct{})}
+	log := zerolog.New(io.Discard).Level(zerolog.InfoLevel).Hook(zerolog.HookFunc(p.beforeDial))
+	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), log)
 	p.proxy = toxiproxy.NewProxy(api, tb.Name(), p.addr, upstream)
 	for _, stream := range []string{"upstream", "downstream"} {
 		spec := fmt.Sprintf(`{"type": %q, "stream": %q}`, toxicType, stream)
@@ -57,16 +59,6 @@ func Start(tb testing.TB, upstream string) *Proxy {
 	}
 	p.Restore()
 	tb.Cleanup(p.Refuse)
-	return p
-}
-
-// StartMovable is [Start] for a proxy that can [Proxy.MoveTo] another server. That costs each
-// connection a second hop.
-func StartMovable(tb testing.TB, upstream string) *Proxy {
-	tb.Helper()
-	name := startName(tb, upstream)
-	p := Start(tb, name.listener.Addr().String())
-	p.name = name
 	return p
 }
 
@@ -116,13 +108,21 @@ func (p *Proxy) Restore() {
 }
 
 // MoveTo sends new connections to another server, and leaves the open ones with theirs, as a
-// changed DNS record does. The proxy must come from [StartMovable].
+// changed DNS record does.
 func (p *Proxy) MoveTo(upstream string) {
-	p.tb.Helper()
-	if p.name == nil {
-		p.tb.Fatal("MoveTo needs a proxy from StartMovable")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.upstream = upstream
+}
+
+// beforeDial carries out MoveTo. toxiproxy's own way to change the upstream closes every connection,
+// and this log line is the only hook on the goroutine that reads the field, just before it does.
+func (p *Proxy) beforeDial(_ *zerolog.Event, _ zerolog.Level, message string) {
+	if message == "Accepted client" {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.proxy.Upstream = p.upstream
 	}
-	p.name.target.Store(&upstream)
 }
 
 // FailOver makes the open connections half-open for good, while new ones work.

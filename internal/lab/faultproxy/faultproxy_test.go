@@ -122,7 +122,7 @@ func TestConnectionsShareANarrowLink(t *testing.T) {
 }
 
 func TestFaultsThatTellOldConnectionsFromNew(t *testing.T) {
-	proxy := faultproxy.StartMovable(t, serve(t, "a"))
+	proxy := faultproxy.Start(t, serve(t, "a"))
 	old := dial(t, proxy)
 	wantReply(t, old, "\n", "a")
 
