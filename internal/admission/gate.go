@@ -6,6 +6,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -63,7 +64,7 @@ func New(name string, cfg Config) *Gate {
 		maxRunning: int64(cfg.MaxConcurrent),
 		errFull:    &refusedError{name: name, reason: ErrFull, retryAfter: busyRetry},
 	}
-	g.load.unlimited = cfg.MaxConcurrent < 0
+	g.load.unlimited, g.load.capped = cfg.MaxConcurrent < 0, cfg.MaxConcurrent > 0
 	if cfg.OpenFor > 0 && (cfg.Failures > 0 || cfg.FailureRatio > 0) {
 		g.circuit = newCircuit(name, cfg)
 	}
@@ -188,8 +189,9 @@ func (g *Gate) State() State {
 // Timeout returns the limit on a Scoped call, or 0 if there is none.
 func (g *Gate) Timeout() time.Duration { return g.timeout }
 
-// MaxConcurrent returns the limit on running calls, which is negative if there is none.
-func (g *Gate) MaxConcurrent() int { return int(g.maxRunning) }
+// MaxHung returns how many calls can hang before others are refused, which is negative
+// if there is no such limit.
+func (g *Gate) MaxHung() int { return cmp.Or(int(g.maxRunning), followedAbove+maxOverdue) }
 
 // AdmitTrialNow lets an open circuit admit its trial call without waiting out
 // OpenFor. It calls nothing and takes no lock.

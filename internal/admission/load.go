@@ -16,8 +16,8 @@ const (
 	// for good. Only calls beyond the first followedAbove are followed, as that takes a timer.
 	overdueAfter   = time.Second
 	overdueWithout = time.Minute
-	maxOverdue     = 256
-	followedAbove  = 256
+	maxOverdue     = 384
+	followedAbove  = 128
 	// longestWatch bounds how long pauses are measured for one call.
 	longestWatch = 5 * time.Second
 )
@@ -26,9 +26,11 @@ const (
 type load struct {
 	// unlimited is set if no call is to be refused for the load.
 	unlimited bool
-	shedder   shedder
-	overdue   atomic.Int64
-	pauses    pause.Meter
+	// capped is set if a hard cap bounds the calls that hang.
+	capped  bool
+	shedder shedder
+	overdue atomic.Int64
+	pauses  pause.Meter
 }
 
 // A share is one call's part in the load.
@@ -42,7 +44,7 @@ type share struct {
 // enter admits a call that has budget to finish in. Unless it fails, leave must follow.
 func (l *load) enter(s *share, now time.Time, budget time.Duration) bool {
 	if !l.unlimited {
-		if l.overdue.Load() >= maxOverdue {
+		if l.overdue.Load() >= maxOverdue && !l.capped {
 			return false
 		}
 		var admitted bool

@@ -73,7 +73,7 @@ func (s *Session) keepOrCancel(k *keptContext) {
 
 	// Calls that wait for one dead part of a dependency must not take every slot from
 	// the parts that answer. While nothing answers, there is no better use for the slots.
-	e, slots := &s.dep.evidence, s.gate.MaxConcurrent()
+	e, slots := &s.dep.evidence, s.gate.MaxHung()
 	if slots > 0 && 2*len(kept.running) > slots && time.Duration(e.lastReply.Load()) > k.call.Began().Sub(e.epoch) {
 		for other := range kept.running {
 			other.cancel(other.call.Err())
