@@ -52,17 +52,23 @@ func TestDegradedService(t *testing.T) {
 		Client   *openfeature.Client
 		Flags    *flags.Provider
 	}
-	events := &server{connectsIn: 1100 * time.Millisecond}
+	postgres, events := &server{connectsIn: 700 * time.Millisecond}, &server{connectsIn: 1100 * time.Millisecond}
 	s := newService(t, fx.Populate(&use),
-		critical("postgres", &server{connectsIn: 700 * time.Millisecond}), critical("cache", &server{connectsIn: 120 * time.Millisecond}),
+		critical("postgres", postgres), critical("cache", &server{connectsIn: 120 * time.Millisecond}),
 		optional("events", events), optional("payments", &server{connectsIn: 300 * time.Millisecond}),
 		flags.Module(flags.Config{Pins: []byte(pins), Provider: liveFlags, Domain: t.Name(), Timeout: -1}),
 		fx.Invoke(func(lc fx.Lifecycle) { lc.Append(fx.StartHook(loadCatalog)) }))
 	ctx := b.ctx
 	must(t, s.Start(ctx))
 	must(t, errors.Join(use.Flags.Wait(ctx), use.Events.Wait(ctx), use.Payments.Wait(ctx)))
+	go func() { // The stop ends it, and waits for it.
+		_ = use.Events.Run(context.Background(), func(intake, _ context.Context, _ *server) error { <-intake.Done(); return nil })
+	}()
 	b.open(s.url(t))
 	b.see("h1", "✓ Healthy")
+	b.see("#dependencies", "1 consumer running")
+	postgres.fail(deps.Warn(errors.New("the server is read-only")))
+	b.see("header", "▲ Degraded", "postgres (critical): warning: the server is read-only")
 
 	call := func(h *deps.Handle[*server], times int, result error) {
 		for range times {
@@ -83,9 +89,10 @@ func TestDegradedService(t *testing.T) {
 	call(use.Events, 37, nil)
 	call(use.Payments, 12, errors.New("POST /v1/charges: 502 Bad Gateway"))
 
-	b.see("header", "2 of 5", "payments (optional): circuit", "flag max-quantity has drifted")
+	b.see("header", "3 of 5", "payments (optional): circuit", "flag max-quantity has drifted")
 	b.see("#dependencies tbody", "✕ down events", "412 ok, 37 refused", "connection refused")
-	b.see("#dependencies tbody + tbody", "payments", "up for", "502 Bad Gateway")
+	b.see("#dependencies tbody + tbody", "▲ warning postgres", "up for", "the server is read-only")
+	b.see("#dependencies tbody + tbody + tbody", "payments", "up for", "502 Bad Gateway")
 	b.see("#start", "ready at", "critical postgres", "loadCatalog", "◀ held readiness")
 	b.see("#changes", "down events", "502 Bad Gateway")
 	b.see("#flags", "460 from the provider", "max-quantity 100 provider ▲ drift to 10", "on the checkpoint path")
