@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,9 +38,14 @@ func (m thenShutDown) Run() int {
 type logBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
+	// blocker, if set, is waited for by each write, as a full pipe would be.
+	blocker atomic.Pointer[<-chan struct{}]
 }
 
 func (b *logBuffer) Write(p []byte) (int, error) {
+	if blocker := b.blocker.Load(); blocker != nil {
+		<-*blocker
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.Write(p)

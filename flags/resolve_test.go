@@ -160,6 +160,19 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestBlockedLogHoldsUpNoEvaluation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		live := newStateless(answering(false, openfeature.StaticReason))
+		s, blocker := start(t, Config{Provider: live.build}), hang(t)
+		s.log.blocker.Store(&blocker)
+		began := time.Now()
+		s.wantBool("use-grpc", true, false, "") // It has drifted, which is logged.
+		if took := time.Since(began); took > 100*time.Millisecond {
+			t.Errorf("the evaluation took %v", took)
+		}
+	})
+}
+
 func TestDriftAndCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live := newStateless(answering(false, openfeature.SplitReason))
