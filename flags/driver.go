@@ -42,6 +42,8 @@ type connector struct {
 	initContext atomic.Pointer[openfeature.EvaluationContext]
 	// current is the instance that evaluations go to.
 	current atomic.Pointer[instance]
+	// calls is that of the current connection. A drill gives none.
+	calls atomic.Pointer[deps.Calls]
 	// probeFlagKey names a real flag, which a healthy provider should answer for.
 	probeFlagKey atomic.Pointer[string]
 
@@ -59,7 +61,22 @@ func (c *connector) driver() deps.Driver[*connection] {
 	if c.build == nil {
 		return deps.Driver[*connection]{Off: true}
 	}
-	return deps.Driver[*connection]{Dial: c.dial, Check: c.check, Recover: c.rebuild, Close: c.close}
+	return deps.Driver[*connection]{Dial: c.dial, Check: c.check, Recover: c.rebuild, Close: c.close, Watch: c.watch}
+}
+
+// watch leaves it to noteReply which evaluations show that the flag service works.
+func (c *connector) watch(_ *connection, calls *deps.Calls) (seesReplies bool) {
+	c.calls.Store(calls)
+	return true
+}
+
+// noteReply records an evaluation that the flag service has answered. An answer from
+// the provider's cache is none: it would keep a frozen service Up, and never replaced.
+func (c *connector) noteReply(ctx context.Context, reason openfeature.Reason, failed *failure) {
+	replied := failed == nil && reason != openfeature.CachedReason || failed != nil && failed.blame == blameFlag
+	if calls := c.calls.Load(); replied && calls != nil {
+		calls.Record(ctx, time.Time{}, nil)
+	}
 }
 
 // dial only begins an instance's start, which may outlast many of the watcher's

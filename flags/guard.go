@@ -126,6 +126,9 @@ func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q 
 	}); failed != nil {
 		return none, failed // The abandoned call may still write to answer.
 	}
+	if up {
+		g.connector.noteReply(ctx, answer.Reason, refused)
+	}
 	return answer, refused
 }
 

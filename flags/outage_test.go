@@ -284,3 +284,23 @@ func TestShutdownThatHangs(t *testing.T) {
 		s.wantBool("use-grpc", false, true, "pin")
 	})
 }
+
+func TestOnlyTheServicesOwnAnswersOverruleFailedProbes(t *testing.T) {
+	for reason, want := range map[openfeature.Reason]deps.State{openfeature.CachedReason: deps.Down, openfeature.StaticReason: deps.Up} {
+		bubble(t, string(reason), func(t *testing.T) {
+			live := newStateless(answering(true, openfeature.StaticReason))
+			s := start(t, Config{Provider: live.build})
+			live.follow(func(_ context.Context, key string, _ any, attributes openfeature.FlattenedContext) reply {
+				if key == "use-grpc" && attributes[openfeature.TargetingKey] != probeKey {
+					return answering(true, reason)
+				}
+				return unreachable
+			})
+			for range 600 {
+				s.wantBool("use-grpc", false, true, "")
+				pass(100 * time.Millisecond)
+			}
+			s.wantStatus(want, "")
+		})
+	}
+}
