@@ -97,10 +97,13 @@ func (s *server) dueToFail(by time.Time) (due time.Time, failed bool) {
 }
 
 func (w *world) wantExplainedFailure() {
-	text := w.startErr.Error()
-	for line := range strings.Lines(text) {
-		w.want(!strings.Contains(line, "optional dependency") || strings.Contains(line, "did not close cleanly"), "an optional dependency is blamed for the start: %v", text)
+	var text string
+	for line := range strings.Lines(w.startErr.Error()) {
+		if !strings.Contains(line, "did not close cleanly") { // that is the rollback's
+			text += line
+		}
 	}
+	w.want(!strings.Contains(text, "optional dependency"), "an optional dependency is blamed for the start: %v", text)
 	failedAt := w.startEnded
 	if !w.built.IsZero() {
 		failedAt = w.drained
