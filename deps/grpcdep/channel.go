@@ -5,70 +5,63 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/http"
 	"net/netip"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/keepalive"
 
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
-// pingAfter is above the 5 minutes that servers demand between pings by default. The pings find
-// the one mute socket that checks cannot: one with no stream to spare.
-const pingAfter = 6 * time.Minute
-
 // errTarget does not quote the target: in a malformed one, any part may be a secret.
 var errTarget = errors.New("the target is not valid: write host:port, dns:///host:port or unix:///path, " +
 	"with no http:// or credentials, and name the host even if it is localhost")
 
-// newChannel builds a channel whose sockets are tracked in open.
-func newChannel(target string, opts []grpc.DialOption, open *openSockets) (*grpc.ClientConn, error) {
+// newChannel builds a channel without I/O.
+func newChannel(target string, opts []grpc.DialOption) (*grpc.ClientConn, error) {
 	if target == "" {
 		return nil, serveraddr.ErrEmpty
 	}
-	defaults := []grpc.DialOption{grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter})}
-	secure := grpc.WithTransportCredentials(trackingCredentials{credentials.NewTLS(&tls.Config{}), open})
-	build := func() (*grpc.ClientConn, error) {
-		conn, err := grpc.NewClient(target, slices.Concat(defaults, []grpc.DialOption{secure}, opts)...)
-		if err != nil {
-			// A credentials bundle does not replace transport credentials, but clashes with them.
-			if bundled, err := grpc.NewClient(target, slices.Concat(defaults, opts)...); err == nil {
-				return bundled, nil
-			}
-		}
-		if _, quotesTarget := errs.As[*url.Error](err); quotesTarget {
-			return nil, errTarget
-		}
-		return conn, redact.Error(err)
-	}
-
-	// Only a channel can say how it reads the target, since opts may add resolvers.
-	conn, err := build()
+	secure := []grpc.DialOption{grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{}))}
+	conn, err := grpc.NewClient(target, slices.Concat(secure, opts)...)
 	if err != nil {
-		return nil, err
+		// A credentials bundle does not replace transport credentials, but clashes with them.
+		if bundled, bundledErr := grpc.NewClient(target, opts...); bundledErr == nil {
+			conn, err = bundled, nil
+		}
 	}
-	scheme, endpoint := splitTarget(conn)
-	valid := validEndpoint(scheme, endpoint)
-	if valid && proxied(scheme, endpoint) {
-		return conn, nil // any custom dialer turns gRPC's proxy support off
-	}
-	conn.Close()
-	if !valid {
+	if _, quotesTarget := errs.As[*url.Error](err); quotesTarget {
 		return nil, errTarget
 	}
-	defaults = append(defaults, grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-		network, address := splitAddress(address)
-		return open.track(new(net.Dialer).DialContext(ctx, network, address))
+	if err != nil {
+		return nil, redact.Error(err)
+	}
+	// Only a channel can say how it reads the target, since opts may add resolvers.
+	if !validEndpoint(splitTarget(conn)) {
+		conn.Close()
+		return nil, errTarget
+	}
+	return conn, nil
+}
+
+// newPlaceholder builds a channel that never connects. It keeps the user's options, for their
+// interceptors, unless they are what is wrong.
+func newPlaceholder(users, ours []grpc.DialOption) *grpc.ClientConn {
+	const target = "passthrough:///unconfigured"
+	ours = append(slices.Clip(ours), grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+		return nil, errTarget
 	}))
-	return build()
+	conn, err := newChannel(target, slices.Concat(users, ours))
+	if err != nil {
+		conn, _ = newChannel(target, ours) // Nothing is left that could be wrong.
+	}
+	return conn
 }
 
 func splitTarget(conn *grpc.ClientConn) (scheme, endpoint string) {
@@ -105,22 +98,27 @@ func validHostPort(endpoint string) bool {
 	return err == nil && serveraddr.ValidPort(port) && host != "" && !strings.ContainsAny(host, "/@, \t\"'")
 }
 
-// proxied reports whether gRPC would use the environment's proxy.
-func proxied(scheme, endpoint string) bool {
-	if strings.HasPrefix(scheme, "unix") {
-		return false
+// hasOption reports whether a channel was built with an entry in the named list of its transport
+// options. gRPC has no accessor for them, so the answer is unknown if its layout has changed.
+func hasOption(conn *grpc.ClientConn, list string) (has, known bool) {
+	field := reflect.ValueOf(conn).Elem()
+	for _, name := range []string{"dopts", "copts", list} {
+		if field.Kind() != reflect.Struct {
+			return false, false
+		}
+		field = field.FieldByName(name)
 	}
-	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: endpoint}})
-	return proxy != nil || err != nil
+	known = field.Kind() == reflect.Slice
+	return known && field.Len() > 0, known
 }
 
-// splitAddress reads the forms in which gRPC hands an address to a custom dialer.
-func splitAddress(address string) (network, rest string) {
-	if path, ok := strings.CutPrefix(address, "unix:"); ok {
-		return "unix", strings.TrimPrefix(path, "//")
-	}
-	if strings.HasPrefix(address, "@") || strings.HasPrefix(address, "\x00") {
-		return "unix", address
-	}
-	return "tcp", address
+// hasOwnToken reports whether the channel adds credentials to every call, and so to a check.
+func hasOwnToken(conn *grpc.ClientConn) bool {
+	has, _ := hasOption(conn, "PerRPCCredentials")
+	return has
+}
+
+func mayHaveStatsHandler(conn *grpc.ClientConn) bool {
+	has, known := hasOption(conn, "StatsHandlers")
+	return has || !known
 }

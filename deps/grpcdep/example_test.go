@@ -29,6 +29,15 @@ func ExampleDriver() {
 	).Run()
 }
 
+// Generated code takes the bare channel, and fails fast while the dependency is Down.
+func ExampleDriver_guarded() {
+	fx.New(
+		lifecycle.Module(lifecycle.Config{}),
+		deps.Optional("billing", grpcdep.Driver(os.Getenv("BILLING_TARGET")), deps.Guarded()),
+		fx.Provide(func(conn *grpc.ClientConn) grpc_health_v1.HealthClient { return grpc_health_v1.NewHealthClient(conn) }),
+	).Run()
+}
+
 func ExampleUnaryInterceptor() {
 	b := breaker.New("billing", breaker.Config{})
 	driver := grpcdep.Driver(os.Getenv("BILLING_TARGET"),
@@ -66,7 +75,7 @@ func ExampleHealthService() {
 	// <nil>
 }
 
-// The service keeps its own constructor, with keepalive to find a mute socket.
+// The service keeps its own constructor, with keepalive to find a half-open connection.
 func ExampleProvided() {
 	fx.New(
 		lifecycle.Module(lifecycle.Config{}),

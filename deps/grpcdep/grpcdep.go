@@ -1,14 +1,17 @@
-// Package grpcdep declares a gRPC channel as a dependency, and guards its calls with a breaker.
+// Package grpcdep declares a gRPC channel as a dependency.
 //
 //	deps.Critical("billing", 10*time.Second, grpcdep.Driver("billing.internal:443"))
 //
 // [Driver] builds and closes the channel, and [Provided] watches one that the graph builds. The
-// check asks the standard health service. Generated clients take the bare channel, where a handle's
-// breaker does not see their calls: give it [UnaryInterceptor] and [StreamInterceptor].
+// check asks the standard health service. Generated clients take the bare channel: to have their
+// calls fail fast, add [deps.Guarded] to a Driver's declaration, or give a channel of your own
+// [UnaryInterceptor] and [StreamInterceptor].
 package grpcdep
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,6 +20,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/internal/serveraddr"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // Option adjusts the check. It is also a [grpc.DialOption], so it goes to [Driver] among the
@@ -36,7 +40,8 @@ func HealthService(name string) Option { return Option{service: name} }
 // *grpc.ClientConn. It uses TLS with the system's roots unless opts, which run last, give other
 // credentials.
 //
-// The check asks the standard health service, and passes on a server that has none. NotFound and
+// The check asks the standard health service, and passes on a server that has none. The status
+// also follows the channel's calls, which an interceptor sees after those in opts. NotFound and
 // other answers about the request do not count against the circuit.
 //
 // The driver is safe for concurrent use, and may serve several applications.
@@ -50,52 +55,67 @@ func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn
 		}
 	}
 	var clients driverkit.Clients[*grpc.ClientConn, checker]
-	checkerOf := func(conn *grpc.ClientConn) *checker {
-		if c := clients.Get(conn); c != nil {
-			return c
-		}
-		return &checker{service: service}
-	}
 	return deps.Driver[*grpc.ClientConn]{
 		New: func() (*grpc.ClientConn, error) {
-			c := &checker{service: service}
-			conn, err := newChannel(target, opts, &c.open)
+			c := &checker{service: service, interceptor: new(interceptor)}
+			conn, err := newChannel(target, slices.Concat(opts, c.interceptor.options(), c.reconnector.options()))
 			if err != nil {
 				return nil, deps.Misconfigured(fmt.Errorf("grpc: %w", err))
 			}
 			if hasStockResolver(conn) {
-				c.spare.build = func() (*grpc.ClientConn, error) { return newChannel(target, opts, new(openSockets)) }
+				c.spare.build = func() (*grpc.ClientConn, error) { return newChannel(target, opts) }
 			}
 			clients.Add(conn, c)
 			return conn, nil
 		},
-		Check: func(ctx context.Context, conn *grpc.ClientConn) error { return checkerOf(conn).check(ctx, conn) },
-		Recover: func(_ context.Context, conn *grpc.ClientConn) error {
-			checkerOf(conn).open.dropSuspects()
+		Placeholder: func() *grpc.ClientConn {
+			c := &checker{service: service, interceptor: new(interceptor)}
+			conn := newPlaceholder(opts, c.interceptor.options())
+			clients.Add(conn, c)
+			return conn
+		},
+		Check: func(ctx context.Context, conn *grpc.ClientConn) error {
+			return cmp.Or(clients.Get(conn), &checker{service: service}).check(ctx, conn)
+		},
+		Watch: func(conn *grpc.ClientConn, calls *deps.Calls) bool {
+			c := clients.Get(conn)
+			if c == nil { // The graph has built it, and interceptors cannot be added later.
+				clients.Add(conn, &checker{service: service})
+			}
+			if c == nil || c.interceptor == nil {
+				return false
+			}
+			c.interceptor.calls = calls
+			return true
+		},
+		Guard: func(conn *grpc.ClientConn, calls *deps.Calls) error {
+			c := clients.Get(conn)
+			if c == nil || c.interceptor == nil {
+				return errors.New("grpc: only a channel that the driver has built can be guarded")
+			}
+			c.interceptor.admitter = (*watch.Calls)(calls)
 			return nil
 		},
-		Close: func(ctx context.Context, conn *grpc.ClientConn) error {
+		Close: func(_ context.Context, conn *grpc.ClientConn) error {
 			if c := clients.Remove(conn); c != nil {
 				c.spare.close()
-				// gRPC waits 5s to write its farewell to a socket that is full.
-				ctx, cancel := driverkit.Share(ctx, 0.5)
-				defer cancel()
-				context.AfterFunc(ctx, c.open.drop)
 			}
-			_ = conn.Close() // fails only if it is closed already
+			_ = conn.Close() // It fails only if the channel is closed already.
 			return nil
 		},
 		Benign: benign,
 	}
 }
 
-// Provided returns a source for a *grpc.ClientConn that the graph builds and closes. It is checked
-// as [Driver]'s is, but its sockets are out of reach: it needs keepalive to outlive a silent
-// failover. It is safe for concurrent use.
+// Provided returns a source for a *grpc.ClientConn that the graph builds and closes. gRPC takes
+// interceptors only as it builds a channel, so the status follows only the calls made through the
+// handle, and [deps.Guarded] does not apply. The channel needs keepalive to outlive a silent
+// failover. The source is safe for concurrent use.
 func Provided(opts ...Option) deps.Source[*grpc.ClientConn] {
-	c := new(checker)
+	var last Option
 	for _, opt := range opts {
-		c.service = opt.service
+		last = opt
 	}
-	return deps.Provided(deps.Driver[*grpc.ClientConn]{Check: c.check, Benign: benign})
+	built := Driver("", last)
+	return deps.Provided(deps.Driver[*grpc.ClientConn]{Check: built.Check, Watch: built.Watch, Benign: benign})
 }

@@ -1,6 +1,8 @@
 package grpcdep_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -52,8 +54,9 @@ func TestBadTargets(t *testing.T) {
 func TestBenign(t *testing.T) {
 	benign := grpcdep.Driver("").Benign
 	for err, want := range map[error]bool{
-		io.EOF:                         true,
-		fmt.Errorf("read: %w", io.EOF): false,
+		io.EOF:                            true,
+		errors.New("the basket is empty"): true,
+		context.DeadlineExceeded:          false,
 		fmt.Errorf("billing: %w", status.Error(codes.NotFound, "")):      true,
 		status.Error(codes.Aborted, ""):                                  true,
 		status.Error(codes.Unauthenticated, "expired"):                   true,

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
 )
@@ -32,7 +35,22 @@ func healthyAnswer(err error) bool {
 	return code != 0 && !sick(code)
 }
 
-func benign(err error) bool { return healthyAnswer(err) || sendersFault(err) }
+// benign accepts all but a sick status and the faults of the transport, so also the application's own errors.
+func benign(err error) bool {
+	if code := statusOf(err); code != 0 {
+		return !sick(code)
+	}
+	if sendersFault(err) {
+		return true
+	}
+	if sending, ok := errs.As[*url.Error](err); ok {
+		return sending.Op == "parse"
+	}
+	// What is left may have come from reading a body. HTTP/2's errors have no exported type.
+	_, network := errs.As[*net.OpError](err)
+	return !network && !driverkit.IsTimeout(err) && !errors.Is(err, io.ErrUnexpectedEOF) &&
+		!strings.Contains(err.Error(), "http2: ") && !strings.Contains(err.Error(), "stream error: stream ID")
+}
 
 func rejected(err error) bool {
 	code := statusOf(err)
@@ -65,12 +83,13 @@ func (e endpoint) describe(err error) error {
 }
 
 // serverOf leaves out the path too, where webhooks keep their secret.
-func serverOf(u *url.URL) string {
-	port := "80"
+func serverOf(u *url.URL) string { return u.Scheme + "://" + net.JoinHostPort(u.Hostname(), portOf(u)) }
+
+func portOf(u *url.URL) string {
 	if u.Scheme == "https" {
-		port = "443"
+		return cmp.Or(u.Port(), "443")
 	}
-	return u.Scheme + "://" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	return cmp.Or(u.Port(), "80")
 }
 
 func secretsOf(u *url.URL) []string {

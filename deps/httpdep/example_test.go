@@ -27,6 +27,15 @@ func ExampleDriver() {
 	).Run()
 }
 
+// An SDK takes the bare client, and fails fast while its service is Down.
+func ExamplePassive() {
+	fx.New(
+		lifecycle.Module(lifecycle.Config{}),
+		deps.Optional("s3", httpdep.Passive(os.Getenv("S3_ENDPOINT")), deps.Guarded()),
+		fx.Invoke(func(*http.Client) { /* Give it to the SDK. */ }),
+	).Run()
+}
+
 type fetcher func(context.Context, *http.Request) ([]byte, error)
 
 func newFetcher(rates *deps.Handle[*http.Client]) fetcher {
@@ -88,16 +97,15 @@ func ExampleDo() {
 	// Output: status 404 Not Found: 404 page not found
 }
 
-// The service keeps its own constructor, with pings to find a mute HTTP/2 connection.
+// The service keeps its own constructor.
 func ExampleProvided() {
 	fx.New(
 		lifecycle.Module(lifecycle.Config{}),
 		fx.Provide(func(lc fx.Lifecycle) *http.Client {
-			pings := &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second}
-			client := &http.Client{Transport: &http.Transport{HTTP2: pings}}
+			client := &http.Client{Transport: new(http.Transport), Timeout: 10 * time.Second}
 			lc.Append(fx.StopHook(client.CloseIdleConnections))
 			return client
 		}),
-		deps.Optional("rates", httpdep.Provided("https://rates.internal/healthz")),
+		deps.Optional("rates", httpdep.Provided("https://rates.internal/healthz"), deps.Guarded()),
 	).Run()
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,8 +60,19 @@ func TestBenign(t *testing.T) {
 			t.Errorf("%d: benign is %v", code, got)
 		}
 	}
-	if benign(io.EOF) {
-		t.Error("a broken connection is benign")
+	_, malformed := url.Parse("http://%zz")
+	for err, want := range map[error]bool{
+		errors.New("the basket is empty"):  true,
+		malformed:                          true,
+		io.EOF:                             true, // A decoder returns it for an empty body.
+		&url.Error{Op: "Get", Err: io.EOF}: false,
+		io.ErrUnexpectedEOF:                false,
+		context.DeadlineExceeded:           false,
+		&net.OpError{Op: "read", Err: syscall.ECONNRESET}: false,
+	} {
+		if got := benign(err); got != want {
+			t.Errorf("%v: benign is %v", err, got)
+		}
 	}
 }
 

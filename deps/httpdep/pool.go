@@ -16,20 +16,23 @@ type pool struct {
 	transport *http.Transport
 	open      sockets.Set
 	used      atomic.Bool
+
+	calls   *recorder // It is nil until the client is watched.
+	passive passiveCheck
 }
 
-// newTransport does not clone http.DefaultTransport, which a program may have replaced.
+// newTransport has the settings of http.DefaultTransport, which it does not clone, since a program may
+// have replaced that.
 func newTransport() *http.Transport {
 	return &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:           (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		ForceAttemptHTTP2:     true,
 		MaxIdleConns:          100,
-		MaxIdleConnsPerHost:   100,
 		IdleConnTimeout:       90 * time.Second,
 		TLSHandshakeTimeout:   10 * time.Second,
 		ExpectContinueTimeout: time.Second,
-		HTTP2:                 &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
+		HTTP2:                 new(http.HTTP2Config), // Options may set its fields.
 	}
 }
 
@@ -64,8 +67,8 @@ func transportOf(client *http.Client, own *pool) (transport *http.Transport, hid
 	if next == nil {
 		next = http.DefaultTransport
 	}
-	for guard, ok := next.(*guarded); ok; guard, ok = next.(*guarded) {
-		next = guard.transport()
+	for layer, ok := next.(*roundTripper); ok; layer, ok = next.(*roundTripper) {
+		next = layer.transport()
 	}
 	if transport, ok := next.(*http.Transport); ok {
 		return transport, false

@@ -3,12 +3,11 @@ package httpdep
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/readyfx/readyfx/breaker"
+	"github.com/readyfx/readyfx/internal/admission"
 )
 
 var (
@@ -26,151 +25,88 @@ var (
 // is a success at once, and has neither timeout nor place. The checks of [Driver] and [Provided] go
 // around b. The result is safe for concurrent use.
 func RoundTripper(b *breaker.Breaker, next http.RoundTripper) http.RoundTripper {
-	return &guarded{breaker: b, next: next}
+	return &roundTripper{admitter: (*admission.Gate)(b), next: next}
 }
 
-type guarded struct {
-	breaker *breaker.Breaker
-	next    http.RoundTripper
+// A roundTripper admits a client's requests, reports them to its dependency, or does both. Its
+// fields are set before the client is handed to anybody.
+type roundTripper struct {
+	next     http.RoundTripper
+	admitter admission.Admitter // It is nil if requests are only watched.
+	recorder *recorder          // It is nil if the admitter is the user's own breaker.
 }
 
-func (g *guarded) transport() http.RoundTripper {
-	if g.next == nil {
+func (r *roundTripper) transport() http.RoundTripper {
+	if r.next == nil {
 		return http.DefaultTransport
 	}
-	return g.next
+	return r.next
 }
 
 // CloseIdleConnections is what [http.Client.CloseIdleConnections] looks for.
-func (g *guarded) CloseIdleConnections() {
-	(&http.Client{Transport: g.next}).CloseIdleConnections()
+func (r *roundTripper) CloseIdleConnections() {
+	(&http.Client{Transport: r.next}).CloseIdleConnections()
 }
 
-func (g *guarded) RoundTrip(req *http.Request) (resp *http.Response, err error) {
-	if req.Context().Value(checkKey{}) != nil {
-		return g.transport().RoundTrip(req)
+func (r *roundTripper) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	ctx := req.Context()
+	if ctx.Value(checkKey{}) != nil || r.recorder != nil && !r.recorder.covers(req.URL) {
+		return r.transport().RoundTrip(req)
 	}
-	c, err := admit(req.Context(), g.breaker)
-	if err != nil {
-		if req.Body != nil {
-			req.Body.Close()
+	e := &exchange{recorder: r.recorder, ctx: ctx, began: time.Now()}
+	if r.admitter != nil {
+		if e.call, err = r.admitter.Begin(ctx, admission.Scoped); err != nil {
+			return r.refuse(req, err)
 		}
-		return nil, err
+		e.ctx = e.call
 	}
-	err = errPanicked // stands if next does not return
+	if e.call != nil || isUpload(req) {
+		req = markUpload(req.WithContext(e.ctx))
+	}
+
+	err = errPanicked // This stands if the transport or Benign does not return.
 	defer func() {
 		if err != nil {
-			c.fail(err)
-			c.cancel()
+			defer e.close()
+			e.fail(err)
 		}
 	}()
-	if resp, err = g.transport().RoundTrip(markUpload(req.WithContext(c.ctx))); err != nil {
-		return nil, err
-	}
-	if resp == nil {
+	resp, failure := r.transport().RoundTrip(req)
+	switch {
+	case failure != nil:
+		return nil, failure
+	case resp == nil:
 		return nil, errNoResponse
 	}
-	if sick(resp.StatusCode) {
-		c.verdict = &StatusError{StatusCode: resp.StatusCode, Header: resp.Header.Clone()}
-	}
-	if resp.StatusCode == http.StatusSwitchingProtocols || resp.Body == nil || resp.Body == http.NoBody {
-		c.end(c.verdict)
-		c.cancel()
-		return resp, nil
-	}
-	body := &guardedBody{ReadCloser: resp.Body, call: c}
-	body.unwatch = context.AfterFunc(c.ctx, body.abandon)
-	resp.Body = body
+	e.follow(req, resp)
 	return resp, nil
 }
 
-// A call is a request that the breaker admitted.
-type call struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	verdict error // of the status
-
-	once     sync.Once
-	done     func(error)
-	discount context.CancelFunc // makes the call count neither way
-}
-
-func admit(ctx context.Context, b *breaker.Breaker) (*call, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+// refuse answers a request that was not admitted.
+//
+// A dependency's guard lies above the user's wrappers, such as otelhttp's. To show them the refusal,
+// the request goes on under a context that has ended, which net/http does not send.
+func (r *roundTripper) refuse(req *http.Request, cause error) (*http.Response, error) {
+	if errors.Is(cause, admission.ErrRefused) {
+		cause = refusedError{cause}
 	}
-	c := new(call)
-	if timeout := b.Timeout(); timeout > 0 {
-		c.ctx, c.cancel = context.WithTimeout(ctx, timeout)
-	} else {
-		c.ctx, c.cancel = context.WithCancel(ctx)
+	if _, bare := r.transport().(*http.Transport); bare || r.recorder == nil {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, cause
 	}
-	// The breaker must not see the caller's cancellation, or a 503 would not count for a caller
-	// who cancels before closing the body.
-	judged := context.WithoutCancel(ctx)
-	if deadline, ok := c.ctx.Deadline(); ok {
-		judged, c.discount = context.WithDeadline(judged, deadline)
-	} else {
-		judged, c.discount = context.WithCancel(judged)
+	ended, cancel := context.WithCancelCause(req.Context())
+	cancel(cause)
+	if resp, err := r.next.RoundTrip(req.WithContext(ended)); err == nil {
+		return resp, nil // A wrapper has answered by itself, as a cache may.
 	}
-	var err error
-	if c.done, err = b.Allow(judged); err != nil {
-		c.discount()
-		c.cancel()
-		return nil, err
-	}
-	return c, nil
+	return nil, cause
 }
 
-// end returns only when the place is free, whichever goroutine frees it.
-func (c *call) end(err error) {
-	c.once.Do(func() {
-		defer c.discount()
-		c.done(err)
-	})
-}
+type refusedError struct{ error }
 
-// fail ends a call that broke off.
-func (c *call) fail(err error) {
-	if c.verdict != nil {
-		err = c.verdict
-	} else if ended := c.ctx.Err(); errors.Is(ended, context.Canceled) || ended == nil && sendersFault(err) {
-		c.discount()
-	}
-	c.end(err)
-}
+func (e refusedError) Unwrap() error { return e.error }
 
-type guardedBody struct {
-	io.ReadCloser
-	call    *call
-	unwatch func() bool
-	reading atomic.Bool
-}
-
-func (b *guardedBody) Read(p []byte) (int, error) {
-	b.reading.Store(true)
-	defer b.reading.Store(false)
-	n, err := b.ReadCloser.Read(p)
-	if err == io.EOF {
-		b.call.end(b.call.verdict)
-	} else if err != nil {
-		b.call.fail(err)
-	}
-	return n, err
-}
-
-func (b *guardedBody) Close() error {
-	defer b.call.cancel()
-	b.unwatch()
-	b.call.end(b.call.verdict) // first, since closing fails a Read that is under way
-	return b.ReadCloser.Close()
-}
-
-// abandon ends a call whose context ended. The server is to blame only if the caller was waiting.
-func (b *guardedBody) abandon() {
-	if b.reading.Load() {
-		b.call.fail(b.call.ctx.Err())
-	} else {
-		b.call.end(b.call.verdict)
-	}
-}
+// RetryableError is what the AWS SDK looks for. It retries any other error of a transport.
+func (refusedError) RetryableError() bool { return false }

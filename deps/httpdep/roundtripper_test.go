@@ -96,6 +96,7 @@ func TestHowARequestCounts(t *testing.T) {
 		"no body to close":        {reply: "HTTP/1.1 204 No Content\r\n\r\n", want: success},
 		"silence":                 {err: context.DeadlineExceeded, want: failure},
 		"stalled body":            {reply: partial, use: read, err: context.DeadlineExceeded, want: failure},
+		"quiet event stream":      {reply: strings.Replace(partial, "OK", "OK\r\nContent-Type: text/event-stream", 1), use: read, err: context.DeadlineExceeded, want: success},
 		"broken body":             {reply: partial + hangUp, use: read, err: io.ErrUnexpectedEOF, want: failure},
 		"impatient caller":        {deadline: time.Millisecond, err: context.DeadlineExceeded, want: neither},
 		"cancelled while waiting": {cancelAt: time.Second, err: context.Canceled, want: neither},

@@ -3,10 +3,14 @@ package httpdep
 import (
 	"io"
 	"net/http"
-	"strings"
+	"regexp"
 
 	"github.com/readyfx/readyfx/internal/errs"
 )
+
+// unsendable matches net/http's refusals of a request, which have no type.
+var unsendable = regexp.MustCompile(`net/http: invalid (header|trailer|method) |unsupported protocol scheme|` +
+	`http: no Host in request URL|http: ContentLength=\d+ with Body length|request body larger than specified`)
 
 // sendersFault reports whether a request failed for what it holds, whatever the server's state.
 // Headers and uploads often come from the service's own users, who must not open its circuit.
@@ -14,15 +18,18 @@ func sendersFault(err error) bool {
 	if _, ok := errs.As[*uploadError](err); ok {
 		return true
 	}
-	// net/http has no type for these.
-	return err != nil && (strings.Contains(err.Error(), "net/http: invalid header ") ||
-		strings.Contains(err.Error(), "net/http: invalid trailer "))
+	return err != nil && unsendable.MatchString(err.Error())
 }
 
-// markUpload has the errors of req's body known by their type. req must be a copy. A body that can
-// be replayed is left alone: it is in memory, and net/http sends it with the header.
+// isUpload reports whether req's body can fail. One that can be replayed is in memory, and net/http
+// sends it with the header.
+func isUpload(req *http.Request) bool {
+	return req.Body != nil && req.Body != http.NoBody && req.GetBody == nil
+}
+
+// markUpload has the errors of req's body known by their type. req must be a copy.
 func markUpload(req *http.Request) *http.Request {
-	if req.Body != nil && req.Body != http.NoBody && req.GetBody == nil {
+	if isUpload(req) {
 		req.Body = upload{req.Body}
 	}
 	return req

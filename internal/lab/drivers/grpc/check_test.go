@@ -12,13 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/fx"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/manual"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
@@ -109,10 +108,9 @@ func TestABusyServerMayBeSlowOverANewConnection(t *testing.T) {
 func TestFailoverUnderOtherWaysToConnect(t *testing.T) {
 	t.Parallel()
 	for name, build := range map[string]func(addr string) deps.Driver[*grpc.ClientConn]{
-		"own resolver": func(addr string) deps.Driver[*grpc.ClientConn] {
-			names := manual.NewBuilderWithScheme("fleet")
-			names.InitialState(resolver.State{Addresses: []resolver.Address{{Addr: addr}}})
-			return grpcdep.Driver("fleet:///"+addr, plaintext, loggedIn, grpc.WithResolvers(names))
+		"passthrough and round robin": func(addr string) deps.Driver[*grpc.ClientConn] {
+			balanced := grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`)
+			return grpcdep.Driver("passthrough:///"+addr, plaintext, loggedIn, balanced)
 		},
 		"calls wait for readiness": func(addr string) deps.Driver[*grpc.ClientConn] {
 			return grpcdep.Driver(addr, plaintext, loggedIn, grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
@@ -153,4 +151,14 @@ func TestChecksGoAroundTheBreaker(t *testing.T) {
 	if err := callFor(codes.OK)(t.Context(), conn); !errors.Is(err, breaker.ErrOpen) {
 		t.Errorf("got %v, want an open circuit", err)
 	}
+}
+
+func TestAServerThatWantsEachCallersTokenLetsTheServiceStart(t *testing.T) {
+	t.Parallel()
+	b := startBackend(t)
+	b.set(wantsToken)
+	var handle *deps.Handle[*grpc.ClientConn]
+	conformance.Must(t, conformance.NewService(t, fx.Populate(&handle),
+		deps.Critical("billing", conformance.Patience, grpcdep.Driver(b.addr, plaintext))).Start())
+	conformance.WantError(t, handle.Status().Warning, "the check was rejected", "open grpc.health.v1.Health")
 }

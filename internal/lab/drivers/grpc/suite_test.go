@@ -19,13 +19,13 @@ import (
 )
 
 type (
-	rig    = conformance.Rig[*grpc.ClientConn]
+	setup  = conformance.Setup[*grpc.ClientConn]
 	faulty = conformance.Misconfiguration[*grpc.ClientConn]
 )
 
-func newRig(t *testing.T, s *server) (r rig, addr string) {
+func newSetup(t *testing.T, s *server) (r setup, addr string) {
 	proxy := conformance.Proxy(t, s.addr)
-	return rig{
+	return setup{
 		Proxies:  []*faultproxy.Proxy{proxy},
 		Call:     callFor(codes.OK),
 		Restart:  s.restart,
@@ -43,8 +43,8 @@ func newRig(t *testing.T, s *server) (r rig, addr string) {
 
 func TestDriver(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
-		r, addr := newRig(t, startServer(t, health.NewServer(), serverTLS))
+	conformance.Run(t, func(t *testing.T) setup {
+		r, addr := newSetup(t, startServer(t, health.NewServer(), serverTLS))
 		r.Source = grpcdep.Driver(addr, trusting, loggedIn)
 		r.Misconfigured = map[string]faulty{
 			"empty":           {Driver: grpcdep.Driver(" "), Says: "empty"},
@@ -59,8 +59,8 @@ func TestDriver(t *testing.T) {
 
 func TestDriverOnPlaintextWithoutHealthService(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
-		r, addr := newRig(t, startServer(t, nil))
+	conformance.Run(t, func(t *testing.T) setup {
+		r, addr := newSetup(t, startServer(t, nil))
 		r.Source = grpcdep.Driver(addr, plaintext, loggedIn)
 		r.Misconfigured = map[string]faulty{"TLS by default": {Driver: grpcdep.Driver(addr), Says: "speaks plaintext"}}
 		return r
@@ -69,8 +69,8 @@ func TestDriverOnPlaintextWithoutHealthService(t *testing.T) {
 
 func TestProvided(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
-		r, addr := newRig(t, startServer(t, health.NewServer(), serverTLS))
+	conformance.Run(t, func(t *testing.T) setup {
+		r, addr := newSetup(t, startServer(t, health.NewServer(), serverTLS))
 		r.Source = grpcdep.Provided()
 		graph := func(login grpc.DialOption) fx.Option {
 			return fx.Provide(func(lc fx.Lifecycle) (*grpc.ClientConn, error) {

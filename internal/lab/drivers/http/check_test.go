@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 func TestOnlyAWhole2xxIsUp(t *testing.T) {
@@ -22,7 +24,7 @@ func TestOnlyAWhole2xxIsUp(t *testing.T) {
 		for path, says := range map[string]string{
 			"/503": "503", "/429": "429", "/404": "must answer 2xx", "/302": "without a redirect", "/slow": "did not arrive in full",
 		} {
-			handle, _ := conformance.Watch(t, httpdep.Driver(p.url(s.addr, path), trust))
+			handle, service := conformance.Watch(t, httpdep.Driver(p.url(s.addr, path), trust))
 			var down deps.Status
 			// The first check may time out on a loaded machine.
 			conformance.Eventually(t, "Down with "+says, func() bool {
@@ -33,6 +35,7 @@ func TestOnlyAWhole2xxIsUp(t *testing.T) {
 			if down.Misconfigured {
 				t.Errorf("%s reads as Misconfigured", path)
 			}
+			conformance.Must(t, service.Stop())
 		}
 	})
 }
@@ -41,14 +44,12 @@ func TestSickStatusesOpenTheHandlesCircuit(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, p protocol) {
 		s := startServer(t, p)
 		for _, code := range []string{"500", "429"} {
-			handle, _ := conformance.Watch(t, httpdep.Driver(p.url(s.addr, "/200"), trust))
-			conformance.Await(t, handle, deps.Up)
-			for range 5 {
-				conformance.WantError(t, handle.Do(t.Context(), call(p.url(s.addr, "/"+code))), s.addr, "status "+code)
-			}
-			if err := handle.Do(t.Context(), call(p.url(s.addr, "/200"))); !errors.Is(err, deps.ErrUnavailable) {
-				t.Errorf("after five times %s: %v", code, err)
-			}
+			handle, service := conformance.Watch(t, httpdep.Driver(p.url(s.addr, "/200"), trust))
+			conformance.Eventually(t, "status "+code+" to open the circuit", func() bool {
+				return errors.Is(handle.Do(t.Context(), call(p.url(s.addr, "/"+code))), breaker.ErrOpen)
+			})
+			conformance.Must(t, service.Stop())
+			conformance.WantError(t, errors.New(service.Log()), "status "+code)
 		}
 	})
 }
@@ -127,4 +128,51 @@ func TestChecksGoAroundTheBreaker(t *testing.T) {
 			t.Errorf("got %v, want an open circuit", err)
 		}
 	})
+}
+
+// The server ignores checks on the first connection, which so looks half-open though its call works.
+func TestReplacingAnHTTP2ConnectionEndsNoCallOnIt(t *testing.T) {
+	t.Parallel()
+	b := startBackend(t)
+	driver := httpdep.Driver("http://"+b.addr+"/healthz", http2.cleartext)
+	client := conformance.Open(t, driver)
+	var first atomic.Value
+	release, result := make(chan struct{}), make(chan error)
+	b.set(func(r *http.Request, isCheck bool) int {
+		if !isCheck {
+			first.Store(r.RemoteAddr)
+			<-release
+		} else if r.RemoteAddr == first.Load() {
+			pause(r, time.Hour)
+		}
+		return 0
+	})
+	go func() { result <- b.post(t, client, "") }()
+	conformance.Eventually(t, "the call to arrive", func() bool { return first.Load() != nil })
+	passes := func() bool { return driver.Check(conformance.Within(t, conformance.Attempt), client) == nil }
+	if passes() {
+		t.Error("the check passed on the first connection")
+	}
+	conformance.Eventually(t, "a check to pass", passes)
+	close(release)
+	conformance.Must(t, <-result)
+}
+
+func TestOneDrainingBackendIsAWarning(t *testing.T) {
+	t.Parallel()
+	b := startBackend(t)
+	driver := httpdep.Driver("http://" + b.addr + "/healthz")
+	client := conformance.Open(t, driver)
+	var draining atomic.Value // The pool's connection leads there.
+	b.set(func(r *http.Request, _ bool) int {
+		if draining.CompareAndSwap(nil, r.RemoteAddr); draining.Load() == r.RemoteAddr {
+			return http.StatusServiceUnavailable
+		}
+		return 0
+	})
+	err := driver.Check(conformance.Within(t, conformance.Patience), client)
+	conformance.WantError(t, err, "status 503", "another backend is serving")
+	if !watch.IsWarning(err) {
+		t.Error("it is no Warning")
+	}
 }

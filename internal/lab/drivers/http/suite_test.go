@@ -16,15 +16,15 @@ import (
 )
 
 type (
-	rig    = conformance.Rig[*http.Client]
+	setup  = conformance.Setup[*http.Client]
 	faulty = conformance.Misconfiguration[*http.Client]
 )
 
-func newRig(t *testing.T, p protocol) (r rig, addr string) {
+func newSetup(t *testing.T, p protocol) (r setup, addr string) {
 	s := startServer(t, p)
 	proxy := conformance.Proxy(t, s.addr)
 	addr = proxy.Addr()
-	return rig{
+	return setup{
 		Proxies:  []*faultproxy.Proxy{proxy},
 		Call:     call(p.url(addr, "/200")),
 		Restart:  s.restart,
@@ -38,8 +38,8 @@ func newRig(t *testing.T, p protocol) (r rig, addr string) {
 
 func TestDriver(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, p protocol) {
-		conformance.Run(t, func(t *testing.T) rig {
-			r, addr := newRig(t, p)
+		conformance.Run(t, func(t *testing.T) setup {
+			r, addr := newSetup(t, p)
 			r.Source = httpdep.Driver(p.url(addr, "/200"), trust, p.limit)
 			r.Misconfigured = map[string]faulty{
 				"empty":          {Driver: httpdep.Driver(" "), Says: "empty"},
@@ -59,8 +59,8 @@ func TestDriver(t *testing.T) {
 
 func TestProvided(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, p protocol) {
-		conformance.Run(t, func(t *testing.T) rig {
-			r, addr := newRig(t, p)
+		conformance.Run(t, func(t *testing.T) setup {
+			r, addr := newSetup(t, p)
 			r.Source = httpdep.Provided(p.url(addr, "/200"))
 			r.Graph = fx.Provide(func(lc fx.Lifecycle) *http.Client {
 				// CloseIdleConnections misses a connection whose cancelled request is still winding up.
@@ -75,7 +75,7 @@ func TestProvided(t *testing.T) {
 					},
 					ForceAttemptHTTP2:   true,
 					TLSHandshakeTimeout: 10 * time.Second,
-					HTTP2:               &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
+					HTTP2:               new(http.HTTP2Config),
 				}}
 				trust(client)
 				p.limit(client)
