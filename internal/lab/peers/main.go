@@ -30,12 +30,13 @@ var sections = []section{
 	{"probe", measureProbes},
 	{"start", measureStart},
 	{"calls", measureCalls},
+	{"rpc", measureRPC},
 	{"wrap", measureWrap},
 	{"flags", measureFlags},
 }
 
 func main() {
-	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, wrap, flags")
+	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, rpc, wrap, flags")
 	each := flag.Duration("time", time.Second, "the least time to spend on each comparison")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
