@@ -27,11 +27,12 @@ type pool struct {
 	tracker *tracker
 }
 
-func newPool(config *pgxpool.Config) *pool {
-	p := &pool{config: config, name: "postgres at " + strings.Join(addresses(config.ConnConfig), ", ")}
+// newPool takes a nil client for a pool that the driver is about to build.
+func newPool(config *pgxpool.Config, client *pgxpool.Pool) *pool {
+	p := &pool{client: client, config: config, name: "postgres at " + strings.Join(addresses(config.ConnConfig), ", ")}
 	p.checker = poolcheck.New(poolcheck.Pool{
 		Stats: p.stats, Borrow: p.borrow, Dial: p.dial, Sweep: p.sweep, Retire: func() { p.client.Reset() },
-		Refused: isReply, Describe: p.describe,
+		DialsUnseen: client != nil, Refused: isReply, Describe: p.describe,
 		LimitSetting: "pool_max_conns", Release: "close every Rows, end every Tx and release every Conn",
 	})
 	return p
@@ -63,7 +64,7 @@ type pools struct {
 }
 
 func (all *pools) open(config *pgxpool.Config) (_ *pgxpool.Pool, err error) {
-	p := newPool(config.Copy())
+	p := newPool(config.Copy(), nil)
 	p.tracker, p.tracer = track(config), trace(p, config)
 	if p.client, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, deps.Misconfigured(fmt.Errorf("postgres: correct the pool's options: %w", err))
@@ -74,11 +75,7 @@ func (all *pools) open(config *pgxpool.Config) (_ *pgxpool.Pool, err error) {
 
 // of also takes a pool that was built elsewhere, or that fx.Decorate has put in place of one.
 func (all *pools) of(client *pgxpool.Pool) *pool {
-	return all.GetOrAdd(client, func() *pool {
-		p := newPool(client.Config())
-		p.client = client
-		return p
-	})
+	return all.GetOrAdd(client, func() *pool { return newPool(client.Config(), client) })
 }
 
 func (all *pools) watching() deps.Driver[*pgxpool.Pool] {
@@ -88,6 +85,7 @@ func (all *pools) watching() deps.Driver[*pgxpool.Pool] {
 		Watch: func(client *pgxpool.Pool, calls *deps.Calls) bool {
 			p := all.of(client)
 			if p.tracer == nil {
+				p.checker.OnReconnect(calls.CheckSoon)
 				(*watch.Calls)(calls).ExplainHandleErrors(p.refusal)
 				return false
 			}

@@ -59,6 +59,7 @@ func newPool(db *sql.DB, c *connector) *pool {
 
 func (p *pool) watch(calls *watch.Calls) {
 	p.calls.Store(calls)
+	p.checker.OnReconnect(calls.CheckSoon)
 	calls.ExplainHandleErrors(p.refusal)
 	if p.dialect == pqDialect {
 		calls.IgnoresContext() // On a half-open connection, lib/pq goes on reading.

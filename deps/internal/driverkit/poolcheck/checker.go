@@ -22,13 +22,15 @@ const (
 type Checker struct {
 	pool Pool
 
-	own      atomic.Pointer[Conn] // It is the check's own connection, between two questions.
-	slow     atomic.Bool          // It is set while the server's answers or logins are slow.
-	loginDue atomic.Bool
-	running  atomic.Int32
-	finished chan *attempt
-	closed   context.Context
-	close    context.CancelFunc
+	own       atomic.Pointer[Conn] // It is the check's own connection, between two questions.
+	slow      atomic.Bool          // It is set while the server's answers or logins are slow.
+	loginDue  atomic.Bool
+	running   atomic.Int32
+	checks    atomic.Int64 // It counts those that have begun.
+	checkSoon atomic.Pointer[func()]
+	finished  chan *attempt
+	closed    context.Context
+	close     context.CancelFunc
 
 	// mu is held for a whole check, and guards the rest.
 	mu sync.Mutex
@@ -62,6 +64,7 @@ func (c *Checker) Check(ctx context.Context) error {
 	defer cancel()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.checks.Add(1)
 	c.renewLifetime(ctx)
 
 	stats := c.pool.Stats()
@@ -75,8 +78,12 @@ func (c *Checker) Check(ctx context.Context) error {
 
 	// A connection that is kept takes one of the server's places, so it is kept only for use.
 	c.slow.Store(c.answerTook > slowAnswer || c.loginTook > r.budget/2)
-	if !r.sparesPool {
+	if !r.sparesPool || c.pool.DialsUnseen {
 		c.Yield()
+	}
+
+	if err != nil && !watch.IsWarning(err) {
+		c.awaitReconnect()
 	}
 
 	trouble := c.load.observe(&c.pool, c.pool.Stats(), c.waiter.waited(), err != nil)

@@ -226,6 +226,15 @@ func TestIdleConnectionsAreLeftToExpire(t *testing.T) {
 	})
 }
 
+func TestNoConnectionIsKeptThatCouldNotBeYielded(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.stats.ExpiresIdle, w.checker.pool.DialsUnseen = true, true
+		w.expect("..")
+		w.want("borrows", &w.borrows, 0)
+		w.want("own connections", &w.apart, 0)
+	})
+}
+
 func TestSlowServerIsAWarningAndCostsNoConnection(t *testing.T) {
 	for roundTrip, settled := range map[time.Duration]string{time.Second: "....", 2 * time.Second: "....", 6 * time.Second: "WWWW"} {
 		eachForm(t, func(w *world) {
@@ -283,6 +292,19 @@ func TestHungLoginsBesideAnUnusedPoolAreAWarning(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.stats.ExpiresIdle, w.noLogins = true, true
 		w.expect(".WWW", "new logins are slow or hang")
+	})
+}
+
+func TestThePoolsReconnectBringsACheckForward(t *testing.T) {
+	eachForm(t, func(w *world) {
+		prompts := 0
+		w.checker.OnReconnect(func() { w.locked(func() { prompts++ }) })
+		w.idle, w.loginErr = nil, io.EOF
+		w.expect("FFF")
+		w.want("prompts in the outage", &prompts, 0)
+		w.locked(func() { w.idle = []*conn{{w: w}} })
+		time.Sleep(time.Second)
+		w.want("prompts after it", &prompts, 1)
 	})
 }
 
