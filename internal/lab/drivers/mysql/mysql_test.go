@@ -87,7 +87,7 @@ func writersWait(server sqlfaults.Server) func(*lab.Twins[*sql.DB]) {
 		return func(ctx context.Context, db *sql.DB, _ lab.Request) error { return client.Exec(ctx, db, text) }
 	}
 	return func(tw *lab.Twins[*sql.DB]) {
-		sqlfaults.Restrict(tw, sqlfaults.Untimed)
+		sqlfaults.Restrict(tw, func(f lab.Form) bool { return !f.Provided && f.Access != lab.Handle })
 		tw.Start()
 		lab.Must(tw.T, server.Admin("INSERT IGNORE INTO orders (id) VALUES (-1)"))
 		holder, err := open(tw.T, servers.User, server.Addr).Begin()

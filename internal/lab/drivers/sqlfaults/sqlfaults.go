@@ -120,7 +120,9 @@ type Selection struct {
 // Run runs the common scenarios, this package's and the given ones.
 func Run[T any](t *testing.T, dialect Dialect, shared Server, client Client[T], selected Selection, own ...lab.Scenario[T]) {
 	s := suite[T]{Client: client, Dialect: dialect, shared: shared, selected: selected}
-	lab.RunTwins(t, s.library(0, shared), append(own, []lab.Scenario[T]{
+	library := s.library(0, shared)
+	library.Adjust = adjuster[T](selected)
+	lab.RunTwins(t, library, append(own, []lab.Scenario[T]{
 		{Name: "read-only", Long: true, StaysUp: true, StaysClosed: true, Script: s.readOnly},
 		{Name: "demoted primary behind a moved name", Long: true, StaysUp: true, StaysClosed: true, Script: s.demoted},
 		{Name: "password rotated under an idle pool", Long: true, StaysUp: true, StaysClosed: true, Script: s.rotatedWhileIdle},
@@ -131,6 +133,26 @@ func Run[T any](t *testing.T, dialect Dialect, shared Server, client Client[T], 
 		{Name: "every connection in a long call", Long: true, StaysUp: true, StaysClosed: true, Script: s.longCalls},
 		{Name: "pool grows while frozen", Long: true, Skip: skipUnless(client.OnlyPool, "the pool has a limit"), Script: s.growsWhileFrozen},
 	}...)...)
+}
+
+// adjuster skips the scenarios that are not selected, and spreads out the starts of the long ones,
+// whose logins would otherwise slow each other down. The longest starts at once.
+func adjuster[T any](selected Selection) func(*lab.Scenario[T]) {
+	var next time.Duration
+	return func(scenario *lab.Scenario[T]) {
+		if selected.Scenarios != nil && !slices.Contains(selected.Scenarios, scenario.Name) {
+			scenario.Skip = "it is left to the client's other drivers"
+		}
+		if !scenario.Long || scenario.Skip != "" || scenario.Name == "long outage" {
+			return
+		}
+		next += time.Second
+		script, start := scenario.Script, time.Now().Add(next)
+		scenario.Script = func(tw *lab.Twins[T]) {
+			tw.Wait(time.Until(start))
+			script(tw)
+		}
+	}
 }
 
 func skipUnless(applies bool, reason string) string {
@@ -144,11 +166,6 @@ func (s suite[T]) library(size int, servers ...Server) lab.Library[T] {
 	library := s.Library(size)
 	library.Servers, library.Every = []string{servers[0].Addr}, time.Second
 	library.Only = func(f lab.Form) bool { return s.selected.Forms == nil || slices.Contains(s.selected.Forms, f) }
-	library.Adjust = func(scenario *lab.Scenario[T]) {
-		if s.selected.Scenarios != nil && !slices.Contains(s.selected.Scenarios, scenario.Name) {
-			scenario.Skip = "it is left to the client's other drivers"
-		}
-	}
 	library.Slow = s.call(fmt.Sprintf(s.Sleep, 3.0))
 	library.Prepare = func(r *lab.Route) (err error) {
 		for _, server := range servers {
