@@ -208,14 +208,17 @@ func (s *server) admission(handle *deps.Handle[*client]) (judge func(admitted bo
 
 // wantFirstContact lets a call wait for a first attempt alone, and for a second at most.
 func (s *server) wantFirstContact(began time.Time, before deps.Status, admitted bool) {
+	if s.follows(time.Now(), began) {
+		return
+	}
 	waited := time.Since(began)
-	s.want(waited == 0 || before.State == deps.Connecting && before.LastCheck.IsZero() && waited <= time.Second,
+	s.want(before.State == deps.Connecting && before.LastCheck.IsZero() && waited <= time.Second,
 		"a call waits %v for %s, which is %v, to admit or refuse it", waited, s.Name, before.State)
 	if s.firstTry.IsZero() {
 		return
 	}
-	s.want(waited == 0 || time.Since(s.firstTry) <= time.Second+s.log.lag(s.firstTry), "a call waits for %s until %v after its first attempt began", s.Name, time.Since(s.firstTry))
-	s.reachIf(waited > 0 && admitted, "a call admitted after a first attempt")
+	s.want(time.Since(s.firstTry) <= time.Second+s.log.lag(s.firstTry), "a call waits for %s until %v after its first attempt began", s.Name, time.Since(s.firstTry))
+	s.reachIf(admitted, "a call admitted after a first attempt")
 }
 
 // call suffers its own fault, and then its server's.
