@@ -65,3 +65,17 @@ func TestContextsAreKeptWhileTheClientHoldsWork(t *testing.T) {
 		})
 	}
 }
+
+func TestAClientThatResumesEndsTheCircuitsWait(t *testing.T) {
+	bubble(t, "at once", func(t *testing.T) {
+		s := new(seam)
+		_, h := optionalHandle(t, s.driver())
+		for range 5 {
+			equal(t, "a failing call", h.Do(t.Context(), returning(errRefused)), errRefused)
+		}
+		pass(2 * time.Second)
+		equal(t, "open", errors.Is(h.Do(t.Context(), returning(nil)), breaker.ErrOpen), true)
+		(*watch.Calls)(s.calls.Load()).Resumed()
+		noError(t, h.Do(t.Context(), returning(nil)))
+	})
+}

@@ -6,13 +6,17 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 const (
 	// stallAfter is how long records may wait, beyond their linger, before that is a Warning.
 	stallAfter = 3 * time.Second
 	// stallLasts bridges the gaps in which records that reach their deadlines empty the buffer.
-	stallLasts  = 5 * time.Second
+	stallLasts = 5 * time.Second
+	// pauseAfter is how long records must have waited for their leaving to be news.
+	pauseAfter  = time.Second
 	sampleEvery = 100 * time.Millisecond
 )
 
@@ -48,8 +52,8 @@ func (p progress) movedSince(earlier progress) bool {
 	return p.waiting == 0 || p.waiting < earlier.waiting || p.acknowledged+p.failed != earlier.acknowledged+earlier.failed
 }
 
-// watch calls changed whenever the warning begins or ends, and returns when the client is closed.
-func (b *backlog) watch(changed func()) {
+// watch has the status follow the backlog, and returns when the client is closed.
+func (b *backlog) watch(calls *watch.Calls) {
 	if setting[bool](b.client, kgo.ManualFlushing) {
 		return
 	}
@@ -68,6 +72,9 @@ func (b *backlog) watch(changed func()) {
 		}
 		now := b.read()
 		if now.movedSince(last) {
+			if time.Since(moved) >= pauseAfter && (b.hooks == nil || now.acknowledged > last.acknowledged) {
+				calls.Resumed()
+			}
 			moved, atMove = time.Now(), now
 		}
 		last = now
@@ -76,11 +83,10 @@ func (b *backlog) watch(changed func()) {
 		if stalled {
 			lastStalled, atStall = time.Now(), now
 		}
-		b.stalled.Store(stalled)
 		flows := now.acknowledged > atStall.acknowledged && now.failed == atStall.failed
 		warns := stalled || time.Since(lastStalled) < stallLasts && !flows
-		if b.warns.Swap(warns) != warns {
-			changed()
+		if wasStalled, warned := b.stalled.Swap(stalled), b.warns.Swap(warns); wasStalled != stalled || warned != warns {
+			calls.CheckSoon()
 		}
 	}
 }

@@ -78,7 +78,7 @@ type checker struct {
 	backlog backlog
 
 	mu        sync.Mutex // It is held for a whole check.
-	begun     bool
+	begun     bool       // The backlog is being watched.
 	probe     probe
 	last      layout // It is the last that a broker gave.
 	wasOut    bool   // The last check failed.
@@ -91,9 +91,9 @@ func (c *checker) check(ctx context.Context) error {
 	if c.client.Context().Err() != nil {
 		return describe(c.topic, kgo.ErrClientClosed)
 	}
-	if !c.begun {
+	if calls := c.calls.Load(); calls != nil && !c.begun {
 		c.begun = true
-		go c.backlog.watch(c.checkSoon)
+		go c.backlog.watch((*watch.Calls)(calls))
 	}
 	ctx, cancel := driverkit.ForCheck(ctx)
 	defer cancel()
@@ -120,12 +120,6 @@ func (c *checker) check(ctx context.Context) error {
 }
 
 var errLate = errors.New("the brokers answer too late for a check: look at the network and their load, or raise deps.AttemptTimeout")
-
-func (c *checker) checkSoon() {
-	if calls := c.calls.Load(); calls != nil {
-		calls.CheckSoon()
-	}
-}
 
 // repair renews what a broker's answer shows to be stale in the client.
 func (c *checker) repair(found layout) {

@@ -119,5 +119,5 @@ func closeForeign(ctx context.Context, client *kgo.Client) error {
 // beforeTail returns a context that ends in time for the client to close, and for the error to be reported.
 func beforeTail(ctx context.Context) (context.Context, context.CancelFunc) {
 	left := driverkit.Remaining(ctx)
-	return context.WithTimeout(ctx, left-min(left/3, longestTail))
+	return context.WithTimeout(ctx, left-min(left/4, longestTail))
 }

@@ -69,6 +69,9 @@ func remedy(err error) string {
 	return diagnose.TLSRemedy(err)
 }
 
+// isVerdict reports whether err is a broker's rejection, which says more than its silence.
+func isVerdict(err error) bool { return remedy(err) != "" }
+
 // describe words a check's error.
 func describe(topic string, err error) error {
 	if isThrottled(err) {

@@ -77,7 +77,7 @@ func (p *probe) ask(ctx context.Context, leaders []string) (_ layout, late bool,
 	return layout{}, false, fmt.Errorf("no leader was reached through the brokers %v: %w", addrs, ctx.Err())
 }
 
-// collectOverdue returns the overdue search if a broker has answered it, and takes its link.
+// collectOverdue returns the overdue search if a broker has answered or rejected it, and takes its link.
 func (p *probe) collectOverdue() *search {
 	s := p.overdue
 	if s == nil {
@@ -89,7 +89,7 @@ func (p *probe) collectOverdue() *search {
 		return nil
 	}
 	p.overdue, p.link = nil, s.link
-	if s.link == nil {
+	if s.link == nil && !isVerdict(s.err) {
 		return nil
 	}
 	return s
@@ -159,7 +159,7 @@ func (p *probe) first(ctx context.Context, open *link, headStart time.Duration, 
 	asking.Wait()
 
 	if winner == nil {
-		err := errs[max(0, slices.IndexFunc(errs, func(err error) bool { return remedy(err) != "" || isThrottled(err) }))]
+		err := errs[max(0, slices.IndexFunc(errs, isVerdict))]
 		if len(addrs) > 1 {
 			err = fmt.Errorf("all %d brokers failed: %w", len(addrs), err)
 		}

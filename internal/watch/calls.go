@@ -83,6 +83,14 @@ func (c *Calls) CheckSoon() {
 	}
 }
 
+// Resumed is for a client whose own backoff can hold calls up after checks pass again. It says
+// that they are moving, so an open circuit admits its trial at once.
+func (c *Calls) Resumed() {
+	if s := c.dep.view.Load().session; s != nil && s.client == c.client {
+		s.gate.AdmitTrialNow()
+	}
+}
+
 // ExplainHandleErrors is for a driver that cannot see its client's errors at a seam.
 // explain is given each benign error that a handle's call returns, and returns a
 // Warning if that is the server's refusal of one kind of command, or else nil.

@@ -135,7 +135,7 @@ func (r *testCase[T]) restart() {
 func (r *testCase[T]) failover() {
 	handle, _, _ := r.healthy()
 	r.inflict((*faultproxy.Proxy).FailOver)
-	r.wantHealed(handle, time.Now(), healedAfter)
+	r.wantHealed(handle, time.Now(), healedAfter+r.HalfOpenFor)
 }
 
 func (r *testCase[T]) poolFull() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"testing"
+	"time"
 
 	"go.uber.org/fx"
 	"go.uber.org/goleak"
@@ -32,6 +33,9 @@ type Setup[T any] struct {
 	Call func(context.Context, T) error
 	// Restart stops the server itself, calls meanwhile, and starts it again.
 	Restart func(meanwhile func())
+	// HalfOpenFor is how long the library itself waits on a half-open connection, if the driver
+	// leaves that to it. A silent failover may take so much longer to heal.
+	HalfOpenFor time.Duration
 	// Saturate fills the client's pool with slow work, and returns once it is
 	// full. finish lets the work end, and returns its errors.
 	Saturate func(T) (finish func() error)

@@ -130,6 +130,14 @@ func TestALoginMayOutlastACheck(t *testing.T) {
 	conformance.Await(t, handle, deps.Up)
 }
 
+func TestARejectionMayOutlastACheck(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	rejectLogins(c.Cluster, "Invalid username or password")
+	c.proxies[0].Delay(conformance.Attempt / 2)
+	conformance.WantMisconfigured(t, c.driver(topic), "check the credentials")
+}
+
 func TestAForbiddenTopicIsMisconfigured(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -74,6 +75,7 @@ func TestProvided(t *testing.T) {
 func newRig(c *cluster) conformance.Rig[*kgo.Client] {
 	return conformance.Rig[*kgo.Client]{
 		Proxies: c.proxies, Call: write, Restart: c.restart, Saturate: c.saturate,
+		HalfOpenFor: 30 * time.Second, // A write waits 20s, and a metadata request 10s more.
 		Benign: map[string]func(context.Context, *kgo.Client) error{
 			"oversized record": func(ctx context.Context, client *kgo.Client) error {
 				return client.ProduceSync(ctx, kgo.SliceRecord(oversized)).FirstErr()

@@ -3,7 +3,6 @@ package kafka_test
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
@@ -130,7 +129,6 @@ func TestAStopFinishesTheBatchInHandAndTheNextWorkerGoesOn(t *testing.T) {
 func TestARecordThatKeepsFailingIsNeitherSkippedNorCommitted(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelError))
 	c := newCluster(t)
 	c.publish(10)
 	var attempts atomic.Int32
@@ -141,7 +139,7 @@ func TestARecordThatKeepsFailingIsNeitherSkippedNorCommitted(t *testing.T) {
 		attempts.Add(1)
 		<-ctx.Done() // The worker's database is frozen.
 		return ctx.Err()
-	}, kgo.AutoCommitInterval(time.Hour))
+	}, kgo.AutoCommitInterval(time.Second), kgo.SessionTimeout(10*time.Second))
 	conformance.Eventually(t, "attempts that outlast the heartbeat's limit", func() bool { return attempts.Load() >= 3 })
 	t.Logf("the stop reached its cutoff: %v", w.Stop())
 	c.wantCommitted(4)
@@ -171,7 +169,8 @@ func TestAConsumerMissesNothingAndStaysLiveAcrossOutages(t *testing.T) {
 					}
 				}
 				return ctx.Err()
-			}, kgo.SessionTimeout(6*time.Second), kgo.HeartbeatInterval(time.Second), kgo.FetchMaxWait(time.Second))
+			}, kgo.SessionTimeout(6*time.Second), kgo.RebalanceTimeout(2*time.Second), kgo.RequestTimeoutOverhead(4*time.Second),
+				kgo.HeartbeatInterval(time.Second), kgo.FetchMaxWait(time.Second))
 			w.await(10)
 			end := sync.OnceFunc(func() { close(begun) })
 			outage(c, func() {

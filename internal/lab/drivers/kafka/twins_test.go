@@ -141,7 +141,27 @@ func only(reason string, names ...string) func(*scenario) {
 
 func TestTwinsThatWaitForTheirWrites(t *testing.T) {
 	t.Parallel()
-	conformance.RunTwins(t, newTwinCluster(t, 1, 1).library())
+	c := newTwinCluster(t, 1, 1)
+	l := c.library()
+	// In an outage, franz-go fails the records behind an expired one or not, by whether it had
+	// written that one to the dying connection. Deadlines have scenarios of their own.
+	l.Call = func(ctx context.Context, client *kgo.Client, r conformance.Request) error {
+		if !r.Form.Optional {
+			ctx = context.WithoutCancel(ctx)
+		}
+		return produceSync(ctx, client, r)
+	}
+	l.Adjust = func(s *scenario) {
+		if script := s.Script; s.Name == "callers who hang up" {
+			// The plain client holds such a caller until the record is stored, and a handle lets it go.
+			s.Script = func(tw *twins) {
+				tw.Library = c.buffering()
+				tw.Library.Call = produceSync
+				script(tw)
+			}
+		}
+	}
+	conformance.RunTwins(t, l)
 }
 
 func TestTwinsThatBuffer(t *testing.T) {
