@@ -23,11 +23,11 @@ const smallBuffer = 100
 
 func TestDriver(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) conformance.Rig[*kgo.Client] {
+	conformance.Run(t, func(t *testing.T) conformance.Setup[*kgo.Client] {
 		c := newCluster(t)
-		rig := newRig(c)
-		rig.Source = c.driver(topic, kgo.MaxBufferedRecords(smallBuffer))
-		rig.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
+		setup := newSetup(c)
+		setup.Source = c.driver(topic, kgo.MaxBufferedRecords(smallBuffer))
+		setup.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
 			"wrong password": {Driver: c.driverAs(login(password + "x")), Says: "check the credentials"},
 			"unknown user": {Says: "check the credentials", Driver: c.driverAs(
 				kgo.SASL(scram.Auth{User: "nobody", Pass: password}.AsSha256Mechanism()))},
@@ -36,24 +36,24 @@ func TestDriver(t *testing.T) {
 			"URL":            {Driver: kafkadep.Driver([]string{servers.URL("kafka", c.ListenAddrs()[0])}, topic), Says: "host:port"},
 		}
 		before := 0
-		rig.Buffer = func(client *kgo.Client, n int) error {
+		setup.Buffer = func(client *kgo.Client, n int) error {
 			before = c.stored()
 			for range n {
 				client.Produce(context.Background(), kgo.StringRecord("buffered"), nil)
 			}
 			return nil
 		}
-		rig.Arrived = func() int { return c.stored() - before }
-		return rig
+		setup.Arrived = func() int { return c.stored() - before }
+		return setup
 	})
 }
 
 func TestProvided(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) conformance.Rig[*kgo.Client] {
+	conformance.Run(t, func(t *testing.T) conformance.Setup[*kgo.Client] {
 		c := newCluster(t)
-		rig := newRig(c)
-		rig.Source = kafkadep.Provided(topic)
+		setup := newSetup(c)
+		setup.Source = kafkadep.Provided(topic)
 		graph := func(password string) fx.Option {
 			return fx.Provide(func(lifecycle fx.Lifecycle) (*kgo.Client, error) {
 				client, err := kgo.NewClient(kgo.SeedBrokers(c.proxies[0].Addr()), login(password), noMetrics,
@@ -64,16 +64,16 @@ func TestProvided(t *testing.T) {
 				return client, err
 			})
 		}
-		rig.Graph = graph(password)
-		rig.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
+		setup.Graph = graph(password)
+		setup.Misconfigured = map[string]conformance.Misconfiguration[*kgo.Client]{
 			"wrong password": {Graph: graph(password + "x"), Says: "check the credentials"},
 		}
-		return rig
+		return setup
 	})
 }
 
-func newRig(c *cluster) conformance.Rig[*kgo.Client] {
-	return conformance.Rig[*kgo.Client]{
+func newSetup(c *cluster) conformance.Setup[*kgo.Client] {
+	return conformance.Setup[*kgo.Client]{
 		Proxies: c.proxies, Call: write, Restart: c.restart, Saturate: c.saturate,
 		HalfOpenFor: 30 * time.Second, // A write waits 20s, and a metadata request 10s more.
 		Benign: map[string]func(context.Context, *kgo.Client) error{

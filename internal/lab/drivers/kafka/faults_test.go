@@ -30,7 +30,7 @@ func TestTwinsUnderKafkasOwnFaults(t *testing.T) {
 		scenario{Name: "one partition without a leader", Long: true, StaysUp: true, StaysClosed: true, Script: onePartitionWithoutALeader},
 		scenario{Name: "one partition refuses writes", Long: true, StaysUp: true, Script: onePartitionRefuses},
 		scenario{Name: "one broker of two is gone", Long: true, StaysUp: true, Script: oneBrokerGone},
-		scenario{Name: "too few replicas for buffered writes", Long: true, StaysUp: true, Script: tooFewReplicas((*twinCluster).buffering)},
+		scenario{Name: "too few replicas for buffered writes", Long: true, StaysUp: true, Script: tooFewReplicas(buffering)},
 		scenario{Name: "too few replicas for awaited writes", Long: true, StaysUp: true, Tolerance: 16, Script: tooFewReplicas(awaiting)},
 		scenario{Name: "writes are forbidden", StaysUp: true, StaysClosed: true, Script: writesForbidden},
 		scenario{Name: "logins are throttled", Long: true, StaysUp: true, Script: loginsThrottled},
@@ -38,7 +38,8 @@ func TestTwinsUnderKafkasOwnFaults(t *testing.T) {
 	)
 }
 
-func awaiting(c *twinCluster) library { return c.library() }
+func buffering(c *twinCluster) library { return c.buffering() }
+func awaiting(c *twinCluster) library  { return c.library() }
 
 func start(tw *twins, brokers int, partitions int32, describe func(*twinCluster) library) *twinCluster {
 	c := newTwinCluster(tw.T, brokers, partitions)
@@ -48,7 +49,7 @@ func start(tw *twins, brokers int, partitions int32, describe func(*twinCluster)
 }
 
 func burstOnANarrowLink(tw *twins) {
-	start(tw, 1, 1, (*twinCluster).buffering)
+	start(tw, 1, 1, buffering)
 	tw.Inflict(func(p *faultproxy.Proxy) { p.Narrow(96 << 10) })
 	tw.Send(traffic{Every: -1, Count: 190, Size: 10_000})
 	tw.Wait(24 * time.Second)
@@ -70,7 +71,7 @@ func refuseWrites(tw *twins, c *twinCluster) (end func()) {
 // oneCallersDeadline puts a record whose caller gives up ahead of a hundred others.
 func oneCallersDeadline(fault func(*twins, *twinCluster) (end func())) func(*twins) {
 	return func(tw *twins) {
-		c := start(tw, 1, 1, (*twinCluster).buffering)
+		c := start(tw, 1, 1, buffering)
 		end := fault(tw, c)
 		tw.Send(traffic{Call: produceSync, Count: 1, Deadline: 500 * time.Millisecond, Uncompared: true})
 		tw.Wait(100 * time.Millisecond)
@@ -89,7 +90,7 @@ func oneCallersDeadline(fault func(*twins, *twinCluster) (end func())) func(*twi
 
 // producedUnderTheCallsContext leaves records buffered when a handle's function returns.
 func producedUnderTheCallsContext(tw *twins) {
-	start(tw, 1, 1, (*twinCluster).buffering)
+	start(tw, 1, 1, buffering)
 	tw.Send(traffic{Every: -1, Count: 50, Deadline: conformance.Patience, Call: func(ctx context.Context, client *kgo.Client, r conformance.Request) error {
 		client.Produce(ctx, recordOf(r), nil)
 		return nil
@@ -114,7 +115,7 @@ func onePartitionWithoutALeader(tw *twins) {
 
 // onePartitionRefuses leaves the metadata healthy, and most records acknowledged.
 func onePartitionRefuses(tw *twins) {
-	c := start(tw, 1, 3, (*twinCluster).buffering)
+	c := start(tw, 1, 3, buffering)
 	var fault *kfake.FaultHandle
 	tw.Change(func() {
 		fault = c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Partitions: []int32{1}, Err: kerr.KafkaStorageError, Count: -1})

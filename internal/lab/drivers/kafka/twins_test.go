@@ -94,8 +94,8 @@ func (c *twinCluster) library(opts ...func(*conformance.Route) kgo.Opt) library 
 var oversized = make([]byte, 1<<20)
 
 // buffering describes a service that does not wait for its writes, so the cluster says what it has kept.
-func (c *twinCluster) buffering() library {
-	l := c.library()
+func (c *twinCluster) buffering(opts ...func(*conformance.Route) kgo.Opt) library {
+	l := c.library(opts...)
 	l.Call = produce
 	l.Prepare = func(r *conformance.Route) error {
 		defer c.direct.AddConsumeTopics(r.ID)
@@ -142,26 +142,46 @@ func only(reason string, names ...string) func(*scenario) {
 func TestTwinsThatWaitForTheirWrites(t *testing.T) {
 	t.Parallel()
 	c := newTwinCluster(t, 1, 1)
-	l := c.library()
-	// In an outage, franz-go fails the records behind an expired one or not, by whether it had
-	// written that one to the dying connection. Deadlines have scenarios of their own.
+	l := patient(c.library())
+	l.Adjust = func(s *scenario) {
+		script := s.Script
+		switch s.Name {
+		case "callers who hang up":
+			// The plain client holds such a caller until the record is stored, and a handle lets it go.
+			s.Script = func(tw *twins) {
+				tw.Library = c.buffering(quickRetries...)
+				tw.Library.Call = produceSync
+				script(tw)
+			}
+		case "stall of 16s", "long outage", "back within 2s", "nested calls", "recovery during the drain":
+			s.Script = func(tw *twins) {
+				tw.Library = patient(c.library(quickRetries...))
+				script(tw)
+			}
+		}
+	}
+	conformance.RunTwins(t, l)
+}
+
+// quickRetries is for both twins where calls must be admitted within 2s of an outage's end. franz-go
+// itself may wait 5s before it tries again, and a circuit's trial fails meanwhile.
+var quickRetries = []func(*conformance.Route) kgo.Opt{
+	func(*conformance.Route) kgo.Opt {
+		return kgo.RetryBackoffFn(func(int) time.Duration { return 700 * time.Millisecond })
+	},
+	func(*conformance.Route) kgo.Opt { return kgo.MetadataMinAge(700 * time.Millisecond) },
+}
+
+// patient takes the deadlines off a bare client's calls, which have scenarios of their own. In an outage,
+// franz-go fails the records behind an expired one or not, by whether it had written that one in time.
+func patient(l library) library {
 	l.Call = func(ctx context.Context, client *kgo.Client, r conformance.Request) error {
 		if !r.Form.Optional {
 			ctx = context.WithoutCancel(ctx)
 		}
 		return produceSync(ctx, client, r)
 	}
-	l.Adjust = func(s *scenario) {
-		if script := s.Script; s.Name == "callers who hang up" {
-			// The plain client holds such a caller until the record is stored, and a handle lets it go.
-			s.Script = func(tw *twins) {
-				tw.Library = c.buffering()
-				tw.Library.Call = produceSync
-				script(tw)
-			}
-		}
-	}
-	conformance.RunTwins(t, l)
+	return l
 }
 
 func TestTwinsThatBuffer(t *testing.T) {
