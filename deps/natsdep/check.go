@@ -87,6 +87,7 @@ func (m *monitor) send(p *ping) error {
 	if err := m.connect(ctx); err != nil {
 		return err
 	}
+	m.noteOnline() // An outage that this check has ended needs no other.
 	published, discovered := m.conn.Stats(), m.conn.DiscoveredServers()
 	m.mu.Lock()
 	p.silence, m.discovered = m.newSilence(published.OutBytes-m.confirmedBytes), discovered
@@ -115,7 +116,6 @@ func (m *monitor) flush(ctx context.Context, published nats.Statistics) error {
 		return errInterrupted
 	}
 	if err == nil {
-		m.hasLoggedIn.Store(true)
 		m.confirmed.Store(published.OutMsgs)
 	}
 	return err

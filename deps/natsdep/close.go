@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
@@ -25,6 +23,7 @@ func (m *monitor) close(ctx context.Context, r *redialer) error {
 	left := driverkit.Remaining(ctx)
 	ctx, cancel := context.WithTimeout(ctx, left-min(left/4, reportTime))
 	defer cancel()
+	defer m.end()
 	defer r.abort()
 	defer context.AfterFunc(ctx, r.abort)()
 	defer m.conn.Close()
@@ -75,14 +74,11 @@ func (m *monitor) flushAll(ctx context.Context) (unconfirmed uint64, err error) 
 
 // awaitDrain lets a drain that the service began finish: Conn.Drain returns before it has.
 func (m *monitor) awaitDrain(ctx context.Context) error {
-	ended := m.conn.StatusChanged(nats.CLOSED, nats.RECONNECTING)
-	defer m.conn.RemoveStatusListener(ended)
 	if !m.conn.IsDraining() {
 		return nil
 	}
-	select {
-	case <-ended:
-	case <-ctx.Done():
+	for m.conn.IsDraining() && ctx.Err() == nil {
+		sleep(ctx, awaitEvery)
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("closed before its drain had finished, with %d published messages unconfirmed "+

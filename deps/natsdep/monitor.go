@@ -12,9 +12,14 @@ import (
 	"github.com/readyfx/readyfx/deps"
 )
 
+// The connection's status is polled. Its handlers are the user's to set, and in older versions of
+// nats.go, removing one status listener removes those of the user and of JetStream too.
 const (
-	// pollEvery is how often a monitor reads what nats.go has no hook for.
-	pollEvery = 200 * time.Millisecond
+	pollEvery  = 100 * time.Millisecond
+	awaitEvery = 5 * time.Millisecond // It applies while a check or a close is waiting.
+)
+
+const (
 	// repliesPerPoll is more than it takes to outweigh any number of earlier failures.
 	repliesPerPoll = 64
 	// reconnectSpread keeps the replicas that lose a server together from checking together.
@@ -60,6 +65,7 @@ func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *mon
 	m := &monitor{conn: conn, options: options, transport: transport}
 	m.life, m.end = context.WithCancel(context.Background())
 	go m.follow()
+	go m.countReplies()
 	return m
 }
 
@@ -91,58 +97,44 @@ func (m *monitor) received() uint64 { return atomic.LoadUint64(&m.conn.InMsgs) }
 // follow brings a check forward whenever the connection is lost or comes back.
 func (m *monitor) follow() {
 	defer m.end()
-	lost := !m.conn.IsConnected()
-	for m.awaitConnection(m.life) == nil {
-		m.hasLoggedIn.Store(true)
-		m.online.Store(true)
-		if lost {
+	for !m.conn.IsClosed() {
+		switch up := isUp(m.conn); {
+		case up == m.online.Load():
+		case up:
+			m.noteOnline()
 			m.checkSoon()
+		default:
+			m.online.Store(false)
+			time.AfterFunc(rand.N(reconnectSpread), m.checkSoon)
 		}
-		m.countRepliesUntilLost()
-		m.online.Store(false)
-		if m.conn.IsClosed() {
+		if !sleep(m.life, pollEvery) {
 			return
 		}
-		lost = true
-		time.AfterFunc(rand.N(reconnectSpread), m.checkSoon)
 	}
 }
 
-func (m *monitor) countRepliesUntilLost() {
-	lost := m.conn.StatusChanged(nats.RECONNECTING, nats.CLOSED)
-	poll := time.NewTicker(pollEvery)
-	defer poll.Stop()
-	defer m.conn.RemoveStatusListener(lost)
-	for counted, up := m.received(), isUp(m.conn); up; {
-		select {
-		case <-lost:
-			m.online.Store(false) // Removing the listener may wait for a whole dial.
-			return
-		case <-poll.C:
-			received := m.received()
-			m.recordReplies(received - counted)
-			counted = received
-		}
+func (m *monitor) noteOnline() {
+	m.hasLoggedIn.Store(true)
+	m.online.Store(true)
+}
+
+// countReplies has a goroutine of its own, since messages go on arriving while follow waits for the lock.
+func (m *monitor) countReplies() {
+	for counted := m.received(); sleep(m.life, pollEvery); {
+		received := m.received()
+		m.recordReplies(received - counted)
+		counted = received
 	}
 }
 
 // awaitConnection returns when the connection is up, and fails if it is closed or ctx ends.
 func (m *monitor) awaitConnection(ctx context.Context) error {
 	for !isUp(m.conn) {
-		// A listener serves for one event, because an older nats.go drops one that has a backlog.
-		changed := m.conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
-		if !isUp(m.conn) && !m.conn.IsClosed() {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
-		}
-		m.conn.RemoveStatusListener(changed)
 		if m.conn.IsClosed() {
 			return closedError(m.conn)
 		}
-		if err := ctx.Err(); err != nil {
-			return err
+		if !sleep(ctx, awaitEvery) {
+			return ctx.Err()
 		}
 	}
 	return nil

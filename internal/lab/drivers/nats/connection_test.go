@@ -52,6 +52,18 @@ func TestCriticalConnectionIsBareAndDialsOnlyAtStart(t *testing.T) {
 	}
 }
 
+func TestChecksLeaveTheServicesStatusListenersAlone(t *testing.T) {
+	t.Parallel()
+	proxy := conformance.Proxy(t, servers.NATS(t).Addr().String())
+	driver := natsAt(proxy.Addr())
+	conn := conformance.Open(t, driver)
+	back := conn.StatusChanged(nats.CONNECTED)
+	proxy.Refuse()
+	conformance.Eventually(t, "a check to fail", func() bool { return driver.Check(t.Context(), conn) != nil })
+	proxy.Restore()
+	conformance.Eventually(t, "the listener to hear of the return", func() bool { return len(back) > 0 })
+}
+
 func TestPassesOverADeadServer(t *testing.T) {
 	t.Parallel()
 	addr := servers.NATS(t).Addr().String()

@@ -86,11 +86,12 @@ func publish(_ context.Context, conn *nats.Conn, r conformance.Request) error {
 	return conn.Publish(subjectOf(r), r.Payload)
 }
 
-// afterAPause lets a client see that its socket has closed. Any client loses what it writes before
-// that, and chance would decide which twin does.
-func afterAPause(fn call) call {
+// betweenPauses keeps a call away from the instant at which its socket closes. Any client loses
+// what it writes then, and chance would decide which twin does.
+func betweenPauses(fn call) call {
 	return func(ctx context.Context, conn *nats.Conn, r conformance.Request) error {
 		time.Sleep(200 * time.Millisecond)
+		defer time.Sleep(150 * time.Millisecond)
 		return fn(ctx, conn, r)
 	}
 }
@@ -112,7 +113,7 @@ func testPublishers(t *testing.T) {
 		defer mu.Unlock()
 		return slices.Clone(stored[route.ID])
 	}
-	lib.Call = afterAPause(publish)
+	lib.Call = betweenPauses(publish)
 	lib.Adjust = func(s *scenario) {
 		s.Long = true
 		if s.Name == "errors of the callers" {
@@ -161,7 +162,7 @@ func testRequesters(t *testing.T) {
 		}
 	}
 	lib.Only = func(f conformance.Form) bool { return f.Optional || f.Access == conformance.Bare }
-	lib.Call = afterAPause(request(subjectOf))
+	lib.Call = betweenPauses(request(subjectOf))
 	lib.Slow = request(func(conformance.Request) string { return "unanswered" })
 	lib.Benign = map[string]call{
 		"no responders": request(func(conformance.Request) string { return "nobody" }),
