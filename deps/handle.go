@@ -31,7 +31,8 @@ func newHandle[T any](dep *watch.Dependency, driver Driver[T]) *Handle[T] {
 //
 // If the driver sets IgnoresContext and there is a breaker, Do returns when the
 // context ends, though fn may still be running. Read what fn writes only after a nil
-// error, or return it through [Call].
+// error, or return it through [Call]. Package kafkadep goes further, and keeps fn's
+// context alive for the records that were produced under it.
 func (h *Handle[T]) Do(ctx context.Context, fn func(context.Context, T) error) error {
 	call, session, err := h.dep.Begin(ctx, admission.Scoped)
 	if err != nil {
