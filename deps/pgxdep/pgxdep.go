@@ -104,9 +104,11 @@ func configure(dsn string, opts []func(*pgxpool.Config)) (*pgxpool.Config, error
 
 // placeholderConfig returns the configuration of a pool that never connects.
 func placeholderConfig() *pgxpool.Config {
-	config, err := pgxpool.ParseConfig("host=unconfigured.invalid port=5432 sslmode=disable connect_timeout=0 target_session_attrs=any")
+	// The DSN overrides the PG* variables, one of which may be why there is no real pool.
+	config, err := pgxpool.ParseConfig("host=unconfigured.invalid port=5432 connect_timeout=0 target_session_attrs=any " +
+		"sslmode=disable sslnegotiation=postgres sslrootcert='' sslcert='' sslkey=''")
 	if err != nil {
-		panic("pgxdep: correct the PG* variables, with which pgx can build no pool at all")
+		panic("pgx can build no pool in this environment: correct PGSERVICE and the other PG* variables")
 	}
 	config.BeforeConnect = func(context.Context, *pgx.ConnConfig) error { return errors.New("no database is configured") }
 	return config

@@ -72,6 +72,25 @@ func TestOnlyOvertakenDialsThatNobodyAwaitsAreEnded(t *testing.T) {
 	})
 }
 
+func TestPlaceholderNeedsNoEnvironmentAndNeverConnects(t *testing.T) {
+	clearEnvironment(t)
+	for _, name := range []string{"PGPORT", "PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGCONNECT_TIMEOUT", "PGTARGETSESSIONATTRS"} {
+		t.Setenv(name, "nonsense")
+	}
+	d := Driver("")
+	pool := d.Placeholder()
+	if err := pool.Ping(t.Context()); err == nil || !strings.Contains(err.Error(), "no database is configured") {
+		t.Errorf("a ping: %v", err)
+	}
+	pool.Close()
+	if err := d.Check(t.Context(), pool); err == nil || !strings.Contains(err.Error(), "has been closed") {
+		t.Errorf("the check of a closed pool: %v", err)
+	}
+	if err := d.Close(t.Context(), pool); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestBenign(t *testing.T) {
 	for cause, want := range map[error]bool{
 		pgx.ErrNoRows: true, pgx.ErrTooManyRows: true, &pgconn.PgError{Code: "23505"}: true,

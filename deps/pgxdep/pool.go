@@ -2,7 +2,9 @@ package pgxdep
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -36,6 +38,28 @@ func newPool(config *pgxpool.Config, client *pgxpool.Pool) *pool {
 		LimitSetting: "pool_max_conns", Release: "close every Rows, end every Tx and release every Conn",
 	})
 	return p
+}
+
+func (p *pool) check(ctx context.Context) error {
+	if isClosed(p.client) {
+		return p.describe(errors.New("the pool has been closed: close it only at the stop"))
+	}
+	return p.checker.Check(ctx)
+}
+
+// isClosed reads a channel that never changes once the pool is built. The only other way to tell is
+// Acquire, which would make an open pool log in. A test holds the field's name to pgx's releases.
+func isClosed(client *pgxpool.Pool) bool {
+	field := reflect.ValueOf(client).Elem().FieldByName("closeChan")
+	if !field.IsValid() || field.Type() != reflect.TypeFor[chan struct{}]() {
+		return false
+	}
+	select {
+	case <-*(*chan struct{})(field.Addr().UnsafePointer()):
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *pool) stats() poolcheck.Stats {
@@ -80,7 +104,7 @@ func (all *pools) of(client *pgxpool.Pool) *pool {
 
 func (all *pools) watching() deps.Driver[*pgxpool.Pool] {
 	return deps.Driver[*pgxpool.Pool]{
-		Check:  func(ctx context.Context, client *pgxpool.Pool) error { return all.of(client).checker.Check(ctx) },
+		Check:  func(ctx context.Context, client *pgxpool.Pool) error { return all.of(client).check(ctx) },
 		Benign: benign,
 		Watch: func(client *pgxpool.Pool, calls *deps.Calls) bool {
 			p := all.of(client)

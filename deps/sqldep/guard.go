@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -47,12 +48,38 @@ func (c *connector) connectGuarded(ctx context.Context, calls *watch.Calls) (dri
 	conn := &guardedConn{pool: c.pool, calls: calls, checkout: checkout}
 	s := conn.newStep(ctx)
 	defer s.release()
-	if conn.inner, err = c.dial(s.ctx); err != nil {
-		checkout.Failed(s.ctx, s.began, calls.Timeout(), c.describe(err))
-		checkout.End()
+	if conn.inner, err = c.dialWithin(s.ctx, checkout); err != nil {
+		left := errors.Is(err, bounded.ErrAbandoned)
+		if left {
+			err = fmt.Errorf("the login got no answer: %w", s.ctx.Err())
+		}
+		if checkout.Failed(s.ctx, s.began, calls.Timeout(), c.describe(err)); !left {
+			checkout.End()
+		}
 		return nil, err
 	}
 	conn.unclaimed = time.AfterFunc(claimWithin, checkout.Abandon)
+	return conn, nil
+}
+
+// dialWithin leaves a login of lib/pq behind when ctx ends, since its handshake ignores that. Such
+// a login keeps its checkout, so the breaker bounds how many there are.
+func (c *connector) dialWithin(ctx context.Context, checkout driverkit.Checkout) (driver.Conn, error) {
+	if c.dialect != pqDialect {
+		return c.dial(ctx)
+	}
+	var conn driver.Conn
+	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
+		conn, err = c.dial(ctx)
+		return err
+	}, func(err error) {
+		if checkout.Abandon(); err == nil {
+			conn.Close()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	return conn, nil
 }
 
@@ -125,7 +152,7 @@ type step struct {
 func (c *guardedConn) newStep(ctx context.Context) step {
 	s := step{ctx: ctx, began: time.Now()}
 	if timeout := c.calls.Timeout(); timeout > 0 && !watch.IsCheck(ctx) {
-		if _, bounded := ctx.Deadline(); !bounded {
+		if _, hasDeadline := ctx.Deadline(); !hasDeadline {
 			s.ctx, s.cancel = context.WithTimeout(ctx, timeout)
 		}
 	}

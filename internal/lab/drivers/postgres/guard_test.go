@@ -20,6 +20,7 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
@@ -205,10 +206,14 @@ func testGuarded[T any](t *testing.T, server *database, driver func(dsn string) 
 			proxy.Freeze()
 			g.wantCounted("failure", 1, func() { lab.WantError(t, q.exec(lab.Within(t, lab.Attempt), write)) })
 			lab.Eventually(t, "a refusal", func() bool { return errors.Is(q.exec(lab.Within(t, lab.Attempt), write), deps.ErrUnavailable) })
+			lab.Eventually(t, "a trial to end at its deadline", func() bool {
+				return errors.Is(q.exec(lab.Within(t, lab.Attempt), write), context.DeadlineExceeded)
+			})
 			proxy.Restore()
 			lab.Eventually(t, "a write", func() bool { return q.exec(t.Context(), write) == nil })
 		},
 		"the timeout bounds each step that has no deadline": func(t *testing.T) {
+			long.Test(t)
 			const timeout = time.Second
 			client, g := guard(t, driver(url), deps.Breaker(breaker.Config{Timeout: timeout, Failures: -1, FailureRatio: -1}))
 			q, slow := use(client), make(chan error, 1)

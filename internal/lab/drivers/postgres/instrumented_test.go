@@ -24,6 +24,7 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -50,6 +51,7 @@ func TestConnectorThatFetchesItsPassword(t *testing.T) {
 }
 
 func TestOtelsqlSeesEveryCallAndHidesNoDemotion(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d, spans := newOwnDatabase(t), tracetest.NewSpanRecorder()
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
@@ -151,6 +153,7 @@ func TestPgxTracerSeesEveryCall(t *testing.T) {
 }
 
 func TestPgxWarnsOfWritesToAServerThatWasNeverWritable(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	d.Stop()

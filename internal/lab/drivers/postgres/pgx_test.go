@@ -75,12 +75,14 @@ func TestPgxProvided(t *testing.T) {
 }
 
 func TestPgxCheckClearsHalfOpenConnections(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	wantSweep(d, pgxDriver(d.url), pgxExec)
 }
 
 func TestPgxTooManyConnections(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	wantBusyIsUp(d, pgxDriver(d.ordinaryURL()), pgxExec)
@@ -101,6 +103,7 @@ func TestPgxTimedOutQueriesGiveUpTheirPlaces(t *testing.T) {
 }
 
 func TestPgxDialsIntoABlackHoleGiveUpTheirPlaces(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	hole, err := net.Listen("tcp", "127.0.0.1:0") // It accepts connections, and never reads them.
@@ -180,6 +183,7 @@ func (d *database) setReadOnly(value string) {
 }
 
 func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	d.Stop()
@@ -195,6 +199,7 @@ func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
 }
 
 func TestPgxRequirePrimaryNoticesADemotion(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	driver := pgxdep.Driver(d.url, pgxdep.RequirePrimary)

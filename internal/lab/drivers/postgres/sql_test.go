@@ -101,6 +101,7 @@ func TestSQLCheckClearsHalfOpenConnections(t *testing.T) {
 }
 
 func TestSQLTooManyConnections(t *testing.T) {
+	long.Test(t)
 	eachSQLDriver(t, func(_ *testing.T, d *database, name string) {
 		wantBusyIsUp(d, sqldep.Driver(name, d.ordinaryURL()), sqlExec)
 	})

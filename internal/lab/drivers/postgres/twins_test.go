@@ -18,6 +18,7 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/drivers/sqlfaults"
+	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -106,6 +107,7 @@ func pgxClient(url func(*lab.Route) string) sqlfaults.Client[*pgxpool.Pool] {
 }
 
 func TestTwins(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	shared := prepare(t, sharedServer(t))
 	var (
