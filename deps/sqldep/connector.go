@@ -29,6 +29,7 @@ type connector struct {
 	guard atomic.Pointer[watch.Calls]
 
 	dials, dialling atomic.Int64
+	pq              pqConns
 }
 
 func fromDSN(driverName, dsn string) (*connector, error) {
@@ -80,6 +81,9 @@ func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 	began := time.Now()
 	conn, err := c.dial(ctx)
+	if err == nil && c.dialect == pqDialect {
+		c.pq.add(conn)
+	}
 	if calls := c.pool.calls.Load(); calls != nil && err != nil {
 		// A login that works shows nothing, since a pooler accepts one with no server behind it.
 		calls.Record(ctx, began, c.describe(err))

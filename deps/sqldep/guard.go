@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
@@ -13,13 +12,9 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-const (
-	// claimWithin is how long a new connection keeps the admission of its dial. database/sql also
-	// dials for callers who have stopped waiting, and then never says that the connection is idle.
-	claimWithin = time.Second
-	// cancelGrace is how long the server has to answer lib/pq's request to cancel.
-	cancelGrace = 500 * time.Millisecond
-)
+// claimWithin is how long a new connection keeps the admission of its dial. database/sql also
+// dials for callers who have stopped waiting, and then never says that the connection is idle.
+const claimWithin = time.Second
 
 // guardedConn admits a call when database/sql takes the connection, in Connect or ResetSession,
 // and ends it when the connection goes back, in IsValid or Close. database/sql calls one of its
@@ -59,27 +54,6 @@ func (c *connector) connectGuarded(ctx context.Context, calls *watch.Calls) (dri
 		return nil, err
 	}
 	conn.unclaimed = time.AfterFunc(claimWithin, checkout.Abandon)
-	return conn, nil
-}
-
-// dialWithin leaves a login of lib/pq behind when ctx ends, since its handshake ignores that. Such
-// a login keeps its checkout, so the breaker bounds how many there are.
-func (c *connector) dialWithin(ctx context.Context, checkout driverkit.Checkout) (driver.Conn, error) {
-	if c.dialect != pqDialect {
-		return c.dial(ctx)
-	}
-	var conn driver.Conn
-	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
-		conn, err = c.dial(ctx)
-		return err
-	}, func(err error) {
-		if checkout.Abandon(); err == nil {
-			conn.Close()
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
 	return conn, nil
 }
 
@@ -214,37 +188,3 @@ func (c *guardedConn) replied(s step, warning error) {
 	c.checkout.Replied()
 	c.calls.Record(s.ctx, s.began, warning)
 }
-
-// A cutter closes a connection of lib/pq whose context has ended. lib/pq asks the server to cancel
-// and goes on reading, so on a half-open connection it would hold its caller and its slot for good.
-// The methods take a nil cutter.
-type cutter struct {
-	unwatch func() bool
-	settled atomic.Bool
-	cut     atomic.Bool
-}
-
-func (c *guardedConn) cutAfter(ctx context.Context) *cutter {
-	if c.pool.dialect != pqDialect || ctx.Done() == nil {
-		return nil
-	}
-	k := new(cutter)
-	k.unwatch = context.AfterFunc(ctx, func() {
-		time.AfterFunc(cancelGrace, func() {
-			if k.settled.CompareAndSwap(false, true) {
-				k.cut.Store(true)
-				c.inner.Close()
-			}
-		})
-	})
-	return k
-}
-
-func (k *cutter) stop() {
-	if k != nil {
-		k.unwatch()
-		k.settled.Store(true)
-	}
-}
-
-func (k *cutter) hasCut() bool { return k != nil && k.cut.Load() }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"runtime"
 	"testing"
 	"time"
 
@@ -84,6 +85,22 @@ func TestGuardedPQKeepsCopyArraysAndColumnTypes(t *testing.T) {
 		t.Errorf("the column is %q, and the copied row found is %v", kind, found)
 	}
 	lab.Must(t, rows.Err())
+}
+
+func TestPQCallOnAHalfOpenConnectionEndsAfterACheck(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	handle, _ := lab.Watch[*sql.DB](t, sqldep.Driver("postgres", d.url, func(db *sql.DB) { db.SetMaxOpenConns(1) }))
+	lab.Await(t, handle, deps.Up)
+	db := clientOf(t, handle)
+	conn, err := db.Conn(t.Context())
+	lab.Must(t, err)
+	runtime.GC() // The driver must still know the connection.
+	d.proxy.FailOver()
+	_, err = conn.ExecContext(lab.Within(t, lab.Attempt), write)
+	lab.WantError(t, err)
+	conn.Close()
+	lab.Must(t, sqlExec(lab.Within(t, lab.Patience), db, write))
 }
 
 func TestPQConnectionsAreItsOwn(t *testing.T) {

@@ -62,7 +62,7 @@ func TestSQLProvided(t *testing.T) {
 	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] {
 		d := cleanDatabase(t)
 		r := sqlSetup(d, "pgx")
-		r.Source = sqldep.Provided()
+		r.Source, r.ServerName = sqldep.Provided(), "database"
 		graph := func(dsn string) fx.Option {
 			return fx.Provide(func(lc fx.Lifecycle) (*sql.DB, error) {
 				db, err := sql.Open("pgx", dsn)
