@@ -51,10 +51,14 @@ func trust(client *http.Client) {
 	client.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
 }
 
+func limitConnections(client *http.Client) {
+	client.Transport.(*http.Transport).MaxConnsPerHost = poolSize
+}
+
+// limit makes requests queue on HTTP/2 too, where they would otherwise open another connection.
 func (p protocol) limit(client *http.Client) {
-	transport := client.Transport.(*http.Transport)
-	transport.MaxConnsPerHost = poolSize
-	transport.HTTP2.StrictMaxConcurrentRequests = p == http2
+	limitConnections(client)
+	client.Transport.(*http.Transport).HTTP2.StrictMaxConcurrentRequests = p == http2
 }
 
 // server keeps its address through a restart.

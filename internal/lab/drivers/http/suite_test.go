@@ -40,7 +40,7 @@ func TestDriver(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, p protocol) {
 		conformance.Run(t, func(t *testing.T) setup {
 			r, addr := newSetup(t, p)
-			r.Source = httpdep.Driver(p.url(addr, "/200"), trust, p.limit)
+			r.Source = httpdep.Driver(p.url(addr, "/200"), trust, limitConnections)
 			r.Misconfigured = map[string]faulty{
 				"empty":          {Driver: httpdep.Driver(" "), Says: "empty"},
 				"no host":        {Driver: httpdep.Driver(p.url(strings.TrimPrefix(addr, "127.0.0.1"), "/200")), Says: "no host"},
@@ -75,10 +75,9 @@ func TestProvided(t *testing.T) {
 					},
 					ForceAttemptHTTP2:   true,
 					TLSHandshakeTimeout: 10 * time.Second,
-					HTTP2:               new(http.HTTP2Config),
 				}}
 				trust(client)
-				p.limit(client)
+				limitConnections(client)
 				lc.Append(fx.StopHook(stop))
 				return client
 			})

@@ -35,6 +35,7 @@ func (p protocol) library(t *testing.T) library {
 		Driver:   func(r *conformance.Route) deps.Driver[*http.Client] { return httpdep.Driver(checkURL(r), p.cleartext) },
 		Provided: func(r *conformance.Route) deps.Source[*http.Client] { return httpdep.Provided(checkURL(r)) },
 		Guards:   true, GuardsProvided: true,
+		Every:  time.Second,
 		Call:   ask(""),
 		Slow:   ask("takes=3s"),
 		Benign: map[string]twinCall{"not found": ask("status=404")},
