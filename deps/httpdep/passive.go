@@ -50,6 +50,10 @@ func (p *passiveCheck) check(ctx context.Context, e endpoint, transport *http.Tr
 		return watch.Inconclusive(err) // One failure must not add up to an outage.
 	}
 	p.reported = last
+	if statusOf(last.err) == 0 { // The call got no answer, though a new connection opens.
+		transport.CloseIdleConnections()
+		calls.retireNext.Store(true)
+	}
 	return err
 }
 

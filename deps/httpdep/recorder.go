@@ -24,6 +24,9 @@ type recorder struct {
 
 	replies     atomic.Uint64
 	lastFailure atomic.Pointer[failure] // It is kept for a passive check only.
+	// retireNext has the next request ask to close its connection, which takes an HTTP/2 one out of
+	// use and ends nothing on it. A passive check has no request of its own for that.
+	retireNext atomic.Bool
 }
 
 type failure struct {
@@ -78,6 +81,10 @@ func (e endpoint) serves(u *url.URL) bool {
 	}
 	addr, _ := netip.ParseAddr(own)
 	return own != "localhost" && !addr.IsLoopback() || portOf(u) == portOf(e.url)
+}
+
+func (r *recorder) takeRetirement() bool {
+	return r != nil && r.retireNext.Load() && r.retireNext.Swap(false)
 }
 
 func (r *recorder) replyCount() uint64 {

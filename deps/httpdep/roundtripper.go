@@ -60,8 +60,9 @@ func (r *roundTripper) RoundTrip(req *http.Request) (resp *http.Response, err er
 		}
 		e.ctx = e.call
 	}
-	if e.call != nil || isUpload(req) {
+	if retire := r.recorder.takeRetirement(); retire || e.call != nil || isUpload(req) {
 		req = markUpload(req.WithContext(e.ctx))
+		req.Close = req.Close || retire && req.Header.Get("Upgrade") == ""
 	}
 
 	err = errPanicked // This stands if the transport or Benign does not return.

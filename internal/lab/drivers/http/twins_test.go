@@ -75,7 +75,20 @@ func TestTwinsOfThePassiveForm(t *testing.T) {
 	l.Driver = func(r *conformance.Route) deps.Driver[*http.Client] { return httpdep.Passive("http://" + r.Addr()) }
 	l.Only = func(f conformance.Form) bool { return !f.Provided && f.Access != conformance.Handle }
 	l.Adjust = onlyWhenLong
-	conformance.RunTwins(t, l, scenario{Name: "calls fail while connections open", Long: true, Script: failingCalls})
+	conformance.RunTwins(t, l,
+		scenario{Name: "calls fail while connections open", Script: failingCalls},
+		scenario{Name: "silent failover of a busy HTTP2 connection", Script: func(tw *twins) {
+			tw.Library.Plain = func(*conformance.Route) (*http.Client, error) { return http2.plainClient(), nil }
+			tw.Library.Driver = func(r *conformance.Route) deps.Driver[*http.Client] {
+				return httpdep.Passive("http://"+r.Addr(), http2.cleartext)
+			}
+			tw.Start()
+			tw.Inflict((*faultproxy.Proxy).FailOver)
+			tw.Send(traffic{Deadline: 2500 * time.Millisecond})
+			tw.WantWarning("")
+			tw.WantHealthy()
+		}},
+	)
 }
 
 // healthAlone spoils the health route, and leaves the calls as they are.
