@@ -2,6 +2,7 @@ package httpdep
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/admission"
+	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // A recorder reports one client's requests to its dependency. A nil one records nothing.
@@ -109,7 +111,8 @@ func (r *recorder) noteFailure(ctx context.Context, began time.Time, err error, 
 	if !counted {
 		r.calls.Record(ctx, began, diagnose.Name(serverOf(r.server.url), err))
 	}
-	if !r.server.passive {
+	// A passive check finds out for itself whether connecting works, and so when it works again.
+	if network, ok := errs.As[*net.OpError](err); !r.server.passive || ok && (network.Op == "dial" || network.Op == "proxyconnect") {
 		return
 	}
 	if outcome := admission.Judge(ctx, began, 0, false, nil, err); outcome == admission.Failed || outcome == admission.GivenUp {
