@@ -12,6 +12,11 @@ import (
 // READYFX_LAB_REQUIRE is set, as it is in CI.
 func Program(tb testing.TB, name, debianPackage string, patterns ...string) string {
 	tb.Helper()
+	return find(tb, name, "on Debian, apt-get install "+debianPackage, patterns...)
+}
+
+func find(tb testing.TB, name, howToInstall string, patterns ...string) string {
+	tb.Helper()
 	if path, err := exec.LookPath(name); err == nil {
 		return path
 	}
@@ -24,7 +29,7 @@ func Program(tb testing.TB, name, debianPackage string, patterns ...string) stri
 	if os.Getenv("READYFX_LAB_REQUIRE") != "" {
 		giveUp = tb.Fatalf
 	}
-	giveUp("%s is not installed: on Debian, apt-get install %s", name, debianPackage)
+	giveUp("%s is not installed: %s", name, howToInstall)
 	return ""
 }
 

@@ -73,7 +73,7 @@ func (c *Checker) Check(ctx context.Context) error {
 	}
 	quiet := stats.taken() == 0 && stats.Uses == c.load.last.Uses
 	r := &round{Checker: c, stats: stats, began: time.Now(), budget: driverkit.Remaining(ctx)}
-	r.sparesPool = quiet && (stats.ExpiresIdle || stats.Idle == 0) && c.pool.Dial != nil
+	r.sparesPool = c.pool.Spare || quiet && (stats.ExpiresIdle || stats.Idle == 0) && c.pool.Dial != nil
 	err := r.run(ctx)
 
 	// A connection that is kept takes one of the server's places, so it is kept only for use.

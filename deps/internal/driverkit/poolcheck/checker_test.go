@@ -215,6 +215,16 @@ func TestHealthyPoolIsAskedAndSeldomLogsIn(t *testing.T) {
 	})
 }
 
+func TestSparedPoolIsNotBorrowedFromWhenLoginsFail(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.checker.pool.Spare = true
+		w.expect(".")
+		w.locked(func() { w.borrows, w.loginErr = 0, errPassword })
+		w.expect("....WW", "new logins fail")
+		w.want("borrows", &w.borrows, 0)
+	})
+}
+
 func TestIdleConnectionsAreLeftToExpire(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.stats.ExpiresIdle = true

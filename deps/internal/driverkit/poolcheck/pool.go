@@ -45,6 +45,11 @@ type Pool struct {
 	// Describe words an error, as diagnose.Check does. It is also given the Warnings.
 	Describe func(error) error
 
+	// Spare keeps the checks on a connection of their own, also while the service uses the pool. It is
+	// for a pool that drops every connection when one login fails, which a check must not bring about
+	// by taking the last idle one. It needs Dial.
+	Spare bool
+
 	// LimitSetting names what limits the pool, such as "SetMaxOpenConns".
 	LimitSetting string
 	// Release says how to give connections back, such as "close every Rows".

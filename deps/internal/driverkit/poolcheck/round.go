@@ -16,7 +16,7 @@ type round struct {
 	stats  Stats
 	began  time.Time
 	budget time.Duration
-	// sparesPool is set if the service has left the pool alone, and so must the check.
+	// sparesPool is set if the check must leave the pool alone, as when the service has.
 	sparesPool bool
 
 	// onOpen and onNew have ended during the round, on an open connection and on a new one.
@@ -58,7 +58,7 @@ func (r *round) reach(ctx context.Context) {
 	// A pool with nothing idle logs in for its next call, so that is when logins matter.
 	due := r.loginDue.Swap(false) || r.loginErr != nil || r.sinceLogin > loginEvery ||
 		r.stats.Idle == 0 && !r.sparesPool && !r.slow.Load()
-	if due {
+	if due && !r.pool.Spare {
 		r.Yield()
 	}
 	r.askOpen()

@@ -1,0 +1,71 @@
+package mongodep
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
+)
+
+// farewell is how long a client may take to end its sessions, which a server also expires by itself.
+const farewell = 500 * time.Millisecond
+
+// client is what the driver knows of one of the service's clients.
+type client struct {
+	*mongo.Client
+	config         *options.ClientOptions // It is nil if the client was built elsewhere.
+	name, password string
+
+	checker *poolcheck.Checker
+	pools   poolcheck.Tally
+	role    driverkit.Role
+	calls   atomic.Pointer[deps.Calls]
+	// admitted is set once the server has taken a command that needs a login.
+	admitted atomic.Bool
+	// direct is set once the client is seen to keep to one member of a replica set.
+	direct atomic.Bool
+}
+
+func newClient(config *options.ClientOptions) *client {
+	c := &client{config: config, name: "mongodb"}
+	pool := poolcheck.Pool{
+		Stats: c.pools.Busiest, Borrow: c.borrow, Sweep: c.sweep, Describe: c.describeCheck,
+		Refused:      func(err error) bool { return remedy(err) != "" },
+		LimitSetting: "maxPoolSize", Release: "close every cursor",
+	}
+	if config != nil {
+		c.name += " at " + strings.Join(config.Hosts, ",")
+		if config.Auth != nil {
+			c.password = config.Auth.Password
+		}
+		pool.Dial, pool.Spare = c.dial, true
+	}
+	c.checker = poolcheck.New(pool)
+	return c
+}
+
+// close lets the calls in flight end first, since Disconnect would wait for a dead server instead.
+func (c *client) close(ctx context.Context) error {
+	c.checker.Close()
+	waiting, cancel := driverkit.Share(ctx, 3.0/4)
+	defer cancel()
+	cut := driverkit.AwaitUnused(waiting, c.pools.InUse)
+	if err := disconnect(ctx, c.Client); err != nil || cut == 0 {
+		return c.describe(err)
+	}
+	return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline, and end change streams when the drain begins", c.name, cut)
+}
+
+func disconnect(ctx context.Context, client *mongo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, farewell)
+	defer cancel()
+	return client.Disconnect(ctx)
+}

@@ -1,0 +1,129 @@
+package mongodep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/description"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
+
+	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/watch"
+)
+
+const unauthorized = 13
+
+var (
+	errNoPrimary = errors.New("the replica set has no primary")
+	errNoServer  = errors.New("no server belongs to the replica set that the client asks for")
+
+	// These go by text, since the library's pool and topology keep no more of a failed login.
+	rejectedLogin = regexp.MustCompile(`\((AuthenticationFailed|MechanismUnavailable|Unauthorized)\)|bad auth`)
+	incompatible  = regexp.MustCompile(`(reports|requires) wire version`)
+	poolCounts    = regexp.MustCompile(`total connections: (\d+), maxPoolSize: ([1-9]\d*)`)
+)
+
+// codes returns the codes that a server has put in err.
+func codes(err error) []int {
+	if reply, ok := errs.As[mongo.ServerError](err); ok {
+		return slices.DeleteFunc(reply.ErrorCodes(), func(code int) bool { return code == 0 })
+	} else if reply, ok := errs.As[driver.Error](err); ok && reply.Code != 0 {
+		return []int{int(reply.Code)}
+	}
+	return nil
+}
+
+// cannotServe reports whether a code is the server's fault, and no verdict on one command.
+func cannotServe(code int) bool {
+	switch code {
+	case 6, 7, 133, 9001, // A router cannot reach a shard.
+		18, 334, // The login has failed.
+		50, 89, 262, // The time has run out.
+		91, 189, 11600, 11602, 13436, // It is stopping, stepping down or recovering.
+		462: // It sheds load.
+		return true
+	}
+	return false
+}
+
+// isAnswer reports whether err is nil, or a working server's verdict.
+func isAnswer(err error) bool { return err == nil || len(codes(err)) > 0 && benign(err) }
+
+// benign reports whether err is anything but a fault of the transport, or a server that cannot serve.
+func benign(err error) bool {
+	_, connecting := errs.As[topology.ConnectionError](err)
+	_, selecting := errs.As[topology.ServerSelectionError](err)
+	_, transport := errs.As[driver.Error](err)
+	switch codes := codes(err); {
+	case diagnose.IsAny(err, context.Canceled, driver.ErrDeadlineWouldBeExceeded):
+		return true
+	case len(codes) > 0 && !connecting:
+		return !slices.ContainsFunc(codes, cannotServe)
+	}
+	return !connecting && !selecting && !transport && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err) &&
+		!errors.Is(err, mongo.ErrClientDisconnected)
+}
+
+// refusal returns a Warning if a code is the refusal of one kind of command, and else nil. It leaves
+// the server's message out, which may quote documents.
+func (c *client) refusal(codes ...int) error {
+	for _, code := range codes {
+		switch code {
+		case 10107, 13435:
+			return c.describe(c.role.WriteRefused(errors.New("it is not the primary")))
+		case 371:
+			return c.describe(deps.Warn(errors.New("it blocks users' writes: end that with setUserWriteBlockMode")))
+		case 14031:
+			return c.describe(driverkit.Exhausted(errors.New("it is out of disk space")))
+		case 64, 100:
+			return c.describe(deps.Warn(errors.New("writes miss their write concern: bring the other members back, or lower it")))
+		case unauthorized:
+			return c.describe(deps.Warn(errors.New("it refuses commands as unauthorized: check the user's roles")))
+		}
+	}
+	return nil
+}
+
+// remedy says what to change, if err is one that waiting cannot repair.
+func remedy(err error) string {
+	switch {
+	case rejectedLogin.MatchString(err.Error()):
+		return diagnose.FixCredentials + " and authSource"
+	case incompatible.MatchString(err.Error()):
+		return "use a server and a library whose versions fit"
+	case errors.Is(err, errNoServer):
+		return "check replicaSet and the hosts"
+	}
+	return diagnose.TLSRemedy(err)
+}
+
+func (c *client) describe(err error) error { return diagnose.Name(c.name, err, c.password) }
+
+// describeCheck words a check's error. The library waits out every fault, so each first reads as a timeout.
+func (c *client) describeCheck(err error) error {
+	if driverkit.IsTimeout(err) && !watch.IsWarning(err) {
+		obstacle := c.peek(nil)
+		if selection, ok := errs.As[topology.ServerSelectionError](obstacle); ok {
+			set := selection.Desc
+			isMember := func(s description.Server) bool { return s.Kind == description.ServerKindRSSecondary }
+			lacksPrimary := set.Kind == description.TopologyKindReplicaSetNoPrimary && slices.ContainsFunc(set.Servers, isMember)
+			if cause := trouble(set, !lacksPrimary); cause != nil {
+				err = cause
+			} else if len(set.Servers) == 0 {
+				err = errNoServer
+			}
+		} else if n := poolCounts.FindStringSubmatch(fmt.Sprint(obstacle)); n != nil && n[1] == n[2] && c.config == nil {
+			return c.describe(watch.Inconclusive(fmt.Errorf("no check can be made, since all %s of the pool's connections "+
+				"are in use, so it is slow or frozen: give calls a deadline, or raise maxPoolSize", n[2])))
+		}
+	}
+	return diagnose.Check(c.name, err, remedy, c.password)
+}
