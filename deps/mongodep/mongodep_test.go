@@ -1,0 +1,114 @@
+package mongodep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/dns"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
+	"go.uber.org/goleak"
+
+	"github.com/readyfx/readyfx/internal/watch"
+)
+
+func TestMain(m *testing.M) {
+	// No test may ask a real name server.
+	dns.DefaultResolver.LookupTXT = func(string) ([]string, error) { return nil, nil }
+	dns.DefaultResolver.LookupSRV = func(_, _, name string) (string, []*net.SRV, error) {
+		return "", nil, &net.DNSError{Name: name, Err: "server misbehaving"}
+	}
+	goleak.VerifyTestMain(m)
+}
+
+func TestFaultyURIsAreMisconfiguredAndNotQuoted(t *testing.T) {
+	for uri, says := range map[string]string{
+		" \n":                               "is empty",
+		"app:hunter2@db":                    "must begin with",
+		"mongodb://":                        "at least 1 host",
+		"mongodb://app:hunter2/shop":        "invalid host",
+		"mongodb://app:hunter2:x/shop":      "invalid host",
+		"mongodb://app:hunter2@db:99999":    "invalid host",
+		"mongodb://app:x@hunter2@db":        "unescaped @",
+		"mongodb://app:x/hunter2@db":        "unescaped slash",
+		"mongodb://app:%hunter2@db":         "password",
+		"mongodb://db/?maxPoolSize=hunter2": "maxPoolSize",
+		"mongodb://db/?x=%hunter2":          "correct the URI",
+		"mongodb://a,b/?connect=direct":     "direct connection",
+	} {
+		_, err := Driver(uri).New()
+		if text := fmt.Sprint(err); !watch.IsMisconfigured(err) || !strings.Contains(text, says) || strings.Contains(text, "hu") {
+			t.Errorf("%q: got %v, want Misconfigured with %q", uri, err, says)
+		}
+	}
+}
+
+func TestConflictingOptionsAreMisconfigured(t *testing.T) {
+	if _, err := Driver("mongodb://127.0.0.1:1/?maxPoolSize=1", options.Client().SetMinPoolSize(2)).New(); !watch.IsMisconfigured(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFailedLookupIsAnOutage(t *testing.T) {
+	_, err := Driver("mongodb+srv://app:hunter2@db.example.test").New()
+	if err == nil || watch.IsMisconfigured(err) || !strings.Contains(err.Error(), "DNS: server misbehaving") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The library reports the cause only as part of a timeout.
+func TestUntrustedCertificateIsMisconfigured(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	d := Driver("mongodb://app:hunter2@" + server.Listener.Addr().String() + "/?tls=true")
+	client, err := d.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); !watch.IsMisconfigured(err) && time.Now().Before(deadline); {
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		err = d.Check(ctx, client)
+		cancel()
+	}
+	if !watch.IsMisconfigured(err) || !strings.Contains(err.Error(), "trusted certificates") {
+		t.Errorf("got %v", err)
+	}
+	if err := d.Close(t.Context(), client); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestBenign(t *testing.T) {
+	for want, errs := range map[bool][]error{
+		true: {
+			mongo.ErrNoDocuments, errors.New("the basket is empty"), context.Canceled, driver.ErrDeadlineWouldBeExceeded,
+			mongo.WriteException{WriteErrors: mongo.WriteErrors{{Code: 11000}}},
+			mongo.CommandError{Code: 112, Labels: []string{"TransientTransactionError"}},
+			mongo.CommandError{Code: 10107}, driver.Error{Code: unauthorized},
+		},
+		false: {
+			context.DeadlineExceeded, mongo.ErrClientDisconnected, topology.ServerSelectionError{}, topology.WaitQueueTimeoutError{},
+			topology.ConnectionError{Wrapped: driver.Error{Code: 8000}}, driver.Error{Message: "the pool was cleared"},
+			mongo.CommandError{Labels: []string{"NetworkError"}}, mongo.CommandError{Code: 50},
+			mongo.WriteException{WriteConcernError: &mongo.WriteConcernError{Code: 91}},
+		},
+	} {
+		for _, err := range errs {
+			if got := benign(fmt.Errorf("saving: %w", err)); got != want {
+				t.Errorf("%#v: got %v", err, got)
+			}
+		}
+	}
+}
