@@ -25,7 +25,12 @@ type checkConn struct {
 	via *mongo.Client
 }
 
-func (c *client) borrow(context.Context) (poolcheck.Conn, error) { return checkConn{c, c.Client}, nil }
+func (c *client) borrow(context.Context) (poolcheck.Conn, error) {
+	if c.borrowed.Add(1) == 1 && c.config == nil {
+		c.wasFull.Store(isFull(c.peek(nil)))
+	}
+	return checkConn{c, c.Client}, nil
+}
 
 // dial logs in on a client of its own, at the servers that the service's client knows now.
 func (c *client) dial(ctx context.Context) (poolcheck.Conn, error) {
@@ -48,7 +53,9 @@ func (c *client) dial(ctx context.Context) (poolcheck.Conn, error) {
 }
 
 func (c checkConn) Close() {
-	if c.via != c.Client {
+	if c.via == c.Client {
+		c.borrowed.Add(-1)
+	} else {
 		_ = disconnect(context.Background(), c.via) // It fails only a second time.
 	}
 }

@@ -32,6 +32,9 @@ type client struct {
 	admitted atomic.Bool
 	// direct is set once the client is seen to keep to one member of a replica set.
 	direct atomic.Bool
+	// borrowed counts the checks' calls on the service's pool. wasFull says that it was full without them.
+	borrowed atomic.Int32
+	wasFull  atomic.Bool
 }
 
 func newClient(config *options.ClientOptions) *client {

@@ -24,8 +24,10 @@ const unauthorized = 13
 var (
 	errNoPrimary = errors.New("the replica set has no primary")
 	errNoServer  = errors.New("no server belongs to the replica set that the client asks for")
+	errPoolFull  = errors.New("no check can be made, since all of the pool's connections are in use, so it may be slow or frozen: " +
+		"give calls a deadline, or raise maxPoolSize")
 
-	// These go by text, since the library's pool and topology keep no more of a failed login.
+	// These go by text, which is all that the library's errors have in common or export.
 	rejectedLogin = regexp.MustCompile(`\((AuthenticationFailed|MechanismUnavailable|Unauthorized)\)|bad auth`)
 	incompatible  = regexp.MustCompile(`(reports|requires) wire version`)
 	poolCounts    = regexp.MustCompile(`total connections: (\d+), maxPoolSize: ([1-9]\d*)`)
@@ -92,6 +94,12 @@ func (c *client) refusal(codes ...int) error {
 	return nil
 }
 
+// isFull reports whether err comes from a wait for a pool that is at its limit.
+func isFull(err error) bool {
+	counts := poolCounts.FindStringSubmatch(fmt.Sprint(err))
+	return counts != nil && counts[1] == counts[2]
+}
+
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
 	switch {
@@ -120,9 +128,8 @@ func (c *client) describeCheck(err error) error {
 			} else if len(set.Servers) == 0 {
 				err = errNoServer
 			}
-		} else if n := poolCounts.FindStringSubmatch(fmt.Sprint(obstacle)); n != nil && n[1] == n[2] && c.config == nil {
-			return c.describe(watch.Inconclusive(fmt.Errorf("no check can be made, since all %s of the pool's connections "+
-				"are in use, so it is slow or frozen: give calls a deadline, or raise maxPoolSize", n[2])))
+		} else if c.wasFull.Load() && isFull(obstacle) {
+			return c.describe(watch.Inconclusive(errPoolFull))
 		}
 	}
 	return diagnose.Check(c.name, err, remedy, c.password)

@@ -40,7 +40,7 @@ func ExampleProvided() {
 
 // A faulty address is refused before any dial, and the error does not quote it.
 func ExampleDriver_misconfigured() {
-	_, err := mongodep.Driver("mongodb://app:secret/shop").New()
+	_, err := mongodep.Driver("app:secret@db/shop").New()
 	fmt.Println(err)
-	// Output: mongodb: correct the URI: error parsing uri: invalid host
+	// Output: mongodb: the URI must begin with mongodb:// or mongodb+srv://
 }
