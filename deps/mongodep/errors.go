@@ -65,7 +65,7 @@ func benign(err error) bool {
 	_, selecting := errs.As[topology.ServerSelectionError](err)
 	_, transport := errs.As[driver.Error](err)
 	switch codes := codes(err); {
-	case diagnose.IsAny(err, context.Canceled, driver.ErrDeadlineWouldBeExceeded):
+	case errors.Is(err, context.Canceled):
 		return true
 	case len(codes) > 0 && !connecting:
 		return !slices.ContainsFunc(codes, cannotServe)

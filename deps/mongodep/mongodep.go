@@ -78,6 +78,7 @@ func (all *clients) watching() deps.Driver[*mongo.Client] {
 		Watch: func(client *mongo.Client, calls *deps.Calls) bool {
 			c := all.of(client)
 			c.calls.Store(calls)
+			c.checker.OnReconnect(calls.CheckSoon)
 			if c.config == nil {
 				(*watch.Calls)(calls).ExplainHandleErrors(func(err error) error { return c.refusal(codes(err)...) })
 			}

@@ -93,7 +93,7 @@ func TestUntrustedCertificateIsMisconfigured(t *testing.T) {
 func TestBenign(t *testing.T) {
 	for want, errs := range map[bool][]error{
 		true: {
-			mongo.ErrNoDocuments, errors.New("the basket is empty"), context.Canceled, driver.ErrDeadlineWouldBeExceeded,
+			mongo.ErrNoDocuments, errors.New("the basket is empty"), context.Canceled,
 			mongo.WriteException{WriteErrors: mongo.WriteErrors{{Code: 11000}}},
 			mongo.CommandError{Code: 112, Labels: []string{"TransientTransactionError"}},
 			mongo.CommandError{Code: 10107}, driver.Error{Code: unauthorized},
@@ -101,7 +101,7 @@ func TestBenign(t *testing.T) {
 		false: {
 			context.DeadlineExceeded, mongo.ErrClientDisconnected, topology.ServerSelectionError{}, topology.WaitQueueTimeoutError{},
 			topology.ConnectionError{Wrapped: driver.Error{Code: 8000}}, driver.Error{Message: "the pool was cleared"},
-			mongo.CommandError{Labels: []string{"NetworkError"}}, mongo.CommandError{Code: 50},
+			mongo.CommandError{Labels: []string{"NetworkError"}}, mongo.CommandError{Code: 50}, driver.ErrDeadlineWouldBeExceeded,
 			mongo.WriteException{WriteConcernError: &mongo.WriteConcernError{Code: 91}},
 		},
 	} {

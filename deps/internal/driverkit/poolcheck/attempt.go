@@ -63,6 +63,9 @@ func (c *Checker) start(get func(context.Context) (Conn, error), borrows bool) *
 		}, nil)
 		a.ended = time.Now()
 		c.finished <- a // It has room, since an attempt counts as running until it is received.
+		if checkSoon := c.checkSoon.Load(); checkSoon != nil && a.answered && c.failed.Load() {
+			(*checkSoon)()
+		}
 	}()
 	return a
 }

@@ -25,6 +25,7 @@ type Checker struct {
 	own       atomic.Pointer[Conn] // It is the check's own connection, between two questions.
 	slow      atomic.Bool          // It is set while the server's answers or logins are slow.
 	loginDue  atomic.Bool
+	failed    atomic.Bool // It is set from a failed check until the next begins.
 	running   atomic.Int32
 	checks    atomic.Int64 // It counts those that have begun.
 	checkSoon atomic.Pointer[func()]
@@ -65,6 +66,7 @@ func (c *Checker) Check(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.checks.Add(1)
+	c.failed.Store(false)
 	c.renewLifetime(ctx)
 
 	stats := c.pool.Stats()
@@ -83,6 +85,7 @@ func (c *Checker) Check(ctx context.Context) error {
 	}
 
 	if err != nil && !watch.IsWarning(err) {
+		c.failed.Store(true)
 		c.awaitReconnect()
 	}
 

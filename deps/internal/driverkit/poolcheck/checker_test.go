@@ -318,6 +318,27 @@ func TestThePoolsReconnectBringsACheckForward(t *testing.T) {
 	})
 }
 
+func TestLateAnswerBringsACheckForward(t *testing.T) {
+	run(t, false, func(w *world) {
+		prompts := 0
+		w.checker.pool.Stats = func() Stats { return Stats{} }
+		w.checker.OnReconnect(func() { w.locked(func() { prompts++ }) })
+		w.frozen = true
+		w.expect("F")
+		w.want("prompts in the outage", &prompts, 0)
+		w.locked(func() { w.frozen = false })
+		time.Sleep(time.Second)
+		w.want("prompts after it", &prompts, 1)
+	})
+}
+
+func TestSlowRefusalOfALoginIsReported(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.idle, w.loginErr, w.roundTrip = nil, errPassword, 1500*time.Millisecond
+		w.expect("FF", errPassword.Error())
+	})
+}
+
 func TestMovedNameRetiresThePool(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.era, w.oldAnswer = 1, watch.Warning(errors.New("read-only"))

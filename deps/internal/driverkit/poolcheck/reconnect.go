@@ -8,8 +8,9 @@ const (
 	pollFor   = time.Minute
 )
 
-// OnReconnect has checkSoon called if the pool gains a connection after a failed check. It is for
-// a client whose calls cannot be seen, which would otherwise stay Down until the backoff has passed.
+// OnReconnect has checkSoon called if the pool gains a connection after a failed check, or that
+// check's question is answered after all. It is for a client whose calls cannot all be seen, which
+// would otherwise stay Down until the backoff has passed.
 func (c *Checker) OnReconnect(checkSoon func()) { c.checkSoon.Store(&checkSoon) }
 
 // awaitReconnect polls on timers, since nothing tells the checker of a Provided pool to stop.

@@ -23,6 +23,8 @@ type round struct {
 	onOpen, onNew *attempt
 	// late is how long an answer took that was too slow for its own check.
 	late time.Duration
+	// refusal is the server's no to a login, which may have been too slow for its own check.
+	refusal error
 }
 
 func answered(a *attempt) bool { return a != nil && a.answered }
@@ -253,7 +255,9 @@ func (r *round) note(a *attempt) {
 
 func (r *round) noteLogin(a *attempt) {
 	if !a.answered {
-		r.loginErr = a.err
+		if r.loginErr = a.err; r.pool.Refused(a.err) {
+			r.refusal = a.err
+		}
 		return
 	}
 	r.loginErr, r.loginTook = nil, a.asked.Sub(a.began)
@@ -290,7 +294,7 @@ func (r *round) verdict(ctx context.Context) error {
 			r.late.Round(time.Millisecond)))
 	}
 
-	failure := cmp.Or(loginErr, openErr)
+	failure := cmp.Or(loginErr, openErr, r.refusal)
 	switch {
 	case failure != nil && r.pool.Refused(failure) && r.stats.InUse > 0 && now.Idle+now.InUse > 0:
 		return loginsFail(failure)

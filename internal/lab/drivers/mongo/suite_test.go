@@ -109,7 +109,7 @@ func cleanFaults(t *testing.T, shared *servers.MongoServer, provided bool) {
 			server = servers.Mongo(t)
 		}
 		proxy := conformance.Proxy(t, server.Addr())
-		uri := direct(proxy.Addr()) + "&maxPoolSize=3"
+		uri := direct(proxy.Addr()) + "&maxPoolSize=3&w=1"
 		setup := conformance.Setup[*mongo.Client]{
 			Proxies: []*faultproxy.Proxy{proxy}, Source: mongodep.Driver(uri), Call: insert, Benign: verdicts,
 			Restart: func(meanwhile func()) {
