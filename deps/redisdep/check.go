@@ -1,162 +1,116 @@
 package redisdep
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"net"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
 )
 
+// A checker checks one client. Its methods are those of [poolcheck.Checker].
+type checker interface {
+	Check(context.Context) error
+	Yield()
+	LoginFailed()
+	Close()
+}
+
 // A question is one cheap round trip to a server.
-type question func(context.Context, *redis.Client) error
+type question func(context.Context, redis.Cmdable) error
 
 // ping takes an access list that forbids PING for an answer: the server let the user in.
-func ping(ctx context.Context, client *redis.Client) error {
+func ping(ctx context.Context, client redis.Cmdable) error {
 	return unlessForbidden(client.Ping(ctx).Err(), "'ping'")
 }
 
-// checkClient checks a client of one server or of sentinels, by what its options reveal.
-func checkClient(ctx context.Context, client *redis.Client) error {
-	if options := client.Options(); options.Addr == failoverAddr {
-		return describe("redis behind sentinels", reachMaster(ctx, client), options.Password)
-	}
-	return checkServer(ctx, client)
-}
-
-func checkServer(ctx context.Context, client *redis.Client) error {
-	ctx, cancel := driverkit.ForCheck(ctx)
-	defer cancel()
+// newClientChecker checks a client of one server or of sentinels, by what its options reveal.
+func newClientChecker(client *redis.Client) checker {
 	options := client.Options()
-	return describe("redis at "+options.Addr, reach(ctx, client, ping), options.Password)
+	if options.Addr == failoverAddr {
+		return newMasterChecker(client, "redis behind sentinels", "")
+	}
+	return newPoolChecker(client, options.Dialer, ping, func(err error) error {
+		return describe("redis at "+options.Addr, err, options.Password)
+	})
 }
 
-// reach asks through the service's pool when that has a connection to spare, which proves the
-// service's own path. Otherwise, or if that fails, a separate connection tells a dead server from
-// a pool that is busy or stale.
-func reach(ctx context.Context, client *redis.Client, ask question) error {
-	return reachOr(ctx, client, ask, func() error { return askApart(ctx, client.Options(), client.Options().Dialer, ask) })
+func newPoolChecker(client *redis.Client, dial dialer, ask question, describe func(error) error) *poolcheck.Checker {
+	return poolcheck.New(poolcheck.Pool{
+		Stats:  func() poolcheck.Stats { return statsOf(client) },
+		Borrow: func(ctx context.Context) (poolcheck.Conn, error) { return borrow(ctx, client, ask) },
+		Dial: func(ctx context.Context) (poolcheck.Conn, error) {
+			return dialProbe(ctx, client.Options(), dial, ask)
+		},
+		Sweep:        func(ctx context.Context) { sweep(ctx, client) },
+		Refused:      isRefusedLogin,
+		Describe:     describe,
+		LimitSetting: "PoolSize",
+		Release:      "close every redis.Conn",
+	})
 }
 
-func reachOr(ctx context.Context, client *redis.Client, ask question, apart func() error) error {
-	stale := false
-	if client.PoolStats().IdleConns > 0 {
-		err := askPool(ctx, client, ask)
-		if err == nil || isReply(err) {
-			return err
+func statsOf(client *redis.Client) poolcheck.Stats {
+	stats, options := client.PoolStats(), client.Options()
+	return poolcheck.Stats{
+		Max: options.PoolSize, Idle: int(stats.IdleConns), InUse: max(int(stats.TotalConns)-int(stats.IdleConns), 0),
+		ExpiresIdle: options.ConnMaxIdleTime > 0,
+		Uses:        int64(stats.Hits) + int64(stats.Misses),
+		Waits:       int64(stats.WaitCount), WaitTime: time.Duration(stats.WaitDurationNs), GaveUp: int64(stats.Timeouts),
+	}
+}
+
+// borrowed is one of the pool's connections. A retry of go-redis's cannot move on to another.
+type borrowed struct {
+	conn *redis.Conn
+	ask  question
+}
+
+func borrow(ctx context.Context, client *redis.Client, ask question) (poolcheck.Conn, error) {
+	// go-redis takes a connection only for a command, so that is how to wait for one.
+	stats := statsOf(client)
+	b := borrowed{conn: within(ctx, client).Conn(), ask: ask}
+	if stats.InUse >= stats.Max {
+		if err := ping(ctx, b.conn); err != nil {
+			b.Close()
+			return nil, err
 		}
-		stale = true
 	}
-	if err := apart(); err != nil {
-		if errors.Is(err, errFull) && !stale && client.PoolStats().TotalConns > 0 {
-			return nil // no room for one more connection, but the service has some
-		}
-		return err
-	}
-	if stale {
-		sweep(ctx, client)
-	}
-	if client.PoolStats().TotalConns == 0 {
-		// An empty pool may be closed, or still be answering with its last dial error.
-		if err := askPool(ctx, client, ask); !driverkit.IsTimeout(err) && !errors.Is(err, redis.ErrPoolTimeout) {
-			return err
-		}
-	}
-	return nil
+	return b, nil
 }
 
-// briefly returns a view of client, and a context, that give up after a third of ctx's time. It
-// takes both, because a provided client may ignore its context's deadline.
-func briefly(ctx context.Context, client *redis.Client) (context.Context, *redis.Client, context.CancelFunc) {
-	ctx, cancel := driverkit.Share(ctx, 1.0/3)
-	return ctx, client.WithTimeout(driverkit.Remaining(ctx)), cancel
-}
+func (b borrowed) Ask(ctx context.Context) error { return b.ask(ctx, b.conn) }
+func (b borrowed) Close()                        { b.conn.Close() }
 
-func askPool(ctx context.Context, client *redis.Client, ask question) error {
-	ctx, client, cancel := briefly(ctx, client)
-	defer cancel()
-	return ask(ctx, client)
-}
-
-// askApart dials by itself, because go-redis logs every failed dial and cannot cancel a read.
-func askApart(ctx context.Context, options *redis.Options, dial dialer, ask question) error {
-	socket, err := dial(ctx, options.Network, options.Addr)
-	if err != nil {
-		return err
+// within returns a view of client whose reads end by ctx's deadline, which go-redis ignores by
+// default, and no later than the service's own would.
+func within(ctx context.Context, client *redis.Client) *redis.Client {
+	limit := driverkit.Remaining(ctx)
+	if own := client.Options().ReadTimeout; own > 0 && own <= limit {
+		return client
 	}
-	conn := &doorway{Conn: socket}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-
-	probeOptions := &redis.Options{
-		Addr:                         options.Addr,
-		Dialer:                       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		OnConnect:                    options.OnConnect,
-		Protocol:                     options.Protocol,
-		Username:                     options.Username,
-		Password:                     options.Password,
-		CredentialsProvider:          options.CredentialsProvider,
-		CredentialsProviderContext:   options.CredentialsProviderContext,
-		StreamingCredentialsProvider: options.StreamingCredentialsProvider,
-		DB:                           options.DB,
-		ReadTimeout:                  driverkit.Remaining(ctx),
-		MaxRetries:                   -1,
-		PoolSize:                     1,
-		DisableIdentity:              true,
-		MaintNotificationsConfig:     &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	}
-	setNewerProbeOptions(probeOptions, options)
-	probe := redis.NewClient(probeOptions)
-	defer probe.Close()
-	switch err = ask(ctx, probe); {
-	case conn.full.Load():
-		return errFull
-	case err != nil && !isReply(err) && ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return err
-}
-
-const errFull = reply("max number of clients reached")
-
-// doorway notices a server that turns a connection away. go-redis takes that reply for a server
-// too old to know HELLO, goes on, and reports only the closed socket.
-type doorway struct {
-	net.Conn
-	full atomic.Bool
-}
-
-func (d *doorway) Read(p []byte) (int, error) {
-	n, err := d.Conn.Read(p)
-	if bytes.HasPrefix(p[:n], []byte("-ERR max number of clients")) {
-		d.full.Store(true)
-	}
-	return n, err
+	return client.WithTimeout(limit)
 }
 
 // sweep pings the idle connections side by side. go-redis discards those that fail, each of which
 // would have cost the service a call. Connections in use are left alone.
 func sweep(ctx context.Context, client *redis.Client) {
-	stats := client.PoolStats() // Some versions of go-redis panic if the view from briefly is asked.
-	ctx, client, cancel := briefly(ctx, client)
-	defer cancel()
+	stats := client.PoolStats() // Some versions of go-redis panic if a view is asked.
+	client = within(ctx, client)
 	var pings sync.WaitGroup
 	for range stats.IdleConns {
 		conn := client.Conn()
-		defer conn.Close() // held to the end, so that no two pings share a connection
+		defer conn.Close() // It is held to the end, so that no two pings share a connection.
 		pings.Go(func() { conn.Ping(ctx) })
 	}
 	for range idlePipelineConns(stats) {
 		pings.Go(func() {
 			pipeline := client.Pipeline()
 			pipeline.Ping(ctx)
-			_, _ = pipeline.Exec(ctx) // a failure is the point
+			_, _ = pipeline.Exec(ctx) // A failure is the point.
 		})
 	}
 	pings.Wait()

@@ -1,13 +1,12 @@
 package redisdep
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,113 +17,131 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
-// defaultDialTimeout is go-redis's, which it applies only to a dialer that it built itself.
-const defaultDialTimeout = 5 * time.Second
-
-type (
-	checker func(context.Context) error
-	dialer  = func(ctx context.Context, network, addr string) (net.Conn, error)
-)
-
 type anyClient interface {
 	comparable
 	io.Closer
+	AddHook(redis.Hook)
 }
 
-// link is what a driver keeps for a client that it built.
-type link struct {
-	open  sockets.Set
-	check checker
+// A kind holds what differs between the types of client.
+type kind[C anyClient] struct {
+	newChecker  func(C) checker
+	placeholder func() C
+	// honourDeadlines sets ContextTimeoutEnabled on a client that has not been used.
+	honourDeadlines func(C)
+	// guardMore, if set, guards the calls that pass by the client's own hooks.
+	guardMore func(C, *hook)
 }
 
-// newDriver returns the driver for one kind of client. build must dial through [tracked].
-// checkForeign is for a client that build did not make.
-func newDriver[C anyClient](checkForeign func(context.Context, C) error, build func(*sockets.Set) (C, checker, error)) deps.Driver[C] {
-	var links driverkit.Clients[C, link]
-	return deps.Driver[C]{
-		New: func() (client C, err error) {
-			l := new(link)
-			if client, l.check, err = build(&l.open); err != nil {
-				return client, deps.Misconfigured(fmt.Errorf("redis: %w", err))
-			}
-			links.Add(client, l)
-			return client, nil
-		},
-		Check: func(ctx context.Context, client C) error {
-			l := links.Get(client)
-			if l == nil {
-				return checkForeign(ctx, client)
-			}
-			err := l.check(ctx)
-			if driverkit.IsTimeout(err) {
-				l.open.Suspect()
-			}
-			return err
-		},
-		// Checks clear idle connections. This frees subscribers and blocking reads too.
-		Recover: func(_ context.Context, client C) error {
-			if l := links.Get(client); l != nil {
-				l.open.DropSuspects()
-			}
-			return nil
-		},
-		Close: func(ctx context.Context, client C) error {
-			if l := links.Remove(client); l != nil {
-				// A failover client's Close waits for a lookup, which only closing its socket ends.
-				ctx, cancel := driverkit.Share(ctx, 0.5)
-				defer cancel()
-				defer context.AfterFunc(ctx, l.open.Close)()
-				defer l.open.Close()
-			}
-			// go-redis buffers no writes, and a socket that Recover dropped is no loss.
-			err := client.Close()
-			if errors.Is(err, redis.ErrClosed) || errors.Is(err, net.ErrClosed) {
-				return nil
-			}
-			return diagnose.Name("redis", err)
-		},
-		Benign: benign,
+var (
+	singleClients = kind[*redis.Client]{
+		newChecker: newClientChecker, placeholder: placeholder,
+		honourDeadlines: func(client *redis.Client) { client.Options().ContextTimeoutEnabled = true },
 	}
+	clusterClients = kind[*redis.ClusterClient]{
+		newChecker: newClusterChecker, placeholder: clusterPlaceholder, guardMore: guardTransactions,
+		honourDeadlines: func(client *redis.ClusterClient) { client.Options().ContextTimeoutEnabled = true },
+	}
+)
+
+// state is what a driver keeps for one client.
+type state struct {
+	hook *hook
+	// open is nil unless the driver has built the client.
+	open *sockets.Set
 }
 
-// tracked returns dial, or go-redis's own dialer if that is nil, with its sockets recorded in open.
-func tracked(open *sockets.Set, dial dialer, config *tls.Config, timeout time.Duration) dialer {
-	if dial == nil {
-		// The pool puts a timeout on a dial's context, but a subscriber's dial has only this one.
-		dial = defaultDialer(config, cmp.Or(timeout, defaultDialTimeout))
-	}
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		return open.Track(dial(ctx, network, addr))
-	}
+// driver serves the clients of one declaration.
+type driver[C anyClient] struct {
+	kind[C]
+	adding sync.Mutex
+	states driverkit.Clients[C, state]
 }
 
-// defaultDialer is go-redis's own, except that it makes the TLS handshake itself, because in
-// older versions that handshake ignores its context.
-func defaultDialer(config *tls.Config, timeout time.Duration) dialer {
-	dial := redis.NewDialer(&redis.Options{DialTimeout: timeout})
-	if config == nil {
-		return dial
-	}
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, timeout)
-			defer cancel()
-		}
-		socket, err := dial(ctx, network, addr)
+// provided returns the source for a client that the graph builds.
+func (k kind[C]) provided() deps.Source[C] {
+	return deps.Provided((&driver[C]{kind: k}).watching())
+}
+
+// building returns a driver that builds its clients with build, which must dial through [tracked].
+func (k kind[C]) building(build func(*sockets.Set) (C, *hook, error)) deps.Driver[C] {
+	d := &driver[C]{kind: k}
+	driver := d.watching()
+	driver.Close, driver.Placeholder = d.close, k.placeholder
+	driver.New = func() (C, error) {
+		open := new(sockets.Set)
+		client, hook, err := build(open)
 		if err != nil {
-			return nil, err
+			return client, deps.Misconfigured(fmt.Errorf("redis: %w", err))
 		}
-		named := config
-		if host, _, err := net.SplitHostPort(addr); err == nil && config.ServerName == "" {
-			named = config.Clone()
-			named.ServerName = host
-		}
-		conn := tls.Client(socket, named)
-		if err := conn.HandshakeContext(ctx); err != nil {
-			socket.Close()
-			return nil, err
-		}
-		return conn, nil
+		client.AddHook(hook)
+		d.states.Add(client, &state{hook: hook, open: open})
+		return client, nil
+	}
+	return driver
+}
+
+func (d *driver[C]) watching() deps.Driver[C] {
+	return deps.Driver[C]{
+		Check: func(ctx context.Context, client C) error { return d.stateOf(client).hook.checker.Check(ctx) },
+		Watch: d.watch, Guard: d.guard, Benign: benign,
+		// By default go-redis ends a read only at its own ReadTimeout, and never on cancellation.
+		IgnoresContext: true,
 	}
 }
+
+// stateOf also serves a client that was built elsewhere, such as by a decorator.
+func (d *driver[C]) stateOf(client C) *state {
+	d.adding.Lock()
+	defer d.adding.Unlock()
+	s := d.states.Get(client)
+	if s == nil {
+		s = &state{hook: &hook{checker: d.newChecker(client)}}
+		d.states.Add(client, s)
+	}
+	return s
+}
+
+func (d *driver[C]) watch(client C, calls *deps.Calls) (seesReplies bool) {
+	s := d.stateOf(client)
+	if earlier := s.hook.calls.Swap(calls); s.open == nil && earlier == nil {
+		client.AddHook(s.hook)
+	}
+	return true
+}
+
+func (d *driver[C]) guard(client C, calls *deps.Calls) error {
+	s := d.stateOf(client)
+	d.watch(client, calls)
+	s.hook.guarded.Store(true)
+	if s.open != nil {
+		// A handle stops waiting at its caller's deadline, and a guarded client has no other way to.
+		d.honourDeadlines(client)
+	}
+	if d.guardMore != nil {
+		d.guardMore(client, s.hook)
+	}
+	return nil
+}
+
+// close has nothing to flush, since go-redis buffers no writes.
+func (d *driver[C]) close(ctx context.Context, client C) error {
+	if s := d.states.Remove(client); s != nil {
+		s.hook.checker.Close()
+		if s.open != nil {
+			// A failover client's Close waits for a lookup, which only closing its socket ends.
+			ctx, cancel := context.WithTimeout(ctx, min(driverkit.Remaining(ctx)/2, lookupGrace))
+			defer cancel()
+			defer context.AfterFunc(ctx, s.open.Close)()
+			defer s.open.Close()
+		}
+	}
+	err := client.Close()
+	if errors.Is(err, redis.ErrClosed) || errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return diagnose.Name("redis", err)
+}
+
+// lookupGrace is how long a close waits for go-redis before it closes the sockets itself.
+const lookupGrace = 500 * time.Millisecond

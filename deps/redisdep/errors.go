@@ -1,28 +1,82 @@
 package redisdep
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// sickReplies begin the replies that are about the server's state, whatever the command.
-var sickReplies = []string{
-	"BUSY ", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY",
-	"TRYAGAIN", "MOVED ", "ASK ", "max number of clients",
+var (
+	// sickReplies begin the replies of a server that can serve nothing. A redirection that reaches
+	// the caller is among them: the client is not a cluster's.
+	sickReplies = []string{"BUSY ", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MOVED ", "ASK ", "max number of clients"}
+	// putOffReplies begin the replies after which go-redis retries. The command has not run.
+	putOffReplies = []string{"CLUSTERDOWN", "LOADING", "MASTERDOWN", "NOREPLICAS", "READONLY", "TRYAGAIN", "max number of clients"}
+	// writeRefusals begin the replies of a server that still serves reads, with what to do.
+	writeRefusals = map[string]string{
+		"READONLY":   "it is a replica: point the address at the master",
+		"OOM":        "free memory, raise maxmemory, or set a maxmemory-policy",
+		"MISCONF":    "it cannot save: check its disk",
+		"NOREPLICAS": "bring its replicas back, or lower min-replicas-to-write",
+	}
+)
+
+// benign is true of all but the faults: of redis.Nil and WRONGTYPE, and of the application's own errors.
+func benign(err error) bool { return !isFault(err) }
+
+// isFault reports whether err is the transport's, a timeout, or from a server that cannot serve.
+func isFault(err error) bool {
+	if isReply(err) {
+		return hasPrefix(err, sickReplies) || remedy(err) != ""
+	}
+	return isTransport(err) || isLookupFailure(err) || remedy(err) != "" ||
+		diagnose.IsAny(err, context.DeadlineExceeded, redis.ErrPoolTimeout, redis.ErrPoolExhausted, redis.ErrClosed)
 }
 
-// benign reports whether err is a healthy server's answer, such as redis.Nil or WRONGTYPE.
-func benign(err error) bool {
-	return isReply(err) && remedy(err) == "" &&
-		!slices.ContainsFunc(sickReplies, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
+// isTransport reports whether a connection has failed or timed out.
+func isTransport(err error) bool {
+	_, ok := errs.As[*net.OpError](err)
+	return ok || diagnose.IsAny(err, io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded)
 }
+
+func isPutOff(err error) bool { return hasPrefix(err, putOffReplies) }
+
+// isRefusedLogin reports whether the server itself has turned a new connection away.
+func isRefusedLogin(err error) bool {
+	return isReply(err) && (remedy(err) != "" || redis.HasErrorPrefix(err, string(errFull)))
+}
+
+// refusalWarning returns a Warning if err is a refusal of writes, and otherwise nil.
+func refusalWarning(err error) error {
+	for prefix, fix := range writeRefusals {
+		if redis.HasErrorPrefix(err, prefix) {
+			return deps.Warn(fmt.Errorf("redis refuses writes: %w (%s)", err, fix))
+		}
+	}
+	return nil
+}
+
+func hasPrefix(err error, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
+}
+
+// reply is a server's answer, in our words.
+type reply string
+
+func (r reply) Error() string { return string(r) }
+func (reply) RedisError()     {}
 
 func isReply(err error) bool {
 	_, ok := errs.As[redis.Error](err)
@@ -68,5 +122,15 @@ func remedy(err error) string {
 
 // describe words a check's error.
 func describe(server string, err error, passwords ...string) error {
+	if watch.IsWarning(err) {
+		return diagnose.Name(server, withRemedy(err), passwords...)
+	}
 	return diagnose.Check(server, err, remedy, passwords...)
+}
+
+func withRemedy(err error) error {
+	if fix := remedy(err); fix != "" {
+		return fmt.Errorf("%w (%s)", err, fix)
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package redisdep_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -26,6 +27,21 @@ func ExampleDriver() {
 	).Run()
 }
 
+// Constructors get the bare client, whose calls fail fast while Redis is away.
+func ExampleDriver_guarded() {
+	fx.New(
+		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
+		deps.Optional("cache", redisdep.Driver(os.Getenv("REDIS_URL")), deps.Guarded()),
+		fx.Invoke(func(lc fx.Lifecycle, cache *redis.Client) {
+			lc.Append(fx.StartHook(func(ctx context.Context) {
+				if err := cache.Incr(ctx, "starts").Err(); errors.Is(err, deps.ErrUnavailable) {
+					fmt.Println("starting without the cache")
+				}
+			}))
+		}),
+	).Run()
+}
+
 func ExampleSentinelDriver() {
 	fx.New(
 		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
@@ -41,14 +57,12 @@ func ExampleClusterDriver() {
 	).Run()
 }
 
-// The service keeps its own constructor, and sets the options that Driver would.
+// The service keeps its own constructor, and its own options.
 func ExampleProvided() {
 	fx.New(
 		lifecycle.Module(lifecycle.Config{Addr: ":8080"}),
 		fx.Provide(func(lc fx.Lifecycle) *redis.Client {
-			client := redis.NewClient(&redis.Options{
-				Addr: "cache:6379", ContextTimeoutEnabled: true, MaxRetries: -1, DialerRetries: 1,
-			})
+			client := redis.NewClient(&redis.Options{Addr: "cache:6379"})
 			lc.Append(fx.StopHook(client.Close))
 			return client
 		}),

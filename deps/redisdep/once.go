@@ -2,24 +2,19 @@ package redisdep
 
 import (
 	"context"
-	"errors"
-	"io"
-	"net"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/readyfx/readyfx/internal/errs"
 )
 
-// sendOnce keeps a cluster client from repeating a command whose reply was lost. No option does:
+// sendOnce keeps a cluster client from repeating a write whose reply was lost. No option does:
 // go-redis counts those retries as redirections, which a cluster cannot do without.
 func sendOnce(client *redis.ClusterClient) {
 	client.AddHook(callHook{})
 	client.OnNewNode(func(node *redis.Client) { node.AddHook(nodeHook{}) })
 }
 
-// losses holds, for one call, each command that may have run and the error that it met.
+// losses holds, for one call, each write that may have run and the error that it met.
 type losses struct{ sync.Map }
 
 type lossesKey struct{}
@@ -31,8 +26,7 @@ func (l *losses) of(cmd redis.Cmder) error {
 }
 
 func (l *losses) note(cmd redis.Cmder, err error) {
-	op, ok := errs.As[*net.OpError](err)
-	if ok && op.Op != "dial" || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if isTransport(err) && !isFailedDial(err) && classOf(cmd) != readsOnly {
 		l.Store(cmd, err)
 	}
 }
@@ -61,6 +55,9 @@ func (nodeHook) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (nodeHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
+		if classOf(cmd) == setsUp {
+			return noteLogin(ctx, next(ctx, cmd))
+		}
 		lost, ok := ctx.Value(lossesKey{}).(*losses)
 		if !ok {
 			return next(ctx, cmd)
@@ -68,14 +65,20 @@ func (nodeHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		if err := lost.of(cmd); err != nil {
 			return err
 		}
-		err := next(ctx, cmd)
-		lost.note(cmd, err)
+		try := &attempt{Context: ctx}
+		err := next(try, cmd)
+		if !try.loginFailed.Load() {
+			lost.note(cmd, err)
+		}
 		return err
 	}
 }
 
 func (nodeHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
+		if classOfAll(cmds) == setsUp {
+			return noteLogin(ctx, next(ctx, cmds))
+		}
 		lost, ok := ctx.Value(lossesKey{}).(*losses)
 		if !ok {
 			return next(ctx, cmds)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"strings"
 
 	"github.com/readyfx/readyfx/internal/redact"
@@ -12,36 +11,23 @@ import (
 )
 
 // parse reads address with one of go-redis's parsers, once it is known to name a host.
-func parse[O any](address string, parser func(string) (*O, error), schemes ...string) (*O, url.Values, error) {
+func parse[O any](address string, parser func(string) (*O, error), schemes ...string) (*O, error) {
 	address = serveraddr.Trim(address)
 	parsed, err := serveraddr.ParseURL(address, schemes...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	query := parsed.Query()
 	options, err := parser(address)
 	switch {
 	case err == nil:
-		return options, query, nil
+		return options, nil
 	case query.Has("password") && strings.Contains(err.Error(), "unexpected option"):
 		// What follows an & in the password reads as an option's name.
-		return nil, nil, errors.New("the address has an unknown option: remove it, or percent-encode & in the password")
+		return nil, errors.New("the address has an unknown option: remove it, or percent-encode & in the password")
 	}
 	password, _ := parsed.User.Password()
-	return nil, nil, redact.Error(fmt.Errorf("correct the address: %w", err), password, query.Get("password"))
-}
-
-// setDefaults sets the options that every kind of client has, unless the URL did.
-func setDefaults(query url.Values, contextTimeouts *bool, maxRetries, dialerRetries *int) {
-	if !query.Has("context_timeout_enabled") {
-		*contextTimeouts = true
-	}
-	if *maxRetries == 0 {
-		*maxRetries = -1
-	}
-	if *dialerRetries == 0 {
-		*dialerRetries = 1 // counts attempts
-	}
+	return nil, redact.Error(fmt.Errorf("correct the address: %w", err), password, query.Get("password"))
 }
 
 // requireHosts refuses a list that go-redis would complete with localhost.

@@ -4,13 +4,14 @@
 //	deps.Critical("cache", 10*time.Second, redisdep.Driver(os.Getenv("REDIS_URL")))
 //
 // [Driver], [SentinelDriver] and [ClusterDriver] build and close the client. [Provided] and
-// [ProvidedCluster] watch one that the graph builds. The check does not queue behind a full pool.
-// [redis.Nil] and other replies about one command do not count against the circuit.
+// [ProvidedCluster] watch one that the graph builds. All take [deps.Guarded].
+//
+// A hook on the client reports its calls, so the status follows them as well as the checks.
+// [redis.Nil] and other replies about one command do not count against the circuit, and a server
+// that refuses writes is a Warning.
 package redisdep
 
 import (
-	"context"
-
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps"
@@ -21,34 +22,32 @@ import (
 
 // Driver returns a driver for the server at url: redis://, rediss:// or unix://, as
 // [redis.ParseURL] reads it, except that a missing host is an error. The client is built without
-// I/O, so a critical declaration provides the bare *redis.Client.
+// I/O, so a critical declaration provides the bare *redis.Client. opts run last.
 //
-// Three defaults differ from go-redis's: calls honour their context's deadline, a failed dial is
-// not repeated, and neither is a command, since one whose reply was lost would run twice. The
-// URL's max_retries and dialer_retries override them, and opts, which run last, override anything.
+// The client has go-redis's defaults, but for one: a write whose reply was lost is not sent again,
+// since it would run twice. Reads, and commands that cannot have run, are retried as usual. Setting
+// MaxRetries, or max_retries in the URL, brings go-redis's own retries back. Under [deps.Guarded],
+// ContextTimeoutEnabled is set too.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client] {
-	return newDriver(checkClient, func(open *sockets.Set) (*redis.Client, checker, error) {
-		options, query, err := parse(url, redis.ParseURL, "redis", "rediss", "unix")
+	return singleClients.building(func(open *sockets.Set) (*redis.Client, *hook, error) {
+		options, err := parse(url, redis.ParseURL, "redis", "rediss", "unix")
 		if err != nil {
 			return nil, nil, err
 		}
-		setDefaults(query, &options.ContextTimeoutEnabled, &options.MaxRetries, &options.DialerRetries)
 		driverkit.Apply(options, opts)
 		if options.Addr == "" {
 			return nil, nil, serveraddr.ErrEmpty
 		}
 		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
-		client := redis.NewClient(options)
-		return client, func(ctx context.Context) error { return checkServer(ctx, client) }, nil
+		client, retries := withSafeRetries(&options.MaxRetries, func() *redis.Client { return redis.NewClient(options) })
+		return client, &hook{checker: newClientChecker(client), retries: retries}, nil
 	})
 }
 
 // Provided returns a source for a *redis.Client that the graph builds and closes. It is checked as
 // [Driver]'s is or, if it comes from [redis.NewFailoverClient], as [SentinelDriver]'s is. Its
-// options stay its own: set ContextTimeoutEnabled, or calls outlast their deadlines, and MaxRetries
-// to -1, or a write may run twice. It is safe for concurrent use.
-func Provided() deps.Source[*redis.Client] {
-	return deps.Provided(deps.Driver[*redis.Client]{Check: checkClient, Benign: benign})
-}
+// options stay its own, so with go-redis's default MaxRetries a write may run twice. It is safe for
+// concurrent use.
+func Provided() deps.Source[*redis.Client] { return singleClients.provided() }

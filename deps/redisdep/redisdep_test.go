@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"testing"
 
@@ -65,14 +66,17 @@ func (reply) RedisError()     {}
 
 func TestBenign(t *testing.T) {
 	benign := redisdep.Driver("").Benign
-	for _, err := range []error{redis.Nil, redis.TxFailedErr, reply("ERR syntax error"), fmt.Errorf("loading the cart: %w", redis.Nil)} {
+	for _, err := range []error{
+		redis.Nil, redis.TxFailedErr, reply("ERR syntax error"), fmt.Errorf("loading the cart: %w", redis.Nil),
+		errors.New("the cart is empty"), reply("MISCONF cannot save"), reply("READONLY replica"), reply("OOM command not allowed"),
+	} {
 		if !benign(err) {
 			t.Errorf("%v is not benign", err)
 		}
 	}
 	for _, err := range []error{
-		io.EOF, context.DeadlineExceeded, redis.ErrClosed, redis.ErrPoolTimeout, errors.New("other"),
-		reply("LOADING the dataset"), reply("NOAUTH required"), reply("BUSY with a script"), reply("MISCONF cannot save"),
+		io.EOF, context.DeadlineExceeded, redis.ErrClosed, redis.ErrPoolTimeout, &net.OpError{Op: "dial", Err: errors.New("refused")},
+		reply("LOADING the dataset"), reply("NOAUTH required"), reply("BUSY with a script"),
 		reply("CLUSTERDOWN no quorum"), reply("ERR max number of clients reached"),
 	} {
 		if benign(err) {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
@@ -29,22 +29,19 @@ const failoverAddr = "FailoverClient"
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func SentinelDriver(url string, opts ...func(*redis.FailoverOptions)) deps.Driver[*redis.Client] {
-	return newDriver(checkClient, func(open *sockets.Set) (*redis.Client, checker, error) {
-		options, query, err := parse(url, redis.ParseFailoverURL, "redis", "rediss")
+	return singleClients.building(func(open *sockets.Set) (*redis.Client, *hook, error) {
+		options, err := parse(url, redis.ParseFailoverURL, "redis", "rediss")
 		if err != nil {
 			return nil, nil, err
 		}
-		setDefaults(query, &options.ContextTimeoutEnabled, &options.MaxRetries, &options.DialerRetries)
 		driverkit.Apply(options, opts)
 		if err := validateFailover(options); err != nil {
 			return nil, nil, err
 		}
 		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
-		client := redis.NewFailoverClient(options)
 		name := fmt.Sprintf("redis %q behind the sentinels at %s", options.MasterName, strings.Join(options.SentinelAddrs, ", "))
-		return client, func(ctx context.Context) error {
-			return describe(name, reachMaster(ctx, client), options.Password, options.SentinelPassword)
-		}, nil
+		client, retries := withSafeRetries(&options.MaxRetries, func() *redis.Client { return redis.NewFailoverClient(options) })
+		return client, &hook{checker: newMasterChecker(client, name, options.SentinelPassword), retries: retries}, nil
 	})
 }
 
@@ -59,30 +56,28 @@ func validateFailover(options *redis.FailoverOptions) error {
 	return requireHosts(options.SentinelAddrs)
 }
 
-// reachMaster always opens a connection, because only a dial makes go-redis ask a sentinel. That is
+// masterChecker logs in at each check, because only a dial makes go-redis ask a sentinel. That is
 // how it learns of a silent sentinel, and of a failover whose announcement it missed.
-func reachMaster(ctx context.Context, client *redis.Client) error {
-	ctx, stop := driverkit.ForCheck(ctx)
-	defer stop()
-	lookup, cancel := driverkit.Share(ctx, 0.8)
-	defer cancel()
-	// A silent sentinel is asked twice, and then waited for once more beside the others.
-	step := driverkit.Remaining(lookup) / 4
-	options := client.Options()
-	err := askApart(lookup, options, func(ctx context.Context, network, addr string) (net.Conn, error) {
-		return options.Dialer(stepped{ctx, step}, network, addr)
-	}, ping)
-	return reachOr(ctx, client, ping, func() error { return err })
+type masterChecker struct{ *poolcheck.Checker }
+
+func newMasterChecker(client *redis.Client, name, sentinelPassword string) checker {
+	// Lookups take turns, since one that waits for go-redis's lock cannot be cancelled.
+	turn := make(chan struct{}, 1)
+	dial := func(ctx context.Context, network, addr string) (net.Conn, error) {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+			return client.Options().Dialer(ctx, network, addr)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return masterChecker{newPoolChecker(client, dial, ping, func(err error) error {
+		return describe(name, err, client.Options().Password, sentinelPassword)
+	})}
 }
 
-// stepped is a context that gives each read a deadline of its own, and outlives it. go-redis gives
-// up on a silent sentinel only if the read times out before the context ends, so with a plain
-// deadline it would ask the same one for ever.
-type stepped struct {
-	context.Context
-	step time.Duration
-}
-
-func (s stepped) Deadline() (time.Time, bool) {
-	return time.Now().Add(min(s.step, driverkit.Remaining(s.Context))), true
+func (m masterChecker) Check(ctx context.Context) error {
+	m.LoginFailed()
+	return m.Checker.Check(ctx)
 }

@@ -23,9 +23,9 @@ func (r routes) cluster() deps.Driver[*redis.ClusterClient] {
 func TestClusterDriver(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) conformance.Rig[*redis.ClusterClient] {
+	conformance.Run(t, func(t *testing.T) conformance.Setup[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
-		r := newRig[*redis.ClusterClient](t, nodes.proxies, nodes.servers...)
+		r := newSetup[*redis.ClusterClient](t, nodes.proxies, nodes.servers...)
 		r.Source = nodes.cluster()
 		r.Misconfigured = map[string]conformance.Misconfiguration[*redis.ClusterClient]{
 			"empty":          {Driver: redisdep.ClusterDriver(""), Says: "empty"},
@@ -39,14 +39,14 @@ func TestClusterDriver(t *testing.T) {
 func TestProvidedCluster(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) conformance.Rig[*redis.ClusterClient] {
+	conformance.Run(t, func(t *testing.T) conformance.Setup[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
-		r := newRig[*redis.ClusterClient](t, nodes.proxies, nodes.servers...)
+		r := newSetup[*redis.ClusterClient](t, nodes.proxies, nodes.servers...)
 		r.Source = redisdep.ProvidedCluster()
 		provide(&r, func(password string) *redis.ClusterClient {
 			return redis.NewClusterClient(&redis.ClusterOptions{
 				Addrs: []string{nodes.servers[0].Addr()}, Username: servers.User, Password: password,
-				Dialer: nodes.dial, PoolSize: poolSize, ContextTimeoutEnabled: true,
+				Dialer: nodes.dial, PoolSize: poolSize,
 			})
 		})
 		return r

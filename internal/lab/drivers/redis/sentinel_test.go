@@ -36,9 +36,9 @@ func watchedMaster(t *testing.T) (master, sentinel *servers.RedisServer, through
 func TestSentinelDriver(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
+	conformance.Run(t, func(t *testing.T) setup {
 		master, sentinel, through := watchedMaster(t)
-		r := newRig[*redis.Client](t, through.proxies, master)
+		r := newSetup[*redis.Client](t, through.proxies, master)
 		r.Source = through.sentinel(sentinel)
 		const name = servers.RedisMasterName
 		r.Misconfigured = map[string]faulty{
@@ -58,15 +58,15 @@ func TestSentinelDriver(t *testing.T) {
 func TestProvidedSentinel(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
+	conformance.Run(t, func(t *testing.T) setup {
 		master, sentinel, through := watchedMaster(t)
-		r := newRig[*redis.Client](t, through.proxies, master)
+		r := newSetup[*redis.Client](t, through.proxies, master)
 		r.Source, r.ServerName = redisdep.Provided(), "redis behind sentinels"
 		provide(&r, func(password string) *redis.Client {
 			return redis.NewFailoverClient(&redis.FailoverOptions{
 				MasterName: servers.RedisMasterName, SentinelAddrs: []string{sentinel.Addr()},
 				SentinelUsername: servers.User, SentinelPassword: servers.Password, Username: servers.User, Password: password,
-				Dialer: through.dial, PoolSize: poolSize, ContextTimeoutEnabled: true,
+				Dialer: through.dial, PoolSize: poolSize,
 			})
 		})
 		return r

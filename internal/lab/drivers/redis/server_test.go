@@ -1,8 +1,8 @@
 package redis_test
 
 import (
-	"context"
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -32,7 +32,7 @@ func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
 	}
 	holdFive()
 	proxy.FailOver()
-	conformance.Must(t, driver.Check(conformance.Within(t, 3*time.Second), client))
+	conformance.Must(t, driver.Check(conformance.Within(t, 4*time.Second), client))
 	holdFive()
 }
 
@@ -40,34 +40,10 @@ func TestRestartCostsNoCall(t *testing.T) {
 	t.Parallel()
 	store := servers.Redis(t)
 	client := conformance.Open(t, redisAt(store.Addr()))
+	conformance.Must(t, setKey(conformance.Within(t, conformance.Patience), client))
 	store.Stop()
 	store.Start()
 	conformance.Must(t, setKey(conformance.Within(t, conformance.Patience), client))
-}
-
-func TestRecoverFreesABlockedSubscriber(t *testing.T) {
-	t.Parallel()
-	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
-	driver := redisAt(proxy.Addr())
-	client := conformance.Open(t, driver)
-	subscription := client.Subscribe(t.Context(), "news")
-	defer subscription.Close()
-	_, err := subscription.Receive(conformance.Within(t, conformance.Patience))
-	conformance.Must(t, err)
-	freed := make(chan error, 1)
-	go func() {
-		_, err := subscription.ReceiveMessage(context.Background())
-		freed <- err
-	}()
-
-	proxy.Freeze()
-	if err := driver.Check(conformance.Within(t, conformance.Attempt), client); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("frozen check: %v", err)
-	}
-	proxy.FailOver()
-	proxy.Restore()
-	conformance.Must(t, driver.Recover(conformance.Within(t, conformance.Attempt), client))
-	conformance.Eventually(t, "the subscriber to return", func() bool { return len(freed) == 1 })
 }
 
 func TestNeverRepeatsAWrite(t *testing.T) {
@@ -75,18 +51,71 @@ func TestNeverRepeatsAWrite(t *testing.T) {
 	store := servers.Redis(t)
 	proxy := conformance.Proxy(t, store.Addr())
 	client := conformance.Open(t, redisAt(proxy.Addr()))
+	ctx := conformance.Within(t, conformance.Patience)
+	proxy.CutNextReply() // This is the login's, so the write has not been sent, and is retried.
+	conformance.Must(t, client.Incr(ctx, "orders").Err())
 	proxy.CutNextReply()
-	conformance.WantError(t, client.Incr(conformance.Within(t, conformance.Patience), "orders").Err())
-	wantValue(t, client, "orders", "1")
+	conformance.WantError(t, client.Incr(ctx, "orders").Err())
+	wantValue(t, client, "orders", "2")
+	proxy.CutNextReply()
+	wantValue(t, client, "orders", "2")
+
+	for i, pipeline := range []redis.Pipeliner{client.Pipeline(), client.TxPipeline()} {
+		exec := func(cut bool, queue func()) error {
+			if queue(); cut {
+				proxy.CutNextReply()
+			}
+			_, err := pipeline.Exec(ctx)
+			return err
+		}
+		get := func() { pipeline.Get(ctx, "orders") }
+		conformance.Must(t, exec(false, get))
+		conformance.WantError(t, exec(true, func() { get(); pipeline.Incr(ctx, "orders") }))
+		wantValue(t, client, "orders", strconv.Itoa(3+i))
+	}
+	proxy.CutNextReply()
+	cmds, err := client.Pipelined(ctx, func(p redis.Pipeliner) error {
+		return errors.Join(p.Get(ctx, "orders").Err(), p.TTL(ctx, "orders").Err())
+	})
+	conformance.Must(t, errors.Join(err, cmds[0].Err(), cmds[1].Err()))
 }
 
-func TestCallsKeepTheirDeadline(t *testing.T) {
+func TestChecksCostThePoolNothing(t *testing.T) {
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
-	client := conformance.Open(t, redisdep.Driver(servers.URL("redis", proxy.Addr())+"?read_timeout=1h\r\n"))
+	driver := redisdep.Driver(servers.URL("redis", proxy.Addr()), func(o *redis.Options) { o.ConnMaxIdleTime = 2 * time.Second })
+	client := conformance.Open(t, driver)
+	connection := func() int64 {
+		id, err := client.ClientID(conformance.Within(t, conformance.Patience)).Result()
+		conformance.Must(t, err)
+		return id
+	}
+	first := connection()
 	proxy.Freeze()
+	conformance.WantError(t, driver.Check(conformance.Within(t, 200*time.Millisecond), client))
+	proxy.Restore()
+	conformance.Eventually(t, "the connection to come back", func() bool { return client.PoolStats().IdleConns == 1 })
+	if connection() != first {
+		t.Error("a check that timed out destroyed a good connection")
+	}
+	for range 15 {
+		conformance.Must(t, driver.Check(conformance.Within(t, conformance.Patience), client))
+		time.Sleep(200 * time.Millisecond)
+	}
+	if connection() == first {
+		t.Error("the checks kept a connection from expiring")
+	}
+}
+
+func TestAHandleStopsWaitingAtItsCallersDeadline(t *testing.T) {
+	t.Parallel()
+	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
+	handle, _ := conformance.Watch(t, redisdep.Driver(servers.URL("redis", proxy.Addr())+"?read_timeout=1h\r\n"))
+	awaitWrites(t, handle)
+	proxy.Freeze()
+	defer proxy.Restore()
 	returned := make(chan error, 1)
-	go func() { returned <- setKey(conformance.Within(t, conformance.Attempt), client) }()
+	go func() { returned <- handle.Do(conformance.Within(t, conformance.Attempt), setKey) }()
 	conformance.Eventually(t, "the call to give up", func() bool { return len(returned) == 1 })
 	conformance.WantError(t, <-returned)
 }
@@ -109,43 +138,15 @@ func TestASubscribersDialKeepsItsTimeout(t *testing.T) {
 	conformance.WantError(t, <-returned)
 }
 
-func TestRecoverLeavesSlowWorkAlone(t *testing.T) {
-	t.Parallel()
-	store := servers.Redis(t)
-	driver := redisdep.Driver(servers.URL("redis", store.Addr()), func(o *redis.Options) { o.PoolSize = poolSize })
-	client := conformance.Open(t, driver)
-	finish := saturate(t, client, []*servers.RedisServer{store})
-	conformance.Must(t, driver.Check(conformance.Within(t, conformance.Patience), client))
-	conformance.Must(t, driver.Recover(conformance.Within(t, conformance.Patience), client))
-	conformance.Must(t, finish())
-}
-
 // With go-redis's own defaults, a client ignores its context's deadline.
 func TestAProvidedClientWithNoOptionsSurvivesFaults(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	handle, _ := conformance.Watch(t, redisdep.Provided(), graphOf(func() *redis.Client {
-		return redis.NewClient(&redis.Options{Addr: proxy.Addr(), Username: servers.User, Password: servers.Password})
+		return plainAt(proxy.Addr())
 	}))
 	surviveFaults(t, proxy, handle)
-}
-
-func TestRepliesOfASickServerAreNotBenign(t *testing.T) {
-	t.Parallel()
-	master := servers.Redis(t)
-	for reply, settings := range map[string][]string{
-		"OOM":        {"maxmemory 1"},
-		"READONLY":   {"replicaof 127.0.0.1 " + master.Port()},
-		"NOREPLICAS": {"min-replicas-to-write 1"},
-	} {
-		driver := redisAt(servers.Redis(t, settings...).Addr())
-		err := setKey(conformance.Within(t, conformance.Patience), conformance.Open(t, driver))
-		conformance.WantError(t, err, reply)
-		if driver.Benign(err) {
-			t.Errorf("%v is benign", err)
-		}
-	}
 }
 
 func TestAUserWhoMayNotPingIsUp(t *testing.T) {
@@ -156,32 +157,12 @@ func TestAUserWhoMayNotPingIsUp(t *testing.T) {
 	conformance.WantError(t, client.Ping(t.Context()).Err(), "NOPERM")
 }
 
-func TestAServerAtItsLimitIsUpForAServiceThatHasConnections(t *testing.T) {
-	t.Parallel()
-	store := servers.Redis(t)
-	driver := redisdep.Driver(servers.URL("redis", store.Addr()), func(o *redis.Options) { o.PoolSize = poolSize })
-	client, admin := conformance.Open(t, driver), conformance.Open(t, redisAt(store.Addr()))
-	finish := saturate(t, client, []*servers.RedisServer{store})
-	limit := func(clients string) {
-		conformance.Must(t, admin.ConfigSet(conformance.Within(t, conformance.Patience), "maxclients", clients).Err())
-	}
-	limit("1")
-	conformance.Must(t, driver.Check(conformance.Within(t, conformance.Patience), client))
-
-	latecomer, err := driver.New()
-	conformance.Must(t, err)
-	conformance.WantError(t, driver.Check(conformance.Within(t, conformance.Patience), latecomer), "max number of clients", store.Addr())
-	conformance.Must(t, driver.Close(conformance.Within(t, conformance.Patience), latecomer))
-	limit("100")
-	conformance.Must(t, finish())
-}
-
 func TestChecksAClientThatWasBuiltElsewhere(t *testing.T) {
 	t.Parallel()
 	addr := servers.Redis(t).Addr()
 	driver := redisAt(addr)
 	driver.New = func() (*redis.Client, error) {
-		return redis.NewClient(&redis.Options{Addr: addr, Username: servers.User, Password: servers.Password}), nil
+		return plainAt(addr), nil
 	}
 	conformance.Must(t, setKey(t.Context(), conformance.Open(t, driver)))
 }

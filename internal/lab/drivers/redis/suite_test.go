@@ -20,7 +20,7 @@ import (
 )
 
 type (
-	rig     = conformance.Rig[*redis.Client]
+	setup   = conformance.Setup[*redis.Client]
 	faulty  = conformance.Misconfiguration[*redis.Client]
 	proxies = []*faultproxy.Proxy
 )
@@ -29,13 +29,17 @@ func redisAt(addr string) deps.Driver[*redis.Client] {
 	return redisdep.Driver(servers.URL("redis", addr))
 }
 
+func plainAt(addr string) *redis.Client {
+	return redis.NewClient(&redis.Options{Addr: addr, Username: servers.User, Password: servers.Password})
+}
+
 func TestDriver(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
+	conformance.Run(t, func(t *testing.T) setup {
 		store := servers.Redis(t)
 		proxy := conformance.Proxy(t, store.Addr())
 		url := servers.URL("redis", proxy.Addr())
-		r := newRig[*redis.Client](t, proxies{proxy}, store)
+		r := newSetup[*redis.Client](t, proxies{proxy}, store)
 		r.Source = redisdep.Driver(fmt.Sprint(url, "?pool_size=", poolSize))
 		r.Misconfigured = map[string]faulty{
 			"empty":          {Driver: redisdep.Driver(""), Says: "empty"},
@@ -50,15 +54,14 @@ func TestDriver(t *testing.T) {
 
 func TestProvided(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T) rig {
+	conformance.Run(t, func(t *testing.T) setup {
 		store := servers.Redis(t)
 		proxy := conformance.Proxy(t, store.Addr())
-		r := newRig[*redis.Client](t, proxies{proxy}, store)
+		r := newSetup[*redis.Client](t, proxies{proxy}, store)
 		r.Source = redisdep.Provided()
 		provide(&r, func(password string) *redis.Client {
 			return redis.NewClient(&redis.Options{
 				Addr: proxy.Addr(), Username: servers.User, Password: password, PoolSize: poolSize,
-				ContextTimeoutEnabled: true,
 			})
 		})
 		return r

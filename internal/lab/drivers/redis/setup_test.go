@@ -109,9 +109,9 @@ func (r routes) dial(ctx context.Context, network, addr string) (net.Conn, error
 	return nil, fmt.Errorf("%s is not one of the test's servers", addr)
 }
 
-// newRig returns what the kinds of client have in common. masters hold the data.
-func newRig[C redis.Cmdable](t *testing.T, proxies []*faultproxy.Proxy, masters ...*servers.RedisServer) conformance.Rig[C] {
-	return conformance.Rig[C]{
+// newSetup returns what the kinds of client have in common. masters hold the data.
+func newSetup[C redis.Cmdable](t *testing.T, proxies []*faultproxy.Proxy, masters ...*servers.RedisServer) conformance.Setup[C] {
+	return conformance.Setup[C]{
 		Proxies: proxies,
 		Call:    setKey[C],
 		Restart: func(meanwhile func()) {
@@ -164,8 +164,8 @@ func graphOf[C io.Closer](build func() C) fx.Option {
 	})
 }
 
-// provide has the graph build the rig's client, and one with a wrong password.
-func provide[C io.Closer](r *conformance.Rig[C], build func(password string) C) {
+// provide has the graph build the setup's client, and one with a wrong password.
+func provide[C io.Closer](r *conformance.Setup[C], build func(password string) C) {
 	r.Graph = graphOf(func() C { return build(servers.Password) })
 	r.Misconfigured = map[string]conformance.Misconfiguration[C]{
 		"wrong password": {Graph: graphOf(func() C { return build("hunter2") }), Says: "check the credentials"},

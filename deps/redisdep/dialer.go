@@ -1,0 +1,60 @@
+package redisdep
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/readyfx/readyfx/deps/internal/sockets"
+)
+
+// defaultDialTimeout is go-redis's, which it applies only to a dialer that it built itself.
+const defaultDialTimeout = 5 * time.Second
+
+type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// tracked returns dial, or go-redis's own dialer if that is nil, with its sockets recorded in open.
+func tracked(open *sockets.Set, dial dialer, config *tls.Config, timeout time.Duration) dialer {
+	if dial == nil {
+		// The pool puts a timeout on a dial's context, but a subscriber's dial has only this one.
+		dial = defaultDialer(config, cmp.Or(timeout, defaultDialTimeout))
+	}
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		return open.Track(dial(ctx, network, addr))
+	}
+}
+
+// defaultDialer is go-redis's own, except that it makes the TLS handshake itself, because in
+// older versions that handshake ignores its context.
+func defaultDialer(config *tls.Config, timeout time.Duration) dialer {
+	dial := redis.NewDialer(&redis.Options{DialTimeout: timeout})
+	if config == nil {
+		return dial
+	}
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
+		socket, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		named := config
+		if host, _, err := net.SplitHostPort(addr); err == nil && config.ServerName == "" {
+			named = config.Clone()
+			named.ServerName = host
+		}
+		conn := tls.Client(socket, named)
+		if err := conn.HandshakeContext(ctx); err != nil {
+			socket.Close()
+			return nil, err
+		}
+		return conn, nil
+	}
+}
