@@ -217,7 +217,7 @@ func TestTwinsOfACluster(t *testing.T) {
 	cluster.Only = fewerForms
 	cluster.Plain = func(r *conformance.Route) (*redis.ClusterClient, error) {
 		return redis.NewClusterClient(&redis.ClusterOptions{
-			Addrs: r.Servers[:1], Username: servers.User, Password: servers.Password, Dialer: r.Dial,
+			Addrs: []string{r.Servers[0]}, Username: servers.User, Password: servers.Password, Dialer: r.Dial,
 		}), nil
 	}
 	cluster.Driver = func(r *conformance.Route) deps.Driver[*redis.ClusterClient] {
