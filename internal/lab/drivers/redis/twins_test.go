@@ -36,7 +36,7 @@ func library[C redis.UniversalClient](only ...string) conformance.Library[C] {
 	return conformance.Library[C]{
 		Close:  func(_ context.Context, client C) error { return client.Close() },
 		Guards: true, GuardsProvided: true,
-		Call: write[C],
+		Call: write[C], Every: 800 * time.Millisecond,
 		Slow: func(ctx context.Context, client C, r conformance.Request) error {
 			return client.BLPop(ctx, 3*time.Second, r.ID+":jobs").Err()
 		},
