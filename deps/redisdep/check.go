@@ -3,12 +3,15 @@ package redisdep
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
+	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // A checker checks one client. Its methods are those of [poolcheck.Checker].
@@ -29,17 +32,28 @@ func ping(ctx context.Context, client redis.Cmdable) error {
 
 // newClientChecker checks a client of one server or of sentinels, by what its options reveal.
 func newClientChecker(client *redis.Client) checker {
-	options := client.Options()
-	if options.Addr == failoverAddr {
+	if client.Options().Addr == failoverAddr {
 		return newMasterChecker(client, "redis behind sentinels", "")
 	}
-	return newPoolChecker(client, options.Dialer, ping, func(err error) error {
+	return newServerChecker(client, client.Options().Dialer)
+}
+
+func newServerChecker(client *redis.Client, dial dialer) checker {
+	options := client.Options()
+	return newPoolChecker(client, dial, ping, func(err error) error {
 		return describe("redis at "+options.Addr, err, options.Password)
 	})
 }
 
-func newPoolChecker(client *redis.Client, dial dialer, ask question, describe func(error) error) *poolcheck.Checker {
-	return poolcheck.New(poolcheck.Pool{
+// poolChecker checks the pool of one server.
+type poolChecker struct {
+	*poolcheck.Checker
+	client     *redis.Client
+	lastFailed atomic.Bool
+}
+
+func newPoolChecker(client *redis.Client, dial dialer, ask question, describe func(error) error) *poolChecker {
+	return &poolChecker{client: client, Checker: poolcheck.New(poolcheck.Pool{
 		Stats:  func() poolcheck.Stats { return statsOf(client) },
 		Borrow: func(ctx context.Context) (poolcheck.Conn, error) { return borrow(ctx, client, ask) },
 		Dial: func(ctx context.Context) (poolcheck.Conn, error) {
@@ -50,7 +64,30 @@ func newPoolChecker(client *redis.Client, dial dialer, ask question, describe fu
 		Describe:     describe,
 		LimitSetting: "PoolSize",
 		Release:      "close every redis.Conn",
-	})
+	})}
+}
+
+func (p *poolChecker) Check(ctx context.Context) error {
+	err := p.Checker.Check(ctx)
+	failed := err != nil && !watch.IsWarning(err)
+	if p.lastFailed.Swap(failed) && !failed && p.client.PoolStats().TotalConns == 0 {
+		p.awaitDialing(ctx)
+	}
+	return err
+}
+
+// awaitDialing waits for the pool to dial again after an outage. Until its own retry, once a second,
+// it answers with its last dial error, and that would fail the trial call of an open circuit.
+func (p *poolChecker) awaitDialing(ctx context.Context) {
+	const retryEvery, pollEvery = time.Second, 50 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, min(retryEvery+2*pollEvery, driverkit.Remaining(ctx)*3/4))
+	defer cancel()
+	_ = bounded.Call(ctx, 0, func(ctx context.Context) error { // The check has its answer already.
+		for err := ping(ctx, p.client); ctx.Err() == nil && (isFailedDial(err) || isLookupFailure(err)); err = ping(ctx, p.client) {
+			time.Sleep(pollEvery)
+		}
+		return nil
+	}, nil)
 }
 
 func statsOf(client *redis.Client) poolcheck.Stats {

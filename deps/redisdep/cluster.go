@@ -19,7 +19,7 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func ClusterDriver(url string, opts ...func(*redis.ClusterOptions)) deps.Driver[*redis.ClusterClient] {
-	return clusterClients.building(func(open *sockets.Set) (*redis.ClusterClient, *hook, error) {
+	return clusterClients.building(func(*sockets.Set) (*redis.ClusterClient, *hook, error) {
 		options, err := parse(url, redis.ParseClusterURL, "redis", "rediss")
 		if err != nil {
 			return nil, nil, err
@@ -28,7 +28,6 @@ func ClusterDriver(url string, opts ...func(*redis.ClusterOptions)) deps.Driver[
 		if err := requireHosts(options.Addrs); err != nil {
 			return nil, nil, err
 		}
-		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
 		client := redis.NewClusterClient(options)
 		if options.MaxRetries <= 0 {
 			sendOnce(client)

@@ -13,7 +13,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
-	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
 	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -23,7 +22,7 @@ type clusterChecker struct {
 	client *redis.ClusterClient
 
 	mu       sync.Mutex
-	checkers map[*redis.Client]*poolcheck.Checker
+	checkers map[*redis.Client]*poolChecker
 	closed   bool
 }
 
@@ -68,7 +67,7 @@ func (c *clusterChecker) askMasters(ctx context.Context) error {
 }
 
 // follow returns a checker for each of nodes, and closes those of the nodes that are masters no more.
-func (c *clusterChecker) follow(nodes []*redis.Client) []*poolcheck.Checker {
+func (c *clusterChecker) follow(nodes []*redis.Client) []*poolChecker {
 	ask := question(isServing)
 	if c.client.Options().ClusterSlots != nil {
 		ask = ping // The client shards by itself, over servers that know of no cluster.
@@ -76,8 +75,8 @@ func (c *clusterChecker) follow(nodes []*redis.Client) []*poolcheck.Checker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	earlier := c.checkers
-	c.checkers = make(map[*redis.Client]*poolcheck.Checker, len(nodes))
-	var checkers []*poolcheck.Checker
+	c.checkers = make(map[*redis.Client]*poolChecker, len(nodes))
+	var checkers []*poolChecker
 	for _, node := range nodes {
 		checker := earlier[node]
 		if delete(earlier, node); checker == nil {
@@ -96,7 +95,7 @@ func (c *clusterChecker) follow(nodes []*redis.Client) []*poolcheck.Checker {
 	return checkers
 }
 
-func (c *clusterChecker) LoginFailed() { c.each((*poolcheck.Checker).LoginFailed) }
+func (c *clusterChecker) LoginFailed() { c.each((*poolChecker).LoginFailed) }
 
 // Yield is never called, since it is the nodes' clients that dial.
 func (c *clusterChecker) Yield() {}
@@ -105,10 +104,10 @@ func (c *clusterChecker) Close() {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
-	c.each((*poolcheck.Checker).Close)
+	c.each((*poolChecker).Close)
 }
 
-func (c *clusterChecker) each(do func(*poolcheck.Checker)) {
+func (c *clusterChecker) each(do func(*poolChecker)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, checker := range c.checkers {

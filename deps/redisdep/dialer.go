@@ -17,15 +17,19 @@ const defaultDialTimeout = 5 * time.Second
 
 type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
 
-// tracked returns dial, or go-redis's own dialer if that is nil, with its sockets recorded in open.
-func tracked(open *sockets.Set, dial dialer, config *tls.Config, timeout time.Duration) dialer {
-	if dial == nil {
-		// The pool puts a timeout on a dial's context, but a subscriber's dial has only this one.
-		dial = defaultDialer(config, cmp.Or(timeout, defaultDialTimeout))
-	}
+// tracked returns dial with its sockets recorded in open.
+func tracked(open *sockets.Set, dial dialer) dialer {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		return open.Track(dial(ctx, network, addr))
 	}
+}
+
+// orDefault returns the user's dial, or else one like go-redis's own.
+func orDefault(dial dialer, config *tls.Config, timeout time.Duration) dialer {
+	if dial != nil {
+		return dial
+	}
+	return defaultDialer(config, cmp.Or(timeout, defaultDialTimeout))
 }
 
 // defaultDialer is go-redis's own, except that it makes the TLS handshake itself, because in

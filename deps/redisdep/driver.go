@@ -63,7 +63,8 @@ func (k kind[C]) provided() deps.Source[C] {
 	return deps.Provided((&driver[C]{kind: k}).watching())
 }
 
-// building returns a driver that builds its clients with build, which must dial through [tracked].
+// building returns a driver that builds its clients with build. The close ends the sockets
+// that build has had [tracked].
 func (k kind[C]) building(build func(*sockets.Set) (C, *hook, error)) deps.Driver[C] {
 	d := &driver[C]{kind: k}
 	driver := d.watching()

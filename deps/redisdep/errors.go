@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -47,6 +48,9 @@ func isFault(err error) bool {
 
 // isTransport reports whether a connection has failed or timed out.
 func isTransport(err error) bool {
+	if _, overHTTP := errs.As[*url.Error](err); overHTTP {
+		return false // It is some other server's, from a function that was given to a handle.
+	}
 	_, ok := errs.As[*net.OpError](err)
 	return ok || diagnose.IsAny(err, io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded)
 }

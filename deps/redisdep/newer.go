@@ -1,13 +1,14 @@
 package redisdep
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// This file reaches, by name, the fields that the oldest supported go-redis does not have.
-// Naming them in code would force a recent version on every service.
+// This file has what differs between versions of go-redis. It reaches newer fields by name,
+// since naming them in code would force a recent version on every service.
 
 // setNewerProbeOptions makes a check's own client log in as the service's does, and keeps it
 // from opening a second pool for pipelines.
@@ -19,6 +20,14 @@ func setNewerProbeOptions(probe, service *redis.Options) {
 	if field := to.FieldByName("PipelinePoolSize"); field.CanInt() {
 		field.SetInt(-1)
 	}
+}
+
+// retriesAfterOwnDialer reports whether go-redis retries a command when its default dialer keeps
+// failing. It stopped in 9.24.
+func retriesAfterOwnDialer() bool {
+	var minor int
+	_, err := fmt.Sscanf(redis.Version(), "9.%d", &minor)
+	return err == nil && minor < 24
 }
 
 // idlePipelineConns counts the idle connections of the pool for pipelines, if there is one.

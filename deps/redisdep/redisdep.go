@@ -31,7 +31,7 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client] {
-	return singleClients.building(func(open *sockets.Set) (*redis.Client, *hook, error) {
+	return singleClients.building(func(*sockets.Set) (*redis.Client, *hook, error) {
 		options, err := parse(url, redis.ParseURL, "redis", "rediss", "unix")
 		if err != nil {
 			return nil, nil, err
@@ -40,9 +40,10 @@ func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client]
 		if options.Addr == "" {
 			return nil, nil, serveraddr.ErrEmpty
 		}
-		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
-		client, retries := withSafeRetries(&options.MaxRetries, func() *redis.Client { return redis.NewClient(options) })
-		return client, &hook{checker: newClientChecker(client), retries: retries}, nil
+		dial := orDefault(options.Dialer, options.TLSConfig, options.DialTimeout)
+		client, retries := withSafeRetries(&options.MaxRetries, options.Dialer != nil || retriesAfterOwnDialer(),
+			func() *redis.Client { return redis.NewClient(options) })
+		return client, &hook{checker: newServerChecker(client, dial), retries: retries}, nil
 	})
 }
 

@@ -20,7 +20,11 @@ const maxRetries = 3
 
 // retries takes the place of go-redis's own, which also repeat a write whose reply was lost, and so
 // run it twice. It repeats all the rest, with the client's backoff.
-type retries struct{ shortest, longest time.Duration }
+type retries struct {
+	shortest, longest time.Duration
+	// afterDials says to try again once the pool has used up its own attempts to dial.
+	afterDials bool
+}
 
 // send makes a call, once if r is nil.
 func (r *retries) send(ctx context.Context, class class, cmds []redis.Cmder, pipelined bool, send sender) error {
@@ -32,7 +36,7 @@ func (r *retries) send(ctx context.Context, class class, cmds []redis.Cmder, pip
 		err := send(try)
 		// A pipeline whose login fails may go on to another connection.
 		unsent := !pipelined && try.loginFailed.Load()
-		if err == nil || retry > maxRetries || !mayRepeat(class, cmds, err, unsent) || watch.IsCheck(ctx) {
+		if err == nil || retry > maxRetries || !r.mayRepeat(class, cmds, err, unsent) || watch.IsCheck(ctx) {
 			return err
 		}
 		select {
@@ -58,13 +62,15 @@ func (r *retries) backoff(retry int) time.Duration {
 }
 
 // mayRepeat reports whether go-redis would retry after err, and no command can then run twice.
-func mayRepeat(class class, cmds []redis.Cmder, err error, unsent bool) bool {
+func (r *retries) mayRepeat(class class, cmds []redis.Cmder, err error, unsent bool) bool {
 	switch {
 	case isReply(err):
 		return isPutOff(err) && !slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool {
 			return cmd.NoRetry() || len(cmds) > 1 && classOf(cmd) != readsOnly && !isPutOff(cmd.Err())
 		})
-	case isFailedDial(err), errors.Is(err, redis.ErrPoolTimeout):
+	case isFailedDial(err):
+		return r.afterDials
+	case errors.Is(err, redis.ErrPoolTimeout):
 		return true
 	case !isTransport(err):
 		return false
@@ -104,11 +110,11 @@ func noteLogin(ctx context.Context, err error) error {
 
 // withSafeRetries builds a client with go-redis's retries off, and returns what replaces them,
 // unless the user has set MaxRetries.
-func withSafeRetries(setting *int, build func() *redis.Client) (*redis.Client, *retries) {
+func withSafeRetries(setting *int, afterDials bool, build func() *redis.Client) (*redis.Client, *retries) {
 	if *setting != 0 {
 		return build(), nil
 	}
 	*setting = -1
 	client := build()
-	return client, &retries{shortest: client.Options().MinRetryBackoff, longest: client.Options().MaxRetryBackoff}
+	return client, &retries{shortest: client.Options().MinRetryBackoff, longest: client.Options().MaxRetryBackoff, afterDials: afterDials}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
-	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
@@ -38,9 +37,9 @@ func SentinelDriver(url string, opts ...func(*redis.FailoverOptions)) deps.Drive
 		if err := validateFailover(options); err != nil {
 			return nil, nil, err
 		}
-		options.Dialer = tracked(open, options.Dialer, options.TLSConfig, options.DialTimeout)
+		options.Dialer = tracked(open, orDefault(options.Dialer, options.TLSConfig, options.DialTimeout))
 		name := fmt.Sprintf("redis %q behind the sentinels at %s", options.MasterName, strings.Join(options.SentinelAddrs, ", "))
-		client, retries := withSafeRetries(&options.MaxRetries, func() *redis.Client { return redis.NewFailoverClient(options) })
+		client, retries := withSafeRetries(&options.MaxRetries, true, func() *redis.Client { return redis.NewFailoverClient(options) })
 		return client, &hook{checker: newMasterChecker(client, name, options.SentinelPassword), retries: retries}, nil
 	})
 }
@@ -58,7 +57,7 @@ func validateFailover(options *redis.FailoverOptions) error {
 
 // masterChecker logs in at each check, because only a dial makes go-redis ask a sentinel. That is
 // how it learns of a silent sentinel, and of a failover whose announcement it missed.
-type masterChecker struct{ *poolcheck.Checker }
+type masterChecker struct{ *poolChecker }
 
 func newMasterChecker(client *redis.Client, name, sentinelPassword string) checker {
 	// Lookups take turns, since one that waits for go-redis's lock cannot be cancelled.
@@ -79,5 +78,5 @@ func newMasterChecker(client *redis.Client, name, sentinelPassword string) check
 
 func (m masterChecker) Check(ctx context.Context) error {
 	m.LoginFailed()
-	return m.Checker.Check(ctx)
+	return m.poolChecker.Check(ctx)
 }

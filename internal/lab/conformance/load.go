@@ -17,7 +17,7 @@ const (
 var (
 	// starting bounds how many scenarios start their twins at once, since hundreds of logins together would time out.
 	starting = make(chan struct{}, 3)
-	// running counts the scenarios whose twins have started.
+	// running counts the clean faults, and the scenarios whose twins have started.
 	running atomic.Int32
 )
 

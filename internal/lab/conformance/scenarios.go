@@ -53,14 +53,17 @@ func slowRoundTrips[T any](roundTrip time.Duration) func(*Twins[T]) {
 	}
 }
 
-// narrowLink sends more than the link carries: steadily, or in one burst if the client buffers.
+// narrowLink keeps the link full: with one burst if the client buffers, and otherwise with a second's
+// backlog. A longer one would run into the client's own timeouts, where chance picks the calls to fail.
 func narrowLink[T any](tw *Twins[T]) {
 	const bytesPerSecond, seconds = 48 << 10, 16
 	tw.Start()
 	tw.Inflict(func(p *faultproxy.Proxy) { p.Narrow(bytesPerSecond) })
-	traffic := Traffic[T]{Size: int(1.2 * bytesPerSecond * tw.every().Seconds()), Deadline: 2 * Patience}
+	traffic := Traffic[T]{Size: int(bytesPerSecond * tw.every().Seconds()), Deadline: 2 * Patience}
 	if tw.Library.countsAtServer() {
 		traffic.Every, traffic.Count, traffic.Size = -1, 6*seconds, bytesPerSecond/6
+	} else {
+		tw.Send(Traffic[T]{Size: bytesPerSecond, Count: 1, Deadline: traffic.Deadline})
 	}
 	end := tw.Send(traffic)
 	tw.Wait(seconds * time.Second)

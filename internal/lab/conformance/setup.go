@@ -86,6 +86,9 @@ func Run[T any](t *testing.T, newSetup func(*testing.T) Setup[T]) {
 			t.Parallel()
 			setups <- struct{}{}
 			t.Cleanup(func() { <-setups })
+			awaitCapacity()
+			running.Add(1)
+			t.Cleanup(func() { running.Add(-1) })
 			row.run(&testCase[T]{T: t, Setup: newSetup(t)})
 		})
 	}

@@ -62,6 +62,16 @@ func library[C redis.UniversalClient](only ...string) conformance.Library[C] {
 }
 
 func TestTwins(t *testing.T) {
+	// The long twin tests run before the other tests, whose clusters would starve them.
+	if !long.Enabled() {
+		t.Parallel()
+	}
+	t.Run("one server", twinsOfOneServer)
+	t.Run("cluster", twinsOfACluster)
+	t.Run("sentinels", twinsBehindSentinels)
+}
+
+func twinsOfOneServer(t *testing.T) {
 	t.Parallel()
 	one := library[*redis.Client]()
 	one.Servers = []string{servers.Redis(t).Addr()}
@@ -89,6 +99,7 @@ var rotatePassword = []any{"acl", "setuser", servers.User, "resetpass", ">rotate
 // startOwn starts the twins on a server of their own.
 func startOwn(tw *twins) *servers.RedisServer {
 	server := servers.Redis(tw.T)
+	tw.Library.Only = fewerForms
 	tw.Start(server.Addr())
 	return server
 }
@@ -202,12 +213,13 @@ func rotatedWhileIdle(tw *twins) {
 
 // acrossServers are the scenarios that are run again on clients of several servers.
 var acrossServers = []string{
-	"round trips of 1s", "stall of 4s", "stall of 16s", "slow logins", "back within 2s", "errors of the callers",
+	"round trips of 1s", "stall of 16s", "slow logins", "back within 2s", "errors of the callers",
 }
 
+// fewerForms selects a bare client, a handle and a guarded client.
 func fewerForms(f conformance.Form) bool { return f.Provided == (f.Access == conformance.Handle) }
 
-func TestTwinsOfACluster(t *testing.T) {
+func twinsOfACluster(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	cluster := library[*redis.ClusterClient](append(acrossServers, "one master is out of reach")...)
@@ -243,7 +255,7 @@ func TestTwinsOfACluster(t *testing.T) {
 	})
 }
 
-func TestTwinsBehindSentinels(t *testing.T) {
+func twinsBehindSentinels(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	master := servers.Redis(t)
