@@ -31,13 +31,14 @@ var sections = []section{
 	{"start", measureStart},
 	{"calls", measureCalls},
 	{"rpc", measureRPC},
+	{"redis", measureRedis},
 	{"sql", measureSQL},
 	{"wrap", measureWrap},
 	{"flags", measureFlags},
 }
 
 func main() {
-	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, rpc, sql, wrap, flags")
+	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, rpc, redis, sql, wrap, flags")
 	each := flag.Duration("time", time.Second, "the least time to spend on each comparison")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
