@@ -1,12 +1,15 @@
 package redisdep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,6 +23,9 @@ import (
 // clusterChecker checks the pool of each master.
 type clusterChecker struct {
 	client *redis.ClusterClient
+	// size is how many masters own slots, as the cluster last said, or zero. The client's list may
+	// also have one that has failed and been replaced.
+	size atomic.Int64
 
 	mu       sync.Mutex
 	checkers map[*redis.Client]*poolChecker
@@ -51,24 +57,32 @@ func (c *clusterChecker) askMasters(ctx context.Context) error {
 	}
 	asks.Wait()
 
-	troubles := slices.DeleteFunc(errs, func(err error) bool { return err == nil })
-	failures := slices.DeleteFunc(slices.Clone(troubles), watch.IsWarning)
-	if len(troubles) == 0 {
-		return nil
+	var warning error
+	var failures []error
+	for _, err := range errs {
+		if watch.IsWarning(err) {
+			warning = cmp.Or(warning, err)
+		} else if err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if len(failures) == 0 {
+		return warning
 	}
 	c.client.ReloadState(ctx) // It runs in the background. A replica may have taken over.
-	switch len(failures) {
-	case 0:
-		return troubles[0]
-	case len(nodes):
+	answering, size := len(nodes)-len(failures), cmp.Or(int(c.size.Load()), len(nodes))
+	switch {
+	case answering == 0:
 		return failures[max(slices.IndexFunc(failures, isReply), 0)] // An answer explains more than a silence.
+	case answering >= size:
+		return warning
 	}
-	return deps.Warn(fmt.Errorf("%d of %d masters fail, and so will calls for their keys: %w", len(failures), len(nodes), failures[0]))
+	return deps.Warn(fmt.Errorf("%d of %d masters fail, and so will calls for their keys: %w", size-answering, size, failures[0]))
 }
 
 // follow returns a checker for each of nodes, and closes those of the nodes that are masters no more.
 func (c *clusterChecker) follow(nodes []*redis.Client) []*poolChecker {
-	ask := question(isServing)
+	ask := question(c.isServing)
 	if c.client.Options().ClusterSlots != nil {
 		ask = ping // The client shards by itself, over servers that know of no cluster.
 	}
@@ -161,10 +175,16 @@ func listMasters(ctx context.Context, client *redis.ClusterClient) ([]*redis.Cli
 }
 
 // isServing asks what PING does not tell: a node answers that while it refuses every key.
-func isServing(ctx context.Context, node redis.Cmdable) error {
+func (c *clusterChecker) isServing(ctx context.Context, node redis.Cmdable) error {
 	info, err := node.ClusterInfo(ctx).Result()
 	if err == nil && !strings.Contains(info, "cluster_state:ok") {
 		return errNotServing
+	}
+	for line := range strings.FieldsSeq(info) {
+		if digits, ok := strings.CutPrefix(line, "cluster_size:"); ok {
+			size, _ := strconv.ParseInt(digits, 10, 64) // Zero stands for unknown.
+			c.size.Store(size)
+		}
 	}
 	return unlessForbidden(err, "'cluster")
 }
