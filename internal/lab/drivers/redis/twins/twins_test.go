@@ -1,13 +1,17 @@
-package redis_test
+// Package twins_test runs redisdep's twin tests. They have a process of their own, since their
+// hundreds of clients leave the race detector too slow for tests with quick checks.
+package twins_test
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/redisdep"
@@ -22,6 +26,11 @@ type (
 	twins    = conformance.Twins[*redis.Client]
 	traffic  = conformance.Traffic[*redis.Client]
 )
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	conformance.Main(m)
+}
 
 func write[C redis.Cmdable](ctx context.Context, client C, r conformance.Request) error {
 	return client.Set(ctx, r.ID, r.Payload, 0).Err()
@@ -62,21 +71,15 @@ func library[C redis.UniversalClient](only ...string) conformance.Library[C] {
 }
 
 func TestTwins(t *testing.T) {
-	// The long twin tests run before the other tests, whose clusters would starve them.
-	if !long.Enabled() {
-		t.Parallel()
-	}
-	t.Run("one server", twinsOfOneServer)
-	t.Run("cluster", twinsOfACluster)
-	t.Run("sentinels", twinsBehindSentinels)
-}
-
-func twinsOfOneServer(t *testing.T) {
 	t.Parallel()
 	one := library[*redis.Client]()
 	one.Servers = []string{servers.Redis(t).Addr()}
-	one.Plain = func(r *conformance.Route) (*redis.Client, error) { return plainAt(r.Addr()), nil }
-	one.Driver = func(r *conformance.Route) deps.Driver[*redis.Client] { return redisAt(r.Addr()) }
+	one.Plain = func(r *conformance.Route) (*redis.Client, error) {
+		return redis.NewClient(&redis.Options{Addr: r.Addr(), Username: servers.User, Password: servers.Password}), nil
+	}
+	one.Driver = func(r *conformance.Route) deps.Driver[*redis.Client] {
+		return redisdep.Driver(servers.URL("redis", r.Addr()))
+	}
 	one.Provided = func(*conformance.Route) deps.Source[*redis.Client] { return redisdep.Provided() }
 	conformance.RunTwins(t, one,
 		refusedWrites("out of memory", "OOM", "maxmemory"),
@@ -109,12 +112,15 @@ func refusedWrites(name, says, limit string) scenario {
 	return scenario{Name: name, Long: true, StaysUp: true, StaysClosed: true, Script: func(tw *twins) {
 		server := startOwn(tw)
 		tw.Change(func() { server.Do("config", "set", limit, 1) })
-		end := tw.Send(traffic{Every: 100 * time.Millisecond, Count: 30})
+		end := tw.Send(traffic{Every: 200 * time.Millisecond, Count: 20})
 		tw.Send(traffic{Call: read[*redis.Client]})
 		tw.WantWarning(says)
 		tw.Wait(4 * time.Second)
 		end()
-		server.Do("config", "set", limit, 0)
+		tw.Change(func() {
+			tw.Finish()
+			server.Do("config", "set", limit, 0)
+		})
 		tw.Send(traffic{})
 		tw.WantHealthy()
 	}}
@@ -219,7 +225,7 @@ var acrossServers = []string{
 // fewerForms selects a bare client, a handle and a guarded client.
 func fewerForms(f conformance.Form) bool { return f.Provided == (f.Access == conformance.Handle) }
 
-func twinsOfACluster(t *testing.T) {
+func TestTwinsOfACluster(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	cluster := library[*redis.ClusterClient](append(acrossServers, "one master is out of reach")...)
@@ -239,6 +245,7 @@ func twinsOfACluster(t *testing.T) {
 	conformance.RunTwins(t, cluster, conformance.Scenario[*redis.ClusterClient]{
 		Name: "one master is out of reach", StaysUp: true, StaysClosed: true, Long: true,
 		Script: func(tw *conformance.Twins[*redis.ClusterClient]) {
+			keys := []string{"b", "c", "a"} // Each is on another master.
 			tw.Library.Call = func(ctx context.Context, client *redis.ClusterClient, r conformance.Request) error {
 				return client.Set(ctx, r.ID+"{"+keys[r.Number%len(keys)]+"}", r.Payload, 0).Err()
 			}
@@ -255,7 +262,7 @@ func twinsOfACluster(t *testing.T) {
 	})
 }
 
-func twinsBehindSentinels(t *testing.T) {
+func TestTwinsBehindSentinels(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	master := servers.Redis(t)
@@ -268,9 +275,10 @@ func twinsBehindSentinels(t *testing.T) {
 			SentinelUsername: servers.User, SentinelPassword: servers.Password, Username: servers.User, Password: servers.Password,
 		}), nil
 	}
+	url := fmt.Sprintf("%s?master_name=%s&username=%s&password=%s",
+		servers.URL("redis", sentinel.Addr()), servers.RedisMasterName, servers.User, servers.Password)
 	failover.Driver = func(r *conformance.Route) deps.Driver[*redis.Client] {
-		return redisdep.SentinelDriver(sentinelURL(sentinel, servers.RedisMasterName, servers.Password),
-			func(o *redis.FailoverOptions) { o.Dialer = r.Dial })
+		return redisdep.SentinelDriver(url, func(o *redis.FailoverOptions) { o.Dialer = r.Dial })
 	}
 	failover.Provided = func(*conformance.Route) deps.Source[*redis.Client] { return redisdep.Provided() }
 	conformance.RunTwins(t, failover)
