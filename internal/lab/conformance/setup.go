@@ -14,9 +14,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
-// Rig is the earlier name of [Setup].
-type Rig[T any] = Setup[T]
-
 // A Setup is one driver and a server of its own, for one of the clean faults.
 type Setup[T any] struct {
 	// Proxies carry every connection from the client, and fail together. Each
