@@ -35,7 +35,7 @@ func (s *server) consume(handle *deps.Handle[*client], work fault) {
 				return errSick
 			}
 			<-intake.Done()
-			s.locked(func() { record.taking, record.working = false, true; s.wantCauseToEndIntake() })
+			s.locked(func() { record.taking, record.working = false, true; s.wantCauseToEndIntake(c) })
 			defer s.wantUncut(work, "the work of a consumer of "+s.Name)()
 			err := record.work.act(work, s.over)
 			s.locked(func() {
@@ -53,10 +53,9 @@ func (s *server) consume(handle *deps.Handle[*client], work fault) {
 }
 
 // wantCauseToEndIntake allows the drain, a switch, and a client that is dialled again.
-func (s *server) wantCauseToEndIntake() {
-	replaced := s.Opener == byDial && !s.Recovers && s.failedChecks > 0
-	s.want(s.ending() || s.switchedAt.Equal(time.Now()) || !s.on || replaced || s.attempts == 3,
-		"the intake of %s ends for no reason", s.Name)
+func (s *server) wantCauseToEndIntake(c *client) {
+	replaced := s.Opener == byDial && !s.Recovers && (s.failedChecks > 0 || s.attempts == 3 || c != s.current)
+	s.want(s.ending() || s.switchedAt.Equal(time.Now()) || !s.on || replaced, "the intake of %s ends for no reason", s.Name)
 	s.reachIf(s.serving(), "an intake ended by a switch or a new client")
 }
 
