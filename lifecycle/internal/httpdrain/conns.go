@@ -27,6 +27,7 @@ type connKey struct{}
 // idle until the whole header is there.
 type conn struct {
 	*net.TCPConn
+	outer       net.Conn // It is what the server uses: this one, or TLS on top of it.
 	reads       atomic.Int64
 	multiplexed atomic.Bool // It has carried an HTTP/2 request.
 
@@ -108,6 +109,18 @@ func (s *connSet) multiplexedReads() (reads int64, found bool) {
 		}
 	}
 	return reads, found
+}
+
+// writeToMultiplexed sends frame on each HTTP/2 connection. A write that blocks ends
+// when its connection closes, at the cutoff if no sooner.
+func (s *connSet) writeToMultiplexed(frame []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.open {
+		if c.multiplexed.Load() {
+			go func() { _, _ = c.outer.Write(frame) }() // A connection that fails needs no notice.
+		}
+	}
 }
 
 func (s *connSet) empty() bool {

@@ -59,6 +59,9 @@ func (s *server) watchConns() {
 			connState(c, state)
 		}
 		if own, ok := transportOf(c).(*conn); ok {
+			if state == http.StateNew {
+				own.outer = c
+			}
 			s.conns.setState(own, state)
 			if s.secure && state == http.StateNew {
 				s.errorLog.byAddr.Store(c.RemoteAddr().String(), own)
