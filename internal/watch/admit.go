@@ -33,6 +33,8 @@ func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (
 	v := d.view.Load()
 	if v.State == Connecting {
 		v = d.awaitFirstAttempt(ctx, v)
+	} else if v.session == nil && v.State == Up {
+		v = d.awaitReplacement(ctx, v)
 	}
 	s := v.session
 	if s != nil {

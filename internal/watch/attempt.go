@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/redact"
 )
 
 const (
@@ -110,6 +111,23 @@ func (w *watcher) open(ctx context.Context) (*Session, error) {
 	}
 	w.session = w.newSession(driver, opened)
 	return w.session, nil
+}
+
+// retireLost retires a client that has closed for good, and reports whether another may be dialled.
+func (w *watcher) retireLost(ctx context.Context, cause error) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.driver.Dials || w.keepClient {
+		return false
+	}
+	if ctx.Err() == nil && w.driver == w.activeDriver {
+		w.retire(w.AttemptTimeout)
+		now := time.Now()
+		w.lostAt.Store(&now)
+		w.warnings.check = fmt.Errorf("connecting again: %w", redact.Error(cause))
+		w.republish()
+	}
+	return true
 }
 
 // repair does what can be done for a client that is Down, before its next

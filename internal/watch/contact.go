@@ -46,6 +46,18 @@ func (d *Dependency) awaitFirstAttempt(ctx context.Context, v *view) *view {
 	return d.view.Load()
 }
 
+// awaitReplacement gives the dial that replaces a lost client as long as a first attempt gets.
+func (d *Dependency) awaitReplacement(ctx context.Context, v *view) *view {
+	if lostAt := d.lostAt.Load(); lostAt != nil {
+		select {
+		case <-v.changed:
+		case <-time.After(firstContact - time.Since(*lostAt)):
+		case <-ctx.Done():
+		}
+	}
+	return d.view.Load()
+}
+
 // awaitsTurn reports whether only those that the dependency comes After can keep its
 // watcher from the first attempt.
 func (d *Dependency) awaitsTurn() bool {

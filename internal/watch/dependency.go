@@ -31,6 +31,8 @@ type Dependency struct {
 	used atomic.Bool
 	// consumers counts the functions given to Consume that are running.
 	consumers atomic.Int32
+	// lostAt is when a client that had closed for good was last retired.
+	lostAt atomic.Pointer[time.Time]
 	// tasks holds the watchers, and the clients that are on their way to Close.
 	tasks sync.WaitGroup
 
@@ -90,7 +92,7 @@ func (m *stateMutex) Unlock() {
 type view struct {
 	Status
 	session *Session
-	changed chan struct{} // It is closed when State changes.
+	changed chan struct{} // It is closed when State changes, or the session does while Up.
 	// admitsTrials is set if a call now and then may find out whether Down is true.
 	admitsTrials bool
 
@@ -164,14 +166,18 @@ func (d *Dependency) moveTo(state State, cause error) {
 		v.session.trials.schedule()
 	}
 
+	if state != old.State || state == Up && v.session != old.session {
+		v.changed = make(chan struct{})
+		defer close(old.changed)
+	}
+
 	moved := state != old.State || v.Misconfigured != old.Misconfigured
 	if !moved && sameWarning(old.Warning, v.Warning) {
 		d.view.Store(&v)
 		return
 	}
 	if state != old.State {
-		v.Since, v.changed = time.Now(), make(chan struct{})
-		defer close(old.changed)
+		v.Since = time.Now()
 		d.countForReadiness(old.State, state)
 	}
 	if (state == Up || state == Off) && !isClosed(d.firstUp) {

@@ -13,6 +13,7 @@ type (
 	warning       struct{}
 	unfit         struct{}
 	inconclusive  struct{}
+	lost          struct{}
 )
 
 func mark[M any](err error) error {
@@ -35,6 +36,10 @@ func Unfit(err error) error { return mark[unfit](err) }
 
 // Inconclusive marks a check that could not be made, and so changes no state.
 func Inconclusive(err error) error { return mark[inconclusive](err) }
+
+// Lost marks a check that found its client closed for good. A Dial driver's client is
+// then replaced at once, since it has no work left that this could end.
+func Lost(err error) error { return mark[lost](Unfit(err)) }
 
 // IsMisconfigured reports whether err carries that mark.
 func IsMisconfigured(err error) bool { return hasMark[misconfigured](err) }

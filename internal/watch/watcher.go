@@ -113,6 +113,19 @@ func (w *watcher) round(ctx context.Context) error {
 	if w.State() == Down {
 		w.repair(ctx)
 	}
+	err := w.check(ctx)
+	if !hasMark[lost](err) {
+		return err
+	}
+	if !w.retireLost(ctx, err) {
+		return fmt.Errorf("%w (the service holds this client, so it cannot be replaced: "+
+			"restart the service, and use a driver through its handle, without Eager)", err)
+	}
+	return w.check(ctx)
+}
+
+// check checks the current client, and opens one if there is none.
+func (w *watcher) check(ctx context.Context) error {
 	s, err := w.open(ctx)
 	if s == nil {
 		if IsWarning(err) {
