@@ -10,18 +10,13 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
-const (
-	// reportTime is kept back from a close, so that it can report a loss before its caller gives up.
-	reportTime = 250 * time.Millisecond
-	// retryWait is the pause between a close's attempts to reconnect.
-	retryWait = 250 * time.Millisecond
-)
+// retryWait is the pause between a close's attempts to reconnect.
+const retryWait = 250 * time.Millisecond
 
 // close flushes and closes a connection that the driver built. Only closing its socket can end a
 // call that waits for the lock, so that is what happens when the time is up.
 func (m *monitor) close(ctx context.Context, r *redialer) error {
-	left := driverkit.Remaining(ctx)
-	ctx, cancel := context.WithTimeout(ctx, left-min(left/4, reportTime))
+	ctx, cancel := driverkit.ForClose(ctx)
 	defer cancel()
 	defer m.end()
 	defer r.abort()

@@ -37,3 +37,9 @@ func IsTimeout(err error) bool {
 	netErr, ok := errs.As[net.Error](err)
 	return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
 }
+
+// ForClose returns the context for a flush, which ends in time to report a loss before ctx does.
+func ForClose(ctx context.Context) (context.Context, context.CancelFunc) {
+	left := Remaining(ctx)
+	return context.WithTimeout(ctx, left-min(left/4, 250*time.Millisecond))
+}
