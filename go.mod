@@ -13,6 +13,7 @@ require (
 	github.com/nats-io/nats.go v1.41.2
 	github.com/open-feature/go-sdk v1.18.0
 	github.com/prometheus/client_golang v1.17.0
+	github.com/rabbitmq/amqp091-go v1.16.0
 	github.com/redis/go-redis/v9 v9.20.1
 	github.com/sony/gobreaker/v2 v2.3.0
 	github.com/spf13/cobra v1.7.0

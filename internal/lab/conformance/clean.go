@@ -213,6 +213,8 @@ func (r *testCase[T]) stopFrozen() {
 	r.inflict((*faultproxy.Proxy).Freeze)
 	if r.Buffer != nil {
 		Must(r.T, r.Buffer(client, bufferedWrites))
+	} else if r.CallIgnoresContext {
+		Await(r.T, handle, deps.Down)
 	} else if err := handle.Do(Within(r.T, Attempt), r.Call); err == nil {
 		r.Fatal("a call to a frozen server succeeded")
 	}

@@ -80,11 +80,14 @@ func newService(t *testing.T, config lifecycle.Config, options []fx.Option) *Ser
 func (s *Service) Start() error { return s.app.Start(Within(s.t, Patience)) }
 
 // Stop stops it, within fx's default budget. The end of the test does so too.
-func (s *Service) Stop() error {
+func (s *Service) Stop() error { return s.StopWithin(fx.DefaultTimeout) }
+
+// StopWithin stops it, within limit.
+func (s *Service) StopWithin(limit time.Duration) error {
 	if s.app.Err() != nil {
 		return nil
 	}
-	return s.app.Stop(Within(s.t, fx.DefaultTimeout))
+	return s.app.Stop(Within(s.t, limit))
 }
 
 // Write takes a line of the log.

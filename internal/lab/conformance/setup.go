@@ -33,6 +33,9 @@ type Setup[T any] struct {
 	// HalfOpenFor is how long the library itself waits on a half-open connection, if the driver
 	// leaves that to it. A silent failover may take so much longer to heal.
 	HalfOpenFor time.Duration
+	// CallIgnoresContext says that Call waits for a frozen server. The stop would wait for it in
+	// turn, since it may still take effect, so the stop's test makes none.
+	CallIgnoresContext bool
 	// Saturate fills the client's pool with slow work, and returns once it is
 	// full. finish lets the work end, and returns its errors.
 	Saturate func(T) (finish func() error)

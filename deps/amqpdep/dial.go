@@ -1,0 +1,133 @@
+package amqpdep
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/serveraddr"
+)
+
+// connectionTimeout is the library's default, which it does not export.
+const connectionTimeout = 30 * time.Second
+
+// broker is where and how a driver connects.
+type broker struct {
+	url        string // It never asks for TLS, which the driver sets up.
+	addr, name string
+	uri        amqp.URI
+	opts       []func(*amqp.Config)
+}
+
+func newBroker(url string, opts []func(*amqp.Config)) (*broker, error) {
+	if _, err := serveraddr.ParseURL(url, "amqp", "amqps"); err != nil {
+		return nil, err
+	}
+	uri, err := amqp.ParseURI(url)
+	if err != nil {
+		return nil, redact.Error(err, uri.Password)
+	}
+	addr := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
+	return &broker{url: "amqp" + url[len(uri.Scheme):], addr: addr, name: serverName(addr), uri: uri, opts: opts}, nil
+}
+
+func (b *broker) describe(err error) error {
+	return diagnose.Check(b.name, err, remedy, b.uri.Password)
+}
+
+// dial is amqp.DialConfig with a context.
+func (b *broker) dial(ctx context.Context) (*monitor, error) {
+	config := b.config()
+	if config.Recovery != nil {
+		return nil, deps.Misconfigured(errors.New("the options set Recovery: remove it, since the driver dials again by itself"))
+	}
+	raw, err := b.dialSocket(ctx, config.Dial)
+	if err != nil {
+		return nil, err
+	}
+	m := &monitor{name: b.name, login: b.login, link: driverkit.Link{Conn: raw}}
+	return m, m.link.Open(ctx, func() (err error) {
+		s := &socket{Conn: &m.link, link: &m.link, skip: greetingSize}
+		if b.uri.Scheme == "amqps" {
+			settings, err := tlsConfig(config.TLSClientConfig, b.uri)
+			if err != nil {
+				return err
+			}
+			secure := tls.Client(&m.link, settings)
+			if err := secure.Handshake(); err != nil {
+				return err
+			}
+			s.Conn = secure
+		}
+		config.Dial = func(string, string) (net.Conn, error) { return s, nil }
+		m.conn, err = amqp.DialConfig(b.url, config)
+		return err
+	})
+}
+
+// dialSocket is custom, or else amqp.DefaultDial with a context. The library clears the deadline after its handshake.
+func (b *broker) dialSocket(ctx context.Context, custom func(network, addr string) (net.Conn, error)) (net.Conn, error) {
+	if custom != nil {
+		return custom("tcp", b.addr)
+	}
+	timeout := cmp.Or(time.Duration(max(b.uri.ConnectionTimeout, 0))*time.Millisecond, connectionTimeout)
+	raw, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", b.addr)
+	if err == nil {
+		_ = raw.SetDeadline(time.Now().Add(timeout)) // If it is closed, the handshake says so.
+	}
+	return raw, err
+}
+
+// config returns the settings for one dial, with copies of what the library writes to.
+func (b *broker) config() amqp.Config {
+	var config amqp.Config
+	driverkit.Apply(&config, b.opts)
+	if config.Properties = maps.Clone(config.Properties); len(config.Properties) == 0 {
+		config.Properties = amqp.NewConnectionProperties()
+	}
+	if config.SASL = slices.Clone(config.SASL); config.SASL == nil && b.uri.AuthMechanism == nil {
+		config.SASL = []amqp.Authentication{b.uri.PlainAuth()}
+	}
+	for i, auth := range config.SASL {
+		config.SASL[i] = &explainedLogin{auth, config.Properties}
+	}
+	return config
+}
+
+// login opens a connection and closes it again.
+func (b *broker) login(ctx context.Context) error {
+	m, err := b.dial(ctx)
+	if err == nil {
+		m.hangUp()
+	}
+	return b.describe(err)
+}
+
+// explainedLogin asks RabbitMQ to say so if it rejects the login. Otherwise it hangs up, which the
+// library cannot tell from a broker that is going down. The library overwrites the capabilities in
+// the client's properties, and Response is its only hook between that and sending them.
+type explainedLogin struct {
+	auth       amqp.Authentication
+	properties amqp.Table
+}
+
+func (e *explainedLogin) Mechanism() string { return e.auth.Mechanism() }
+
+func (e *explainedLogin) Response() string {
+	if capabilities, ok := e.properties["capabilities"].(amqp.Table); ok {
+		capabilities["authentication_failure_close"] = true
+	}
+	return e.auth.Response()
+}
