@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -34,7 +35,7 @@ func measureSQL(l *lab) {
 	})
 }
 
-// serverOwner has what package servers needs of a test to run PostgreSQL for a section.
+// serverOwner has what package servers needs of a test to run a server for a section.
 type serverOwner struct {
 	testing.TB
 	lab *lab
@@ -46,3 +47,10 @@ func (serverOwner) Fatalf(format string, args ...any)   { must(fmt.Errorf(format
 func (o serverOwner) Fatal(args ...any)                 { o.Fatalf("%s", fmt.Sprint(args...)) }
 func (o serverOwner) Errorf(format string, args ...any) { o.Fatalf(format, args...) }
 func (o serverOwner) Skipf(format string, args ...any)  { o.Fatalf(format, args...) }
+
+func (o serverOwner) TempDir() string {
+	dir, err := os.MkdirTemp("", "peers")
+	must(err)
+	o.Cleanup(func() { must(os.RemoveAll(dir)) })
+	return dir
+}

@@ -15,6 +15,7 @@ import (
 )
 
 func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	driver := redisAt(proxy.Addr())
@@ -81,6 +82,7 @@ func TestNeverRepeatsAWrite(t *testing.T) {
 }
 
 func TestChecksCostThePoolNothing(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	driver := redisdep.Driver(servers.URL("redis", proxy.Addr()), func(o *redis.Options) { o.ConnMaxIdleTime = 2 * time.Second })
