@@ -74,14 +74,7 @@ func (p *pool) check(ctx context.Context) error {
 		return p.describe(err)
 	}
 	p.endRetiring()
-	p.closeOverdue()
 	return p.checker.Check(ctx)
-}
-
-func (p *pool) closeOverdue() {
-	if p.connector != nil {
-		p.connector.pq.closeInvalid()
-	}
 }
 
 func (p *pool) stats() poolcheck.Stats {
@@ -142,7 +135,7 @@ func (p *pool) close(ctx context.Context) error {
 		p.checker.Close()
 		return p.db.Close()
 	}, nil)
-	if n := driverkit.AwaitUnused(ctx, func() int { p.closeOverdue(); return p.stats().InUse }); n > 0 {
+	if n := driverkit.AwaitUnused(ctx, func() int { return p.stats().InUse }); n > 0 {
 		err = fmt.Errorf("closed with %d of its connections still in use: end every query, Rows, Tx and Conn before the stop", n)
 	} else if _, broken := errs.As[*net.OpError](err); broken || errors.Is(err, driver.ErrBadConn) {
 		return nil // An idle connection that was already dead is no loss.

@@ -23,10 +23,11 @@ import (
 const cancelGrace = 500 * time.Millisecond
 
 // pqConns holds the connections of a pool that is not guarded. They are not wrapped, so nothing
-// says when one closes, and the pointers are weak.
+// says when one closes, and the pointers are weak. A timer runs for as long as there are any.
 type pqConns struct {
-	mu   sync.Mutex
-	open []weakConn
+	mu      sync.Mutex
+	open    []weakConn
+	polling bool
 }
 
 type weakConn struct {
@@ -46,8 +47,9 @@ func (all *pqConns) add(conn driver.Conn) {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if len(all.open) == cap(all.open) {
-		all.open = slices.DeleteFunc(all.open, func(w weakConn) bool { return w.pointer.Value() == nil })
+	if !all.polling {
+		all.polling = true
+		time.AfterFunc(cancelGrace, all.closeInvalid)
 	}
 	all.open = append(all.open, weakConn{weak.Make((*byte)(value.UnsafePointer())), value.Type().Elem()})
 }
@@ -69,6 +71,9 @@ func (all *pqConns) closeInvalid() {
 		time.AfterFunc(cancelGrace, func() { conn.Close() })
 		return true
 	})
+	if all.polling = len(all.open) > 0; all.polling {
+		time.AfterFunc(cancelGrace, all.closeInvalid)
+	}
 }
 
 // A cutter closes a guarded connection soon after its context has ended. The methods take a nil cutter.

@@ -87,7 +87,7 @@ func TestGuardedPQKeepsCopyArraysAndColumnTypes(t *testing.T) {
 	lab.Must(t, rows.Err())
 }
 
-func TestPQCallOnAHalfOpenConnectionEndsAfterACheck(t *testing.T) {
+func TestPQCallOnAHalfOpenConnectionGivesUpItsPlace(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
 	handle, _ := lab.Watch[*sql.DB](t, sqldep.Driver("postgres", d.url, func(db *sql.DB) { db.SetMaxOpenConns(1) }))
