@@ -16,22 +16,25 @@ const (
 	loginEvery = 4
 	// slowAnswer is how long a question may keep one of the pool's connections from the service.
 	slowAnswer = 250 * time.Millisecond
+	// crowdedFor is how long no own connection is kept after a login has failed.
+	crowdedFor = 30 * time.Second
 )
 
 // Checker checks one pool. It is safe for concurrent use.
 type Checker struct {
 	pool Pool
 
-	own       atomic.Pointer[Conn] // It is the check's own connection, between two questions.
-	slow      atomic.Bool          // It is set while the server's answers or logins are slow.
-	loginDue  atomic.Bool
-	failed    atomic.Bool // It is set from a failed check until the next begins.
-	running   atomic.Int32
-	checks    atomic.Int64 // It counts those that have begun.
-	checkSoon atomic.Pointer[func()]
-	finished  chan *attempt
-	closed    context.Context
-	close     context.CancelFunc
+	own         atomic.Pointer[Conn] // It is the check's own connection, between two questions.
+	slow        atomic.Bool          // It is set while an answer or a login takes much of a check's time.
+	loginFailed atomic.Pointer[time.Time]
+	loginDue    atomic.Bool
+	failed      atomic.Bool // It is set from a failed check until the next begins.
+	running     atomic.Int32
+	checks      atomic.Int64 // It counts those that have begun.
+	checkSoon   atomic.Pointer[func()]
+	finished    chan *attempt
+	closed      context.Context
+	close       context.CancelFunc
 
 	// mu is held for a whole check, and guards the rest.
 	mu sync.Mutex
@@ -79,9 +82,12 @@ func (c *Checker) Check(ctx context.Context) error {
 	err := r.run(ctx)
 
 	// A connection that is kept takes one of the server's places, so it is kept only for use.
-	c.slow.Store(c.answerTook > slowAnswer || c.loginTook > r.budget/2)
-	if !r.sparesPool || c.pool.DialsUnseen {
-		c.Yield()
+	c.slow.Store(max(c.answerTook, c.loginTook) > r.budget/2)
+	if c.loginErr != nil && c.pool.Refused(c.loginErr) {
+		c.noteLoginFailure()
+	}
+	if !r.keepsOwn() {
+		c.closeOwn()
 	}
 
 	if err != nil && !watch.IsWarning(err) {
@@ -128,7 +134,26 @@ func (c *Checker) Yield() {
 }
 
 // LoginFailed has the next check log in, because one of the pool's own logins has failed.
-func (c *Checker) LoginFailed() { c.loginDue.Store(true) }
+func (c *Checker) LoginFailed() {
+	c.loginDue.Store(true)
+	c.noteLoginFailure()
+}
+
+// noteLoginFailure gives up the own connection for a while, however slow the server is, since
+// that may be at its limit.
+func (c *Checker) noteLoginFailure() {
+	if c.pool.Spare {
+		return // It would be the only connection left to ask.
+	}
+	now := time.Now()
+	c.loginFailed.Store(&now)
+	c.closeOwn()
+}
+
+func (c *Checker) crowded() bool {
+	failed := c.loginFailed.Load()
+	return failed != nil && time.Since(*failed) < crowdedFor
+}
 
 // Close ends what the checks have left running. A Provided client needs none, since the
 // watcher's end does the same.
@@ -142,7 +167,7 @@ func (c *Checker) keep(lifetime context.Context, conn Conn) {
 	if earlier := c.own.Swap(&conn); earlier != nil {
 		(*earlier).Close()
 	}
-	if lifetime.Err() != nil {
+	if lifetime.Err() != nil || c.crowded() {
 		c.closeOwn()
 	}
 }

@@ -245,6 +245,22 @@ func TestNoConnectionIsKeptThatCouldNotBeYielded(t *testing.T) {
 	})
 }
 
+func TestASlowServersLastPlaceGoesToTheService(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.roundTrip = 300 * time.Millisecond
+		w.expect("..")
+		w.want("own connections", &w.apart, 1)
+		w.checker.Yield()
+		w.want("own connections after Yield", &w.apart, 0)
+
+		w.locked(func() { w.roundTrip = 2 * time.Second })
+		_, _ = w.checks(4) // Other tests are about their results.
+		w.checker.LoginFailed()
+		_, _ = w.checks(2)
+		w.want("own connections after a failed login", &w.apart, 0)
+	})
+}
+
 func TestSlowServerIsAWarningAndCostsNoConnection(t *testing.T) {
 	for roundTrip, settled := range map[time.Duration]string{time.Second: "....", 2 * time.Second: "....", 6 * time.Second: "WWWW"} {
 		eachForm(t, func(w *world) {

@@ -33,7 +33,8 @@ type Pool struct {
 	// Dial logs in outside the pool. It is nil if the client does not reveal how.
 	Dial func(context.Context) (Conn, error)
 	// DialsUnseen says that the driver does not learn of the pool's dials, and so cannot call
-	// [Checker.Yield]. The check then keeps a connection of its own only on a slow server.
+	// [Checker.Yield]. The check then keeps a connection of its own only beside an empty pool
+	// on a slow server.
 	DialsUnseen bool
 	// Sweep asks on all the idle connections side by side, and discards those that fail.
 	Sweep func(context.Context)

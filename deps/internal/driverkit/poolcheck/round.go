@@ -69,7 +69,7 @@ func (r *round) reach(ctx context.Context) {
 		if r.open != nil && r.open.began.Add(headStart.Sub(r.began)).After(r.began) {
 			r.await(ctx, headStart, func() bool { return r.onOpen != nil })
 		}
-		needsOwn := r.answerTook > slowAnswer && r.own.Load() == nil
+		needsOwn := r.answerTook > slowAnswer && r.own.Load() == nil && r.keepsOwn()
 		if answered(r.onOpen) && r.onOpen.err == nil && !needsOwn {
 			return
 		}
@@ -98,6 +98,17 @@ func (r *round) reach(ctx context.Context) {
 	if r.open != nil && (r.startedNow(r.open) || r.pool.Refused(r.onNew.err)) {
 		r.await(ctx, time.Time{}, func() bool { return r.onOpen != nil })
 	}
+}
+
+// keepsOwn reports whether the next check has a use for an own connection, and may have one.
+func (r *round) keepsOwn() bool {
+	switch {
+	case r.crowded():
+		return false
+	case r.pool.DialsUnseen:
+		return r.slow.Load() && r.stats.Idle+r.stats.taken() == 0
+	}
+	return r.sparesPool || r.slow.Load() || r.answerTook > slowAnswer
 }
 
 // askOpen starts the attempts on open connections that are not running already.

@@ -106,9 +106,9 @@ func pgxClient(url func(*lab.Route) string) sqlfaults.Client[*pgxpool.Pool] {
 	}
 }
 
+// It is not parallel, since its logins would slow those of the clean faults past their deadlines.
 func TestTwins(t *testing.T) {
 	long.Test(t)
-	t.Parallel()
 	shared := prepare(t, sharedServer(t))
 	var (
 		bare, handle   = lab.Form{Access: lab.Bare}, lab.Form{Access: lab.Handle, Optional: true}
