@@ -45,6 +45,8 @@ type checkKey struct{}
 type checker struct {
 	service     string
 	interceptor *interceptor // It is nil if the channel's calls cannot be seen.
+	calls       *deps.Calls  // It is nil until the channel is watched.
+	awaitsReady atomic.Bool
 	spare       spare
 	late        lateProbe
 	reconnector reconnector
@@ -55,6 +57,7 @@ func (c *checker) check(ctx context.Context, conn *grpc.ClientConn) error {
 	ctx, cancel := driverkit.ForCheck(context.WithValue(ctx, checkKey{}, true))
 	defer cancel()
 	endBackoff(ctx, conn)
+	c.checkWhenReady(ctx, conn)
 
 	repliesBefore := c.interceptor.replyCount()
 	var via peer.Peer // It stays empty unless the call gets a stream.
@@ -108,6 +111,20 @@ func endBackoff(ctx context.Context, conn *grpc.ClientConn) {
 	ctx, cancel := driverkit.Share(ctx, 0.1)
 	defer cancel()
 	conn.WaitForStateChange(ctx, connectivity.TransientFailure)
+}
+
+// checkWhenReady brings a check forward once a failed channel has reconnected, which may take longer
+// than this check waits. Calls on it work from then on, and the status must not lag behind them.
+func (c *checker) checkWhenReady(ctx context.Context, conn *grpc.ClientConn) {
+	if c.calls == nil || conn.GetState() != connectivity.TransientFailure || c.awaitsReady.Swap(true) {
+		return
+	}
+	go func() {
+		defer c.awaitsReady.Store(false)
+		if conn.WaitForStateChange(watch.Lifetime(ctx), connectivity.TransientFailure) {
+			c.calls.CheckSoon()
+		}
+	}()
 }
 
 // explainNotServing returns why one NOT_SERVING is no outage, or "" if it may be one.

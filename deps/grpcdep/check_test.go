@@ -14,6 +14,7 @@ import (
 	"go.uber.org/fx/fxtest"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/stats"
@@ -82,8 +83,8 @@ func declare(t *testing.T, health func(context.Context, int32) error, opts ...gr
 	server := grpc.NewServer(grpc.StatsHandler(backend), grpc.UnknownServiceHandler(backend.handle))
 	go func() { _ = server.Serve(listener) }() // It ends at Stop.
 	t.Cleanup(server.Stop)
-	driver := grpcdep.Driver("passthrough:///memory", append(opts, grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))...)
+	driver := grpcdep.Driver("passthrough:///memory", append([]grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) })}, opts...)...)
 	app := fxtest.New(t, fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), lifecycle.Module(lifecycle.Config{DrainDelay: -1}),
 		deps.Optional("billing", driver, deps.Guarded()), fx.Invoke(func(in service) { s = in }))
 	t.Cleanup(app.RequireStart().RequireStop)
@@ -141,6 +142,29 @@ func TestASlowHealthServiceIsAWarningAndAHungOneIsDown(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheStatusFollowsASlowReconnectAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var back atomic.Bool
+		listener, server := bufconn.Listen(1<<16), grpc.NewServer()
+		go func() { _ = server.Serve(listener) }() // It ends at Stop.
+		defer server.Stop()
+		s := declare(t, nil, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			if !back.Load() {
+				return nil, errors.New("connection refused")
+			}
+			time.Sleep(500 * time.Millisecond)
+			return listener.DialContext(ctx)
+		}))
+		time.Sleep(time.Minute)
+		back.Store(true)
+		s.Conn.WaitForStateChange(t.Context(), connectivity.TransientFailure)
+		time.Sleep(500 * time.Millisecond)
+		if got := s.Handle.Status(); got.State != deps.Up {
+			t.Errorf("the channel is %v, and the status %+v", s.Conn.GetState(), got)
+		}
+	})
 }
 
 type token struct{ err error }

@@ -80,9 +80,10 @@ func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn
 		Watch: func(conn *grpc.ClientConn, calls *deps.Calls) bool {
 			c := clients.Get(conn)
 			if c == nil { // The graph has built it, and interceptors cannot be added later.
-				clients.Add(conn, &checker{service: service})
+				c = &checker{service: service}
+				clients.Add(conn, c)
 			}
-			if c == nil || c.interceptor == nil {
+			if c.calls = calls; c.interceptor == nil {
 				return false
 			}
 			c.interceptor.calls = calls

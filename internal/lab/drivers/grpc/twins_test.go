@@ -59,8 +59,8 @@ func dialling(r *conformance.Route) (string, []grpc.DialOption) {
 	}
 }
 
+// TestTwins is not parallel, since its load would starve the other tests' sped-up checks.
 func TestTwins(t *testing.T) {
-	t.Parallel()
 	conformance.RunTwins(t, conformance.Library[*grpc.ClientConn]{
 		Servers: []string{startBackend(t).addr},
 		Plain: func(r *conformance.Route) (*grpc.ClientConn, error) {

@@ -44,7 +44,13 @@ func (p protocol) library(t *testing.T) library {
 
 func onlyWhenLong(s *scenario) { s.Long = true }
 
+// TestTwins is not parallel, since its load would starve the other tests' sped-up checks.
 func TestTwins(t *testing.T) {
+	t.Run("active", twinsWithACheckURL)
+	t.Run("passive", twinsOfThePassiveForm)
+}
+
+func twinsWithACheckURL(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, p protocol) {
 		l := p.library(t)
 		if p == http2 { // The forms differ in nothing that depends on the protocol.
@@ -69,7 +75,7 @@ func TestTwins(t *testing.T) {
 	})
 }
 
-func TestTwinsOfThePassiveForm(t *testing.T) {
+func twinsOfThePassiveForm(t *testing.T) {
 	t.Parallel()
 	l := http1.library(t)
 	l.Driver = func(r *conformance.Route) deps.Driver[*http.Client] { return httpdep.Passive("http://" + r.Addr()) }
