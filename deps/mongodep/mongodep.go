@@ -43,7 +43,10 @@ func Driver(uri string, opts ...*options.ClientOptions) deps.Driver[*mongo.Clien
 		}
 		c := newClient(options.MergeClientOptions(append([]*options.ClientOptions{parsed}, opts...)...))
 		if c.Client, err = mongo.Connect(c.monitored()); err != nil {
-			return nil, deps.Misconfigured(c.describe(err))
+			if _, lookup := errs.As[*net.DNSError](err); !lookup { // Connect asks DNS a second time.
+				err = deps.Misconfigured(err)
+			}
+			return nil, c.describe(err)
 		}
 		all.Add(c.Client, c)
 		return c.Client, nil

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,7 +26,11 @@ import (
 func TestMain(m *testing.M) {
 	// No test may ask a real name server.
 	dns.DefaultResolver.LookupTXT = func(string) ([]string, error) { return nil, nil }
+	var lookups atomic.Int32
 	dns.DefaultResolver.LookupSRV = func(_, _, name string) (string, []*net.SRV, error) {
+		if name == "flaky.example.test" && lookups.Add(1)%2 == 1 {
+			return "", []*net.SRV{{Target: "a.example.test.", Port: 1}}, nil
+		}
 		return "", nil, &net.DNSError{Name: name, Err: "server misbehaving"}
 	}
 	goleak.VerifyTestMain(m)
@@ -60,10 +65,18 @@ func TestConflictingOptionsAreMisconfigured(t *testing.T) {
 }
 
 func TestFailedLookupIsAnOutage(t *testing.T) {
-	_, err := Driver("mongodb+srv://app:hunter2@db.example.test").New()
-	if err == nil || watch.IsMisconfigured(err) || !strings.Contains(err.Error(), "DNS: server misbehaving") {
-		t.Errorf("got %v", err)
+	for _, host := range []string{"dead.example.test", "flaky.example.test"} {
+		_, err := Driver("mongodb+srv://app:hunter2@"+host, options.Client().SetDialer(noNetwork{})).New()
+		if err == nil || watch.IsMisconfigured(err) || !strings.Contains(err.Error(), "server misbehaving") {
+			t.Errorf("%s: got %v", host, err)
+		}
 	}
+}
+
+type noNetwork struct{}
+
+func (noNetwork) DialContext(context.Context, string, string) (net.Conn, error) {
+	return nil, net.ErrClosed
 }
 
 // The library reports the cause only as part of a timeout.

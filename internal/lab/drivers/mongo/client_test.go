@@ -2,6 +2,7 @@ package mongo_test
 
 import (
 	"context"
+	"net"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,4 +70,19 @@ func stopWaitsForCalls(t *testing.T, server *servers.MongoServer) {
 	callErr, closeErr := stop(time.Minute, conformance.Attempt)
 	conformance.WantError(t, callErr)
 	conformance.WantError(t, closeErr, "has cut 1 calls")
+}
+
+// onlyTo sends every connection to one address.
+type onlyTo string
+
+func (addr onlyTo) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, string(addr))
+}
+
+func seedsFromDNS(t *testing.T, server *servers.MongoServer) {
+	uri := servers.URL("mongodb+srv", "db.example.test") + "/?tls=false"
+	handle, _ := conformance.Watch(t, mongodep.Driver(uri, options.Client().SetDialer(onlyTo(server.Addr()))))
+	conformance.Eventually(t, "a call, and no Warning", func() bool {
+		return handle.Do(t.Context(), insert) == nil && handle.Status().Warning == nil
+	})
 }

@@ -3,6 +3,7 @@ package mongo_test
 import (
 	"context"
 	"errors"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/dns"
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps/mongodep"
@@ -20,7 +22,14 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
-func TestMain(m *testing.M) { conformance.Main(m) }
+func TestMain(m *testing.M) {
+	// No test may ask a real name server.
+	dns.DefaultResolver.LookupTXT = func(string) ([]string, error) { return nil, nil }
+	dns.DefaultResolver.LookupSRV = func(_, _, _ string) (string, []*net.SRV, error) {
+		return "", []*net.SRV{{Target: "seed.example.test.", Port: 27017}}, nil
+	}
+	conformance.Main(m)
+}
 
 // TestMongo runs everything at once, since a server is costly and most tests can share one.
 func TestMongo(t *testing.T) {
@@ -28,7 +37,7 @@ func TestMongo(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *servers.MongoServer){
 		"Driver":   func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, false) },
 		"Provided": func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, true) },
-		"Twins":    twins, "Monitors": usersMonitors, "Stop": stopWaitsForCalls,
+		"Twins":    twins, "Monitors": usersMonitors, "Stop": stopWaitsForCalls, "SRV": seedsFromDNS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,6 +2,7 @@ package mongo_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strings"
 	"testing"
@@ -231,15 +232,20 @@ func replicaSet(tw *twinSet) {
 	tw.Restore()
 	tw.WantHealthy()
 
-	reader, _ := conformance.Watch(tw.T, mongodep.Driver(servers.URL("mongodb", set[0].Addr()), options.Client().SetReadPreference(readpref.SecondaryPreferred())))
+	reader, readerService := conformance.Watch(tw.T, mongodep.Driver(servers.URL("mongodb", set[0].Addr()), options.Client().SetReadPreference(readpref.SecondaryPreferred())))
+	pinned, pinnedService := conformance.Watch(tw.T, mongodep.Driver(direct(set[0].Addr())))
+	conformance.Await(tw.T, pinned, deps.Up)
 	tw.Change(func() { set[0].Do(bson.D{{Key: "replSetStepDown", Value: 600}, {Key: "force", Value: true}}) })
 	tw.WantStatus("Down for want of a primary", func(_ conformance.Form, s deps.Status) bool {
 		return s.State == deps.Down && !s.Misconfigured && strings.Contains(s.Err.Error(), "has no primary")
 	})
-	conformance.Eventually(tw.T, "a client that reads from secondaries to be Up, with a Warning", func() bool {
-		s := reader.Status()
-		return s.State == deps.Up && s.Warning != nil && strings.Contains(s.Warning.Error(), "has no primary")
-	})
+	for says, handle := range map[string]*deps.Handle[*mongo.Client]{"has no primary": reader, "read-only": pinned} {
+		conformance.Eventually(tw.T, "a client that can use a secondary to be Up, with a Warning that says "+says, func() bool {
+			s := handle.Status()
+			return s.State == deps.Up && s.Warning != nil && strings.Contains(s.Warning.Error(), says)
+		})
+	}
+	conformance.Must(tw.T, errors.Join(readerService.Stop(), pinnedService.Stop()))
 	set[0].Do(bson.D{{Key: "replSetFreeze", Value: 0}})
 	tw.WantHealthy()
 	end()
