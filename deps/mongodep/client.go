@@ -67,8 +67,11 @@ func (c *client) close(ctx context.Context) error {
 	return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline, and end change streams when the drain begins", c.name, cut)
 }
 
+// disconnect shows the library no deadline, until which it would spin while a connection is busy.
 func disconnect(ctx context.Context, client *mongo.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, farewell)
+	limit := min(farewell, driverkit.Remaining(ctx))
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer time.AfterFunc(limit, cancel).Stop()
 	return client.Disconnect(ctx)
 }

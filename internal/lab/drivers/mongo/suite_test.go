@@ -96,8 +96,10 @@ func transact(ctx context.Context, client *mongo.Client, fn func(context.Context
 }
 
 func disconnect(ctx context.Context, client *mongo.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Second) // Without a server it takes all that it is given.
+	// Without a server it takes all the time that it is given, and with a deadline it spins.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer time.AfterFunc(time.Second, cancel).Stop()
 	return client.Disconnect(ctx)
 }
 
