@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/mongodep"
@@ -30,10 +31,11 @@ func usersMonitors(t *testing.T, server *servers.MongoServer) {
 		}
 	}}).SetServerMonitor(&event.ServerMonitor{ServerHeartbeatSucceeded: func(*event.ServerHeartbeatSucceededEvent) { heartbeats.Add(1) }})
 
-	handle, _ := conformance.Watch(t, mongodep.Driver(servers.URL("mongodb", server.Addr()), nil, config))
-	conformance.Await(t, handle, deps.Up)
-	conformance.Must(t, handle.Do(t.Context(), insert))
-	conformance.WantError(t, handle.Do(t.Context(), verdicts["bad query"]), "$nonsense")
+	var client *mongo.Client
+	driver := mongodep.Driver(servers.URL("mongodb", server.Addr()), nil, config)
+	conformance.Must(t, conformance.NewService(t, deps.Critical("db", conformance.Patience, driver), fx.Populate(&client)).Start())
+	conformance.Must(t, insert(t.Context(), client))
+	conformance.WantError(t, verdicts["bad query"](t.Context(), client), "$nonsense")
 	got := [...]int32{started.Load(), succeeded.Load(), failed.Load(), checkedOut.Load(), min(heartbeats.Load(), 1)}
 	if want := [...]int32{2, 1, 1, 2, 1}; got != want {
 		t.Errorf("started, succeeded, failed, checked out, heartbeats: got %v, want %v", got, want)

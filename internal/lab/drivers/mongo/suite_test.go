@@ -31,13 +31,15 @@ func TestMain(m *testing.M) {
 	conformance.Main(m)
 }
 
-// TestMongo runs everything at once, since a server is costly and most tests can share one.
+// TestMongo holds all the tests, since a server is costly and most can share one.
 func TestMongo(t *testing.T) {
 	shared := servers.MongoReplicaSet(t, 1)[0] // A standalone server has no transactions.
+	// The twins run apart, since their logins would starve the clean faults' quick checks.
+	t.Run("Twins", func(t *testing.T) { twins(t, shared) })
 	for name, test := range map[string]func(*testing.T, *servers.MongoServer){
 		"Driver":   func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, false) },
 		"Provided": func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, true) },
-		"Twins":    twins, "Monitors": usersMonitors, "Stop": stopWaitsForCalls, "SRV": seedsFromDNS,
+		"Monitors": usersMonitors, "Stop": stopWaitsForCalls, "SRV": seedsFromDNS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -77,6 +77,8 @@ func twins(t *testing.T, shared *servers.MongoServer) {
 		Provided: func(*conformance.Route) deps.Source[*mongo.Client] { return mongodep.Provided() },
 		Call:     writeWith(writeconcern.W1()), Slow: sleepFor(3 * time.Second),
 		Benign: map[string]call{},
+		// Each twin costs logins, and a critical handle differs from an optional one only in the engine.
+		Only: func(f conformance.Form) bool { return f.Access == conformance.Bare || f.Optional },
 	}
 	for _, name := range []string{"duplicate key", "application's error in a transaction"} {
 		l.Benign[name] = func(ctx context.Context, c *mongo.Client, _ conformance.Request) error { return verdicts[name](ctx, c) }
