@@ -62,34 +62,35 @@ func TestProvided(t *testing.T) {
 		conformance.Run(t, func(t *testing.T) setup {
 			r, addr := newSetup(t, p)
 			r.Source = httpdep.Provided(p.url(addr, "/200"))
-			r.Graph = fx.Provide(func(lc fx.Lifecycle) *http.Client {
-				// CloseIdleConnections misses a connection whose cancelled request is still winding up.
-				running, stop := context.WithCancel(context.Background())
-				client := &http.Client{Transport: &http.Transport{
-					DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
-						conn, err := new(net.Dialer).DialContext(ctx, network, addr)
-						if err == nil {
-							context.AfterFunc(running, func() { _ = conn.Close() })
-						}
-						return conn, err
-					},
-					ForceAttemptHTTP2:   true,
-					TLSHandshakeTimeout: 10 * time.Second,
-				}}
-				trust(client)
-				limitConnections(client)
-				lc.Append(fx.StopHook(stop))
-				return client
-			})
-			r.Misconfigured = map[string]faulty{"wrong password": {Says: "check the credentials", Graph: fx.Provide(func() *http.Client {
-				client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true}}
-				trust(client)
+			r.Graph = fx.Provide(newOwnClient)
+			r.Misconfigured = map[string]faulty{"wrong password": {Says: "check the credentials", Graph: fx.Provide(func(lc fx.Lifecycle) *http.Client {
+				client := newOwnClient(lc)
 				client.Transport = wrongPassword{client.Transport}
 				return client
 			})}}
 			return r
 		})
 	})
+}
+
+func newOwnClient(lc fx.Lifecycle) *http.Client {
+	// CloseIdleConnections misses a connection whose cancelled request is still winding up.
+	running, stop := context.WithCancel(context.Background())
+	client := &http.Client{Transport: &http.Transport{
+		DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			if err == nil {
+				context.AfterFunc(running, func() { _ = conn.Close() })
+			}
+			return conn, err
+		},
+		ForceAttemptHTTP2:   true,
+		TLSHandshakeTimeout: 10 * time.Second,
+	}}
+	trust(client)
+	limitConnections(client)
+	lc.Append(fx.StopHook(stop))
+	return client
 }
 
 // wrongPassword replaces the credentials of every request.
