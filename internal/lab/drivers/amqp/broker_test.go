@@ -10,8 +10,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/amqpdep"
@@ -155,6 +157,15 @@ func (b *broker) newUser(t *testing.T, pattern string) (name string, driver deps
 	conformance.Must(t, b.Eval(fmt.Sprintf(`ok = rabbit_auth_backend_internal:add_user(<<%[1]q>>, <<%[2]q>>, <<"lab">>),
 rabbit_auth_backend_internal:set_permissions(<<%[1]q>>, <<"/">>, <<%[3]q>>, <<%[3]q>>, <<%[3]q>>, <<"lab">>)`, name, servers.Password, pattern)))
 	return name, amqpdep.Driver(strings.Replace(url(b.Addr), servers.User, name, 1))
+}
+
+// watch is conformance.Watch with quick checks at any READYFX_LAB_PACE, since a login comes only with every twelfth.
+func watch(t *testing.T, source deps.Source[*amqp.Connection], options ...fx.Option) (h *handle, service *conformance.Service) {
+	t.Helper()
+	service = conformance.NewService(t, fx.Options(options...), fx.Populate(&h), deps.Optional("server", source,
+		deps.CheckEvery(100*time.Millisecond), deps.AttemptTimeout(conformance.Attempt), deps.Backoff(10*time.Millisecond, 200*time.Millisecond)))
+	conformance.Must(t, service.Start())
+	return h, service
 }
 
 func awaitWarning(t *testing.T, h *handle, says string) {

@@ -41,7 +41,7 @@ func startWorker(t *testing.T, addr, queue string, handle func(context.Context, 
 		w.handled[d.MessageId] = true
 		return nil
 	}}
-	w.handle, w.Service = conformance.Watch(t, amqpdep.Driver(url(addr)), fx.Populate(&recipe.service))
+	w.handle, w.Service = watch(t, amqpdep.Driver(url(addr)), fx.Populate(&recipe.service))
 	returned, drain := make(chan error, 1), sync.OnceFunc(func() { close(w.draining) })
 	go func() {
 		returned <- w.handle.Run(context.Background(), func(intake, work context.Context, conn *amqp.Connection) error {

@@ -35,7 +35,7 @@ func (b *broker) testRotatedPassword(t *testing.T) {
 	proxy := conformance.Proxy(t, b.Addr)
 	var password atomic.Value
 	password.Store(servers.Password)
-	h, _ := conformance.Watch(t, amqpdep.Driver("amqp://"+proxy.Addr(), func(c *amqp.Config) {
+	h, _ := watch(t, amqpdep.Driver("amqp://"+proxy.Addr(), func(c *amqp.Config) {
 		c.SASL = []amqp.Authentication{&amqp.PlainAuth{Username: user, Password: password.Load().(string)}}
 	}))
 	conn := connOf(t, h)
@@ -53,9 +53,9 @@ func (b *broker) testRotatedPassword(t *testing.T) {
 func (b *broker) testConnectionLimit(t *testing.T) {
 	user, driver := b.newUser(t, ".*")
 	conformance.Must(t, b.Eval(fmt.Sprintf(`rabbit_auth_backend_internal:set_user_limits(<<%q>>, #{<<"max-connections">> => 1}, <<"lab">>)`, user)))
-	first, service := conformance.Watch(t, driver)
+	first, service := watch(t, driver)
 	awaitWarning(t, first, "connection limit")
-	second, _ := conformance.Watch(t, driver)
+	second, _ := watch(t, driver)
 	if status := conformance.Await(t, second, deps.Down); status.Misconfigured {
 		t.Errorf("a full broker reads as Misconfigured: %v", status.Err)
 	}
@@ -79,7 +79,7 @@ func (b *broker) testRefusedCalls(t *testing.T) {
 		}},
 	} {
 		t.Run(says, func(t *testing.T) {
-			h, _ := conformance.Watch(t, tc.driver)
+			h, _ := watch(t, tc.driver)
 			awaitHealthy(t, h)
 			for range 10 {
 				_ = h.Do(t.Context(), tc.call) // The status has the verdict.
@@ -95,7 +95,7 @@ func (b *broker) testRefusedCalls(t *testing.T) {
 // A connection that the service holds is Down for good once it is lost, and the error says what to do.
 func (b *broker) testHeldConnection(t *testing.T) {
 	proxy := conformance.Proxy(t, b.Addr)
-	provided, _ := conformance.Watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{}))
+	provided, _ := watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{}))
 	var eager *handle
 	conformance.Must(t, conformance.NewService(t, fx.Populate(&eager, new(*amqp.Connection)),
 		deps.Critical("broker", conformance.Patience, amqpdep.Driver(url(proxy.Addr())), deps.Eager())).Start())
@@ -108,7 +108,7 @@ func (b *broker) testHeldConnection(t *testing.T) {
 
 func (b *broker) testLibraryRecovery(t *testing.T) {
 	proxy := conformance.Proxy(t, b.Addr)
-	h, _ := conformance.Watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{
+	h, _ := watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{
 		Recovery: &amqp.Recovery{ReconnectionConfig: &amqp.ReconnectionConfig{MaxRetryCount: 1000, RetryInterval: time.Second}},
 	}))
 	awaitHealthy(t, h)
@@ -125,9 +125,9 @@ func (b *broker) testAlarms(t *testing.T) {
 	} {
 		t.Run(alarm.resource, func(t *testing.T) {
 			queue := b.newQueue(t, 0)
-			built, builtService := conformance.Watch(t, amqpdep.Driver(url(b.Addr)))
-			provided, providedService := conformance.Watch(t, amqpdep.Provided(), provide(url(b.Addr), amqp.Config{}))
-			stopping, stoppingService := conformance.Watch(t, amqpdep.Driver(url(b.Addr)+"?heartbeat=1"))
+			built, builtService := watch(t, amqpdep.Driver(url(b.Addr)))
+			provided, providedService := watch(t, amqpdep.Provided(), provide(url(b.Addr), amqp.Config{}))
+			stopping, stoppingService := watch(t, amqpdep.Driver(url(b.Addr)+"?heartbeat=1"))
 			conns := []*amqp.Connection{connOf(t, built), connOf(t, provided), connOf(t, stopping)}
 			clearAlarm := func() { conformance.Must(t, b.Eval(alarm.clear)) }
 			t.Cleanup(clearAlarm)
@@ -191,7 +191,7 @@ func (b *broker) testTLSParameters(t *testing.T) {
 // A call whose caller has left keeps the connection open for as long as the stop allows, and no longer.
 func (b *broker) testStopUnderAHungCall(t *testing.T) {
 	proxy := conformance.Proxy(t, b.Addr)
-	h, service := conformance.Watch(t, amqpdep.Driver(url(proxy.Addr())))
+	h, service := watch(t, amqpdep.Driver(url(proxy.Addr())))
 	awaitHealthy(t, h)
 	returned := make(chan error, 1)
 	conformance.WantError(t, h.Do(conformance.Within(t, conformance.Attempt), func(ctx context.Context, conn *amqp.Connection) error {
@@ -210,7 +210,7 @@ func (b *broker) testClose(t *testing.T) {
 			t.Run(fmt.Sprint(scheme, ", published ", published), func(t *testing.T) {
 				t.Parallel()
 				proxy := conformance.Proxy(t, addr)
-				h, service := conformance.Watch(t, amqpdep.Driver(servers.URL(scheme, proxy.Addr()), b.trusting))
+				h, service := watch(t, amqpdep.Driver(servers.URL(scheme, proxy.Addr())+"?heartbeat=60", b.trusting))
 				conn := connOf(t, h)
 				if conn.ConnectionState().HandshakeComplete != (scheme == "amqps") {
 					t.Error("the connection does not show whether it has TLS")
