@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,11 @@ type connection struct {
 	initTimeout         time.Duration
 	retryingInitTimeout time.Duration
 	closed              bool
+	// closing is closed with the connection.
+	closing chan struct{}
+	began   time.Time
+	// kept is an instance that has been given up, but is not shut down before the others.
+	kept atomic.Pointer[instance]
 }
 
 // rebuild replaces an instance that cannot recover, because its start failed or
@@ -38,7 +44,7 @@ func (c *connector) rebuild(ctx context.Context, conn *connection) error {
 	}
 
 	conn.dismissStandby()
-	if old.hasStarted() {
+	if old.hasStarted() && conn.kept.Load() != old {
 		await(ctx, old.ended, briefWait) // Its successor may need the same file or port.
 	}
 	conn.mu.Lock()
@@ -46,7 +52,7 @@ func (c *connector) rebuild(ctx context.Context, conn *connection) error {
 	if conn.closed || conn.instance != old {
 		return nil
 	}
-	inst, err := c.launch()
+	inst, err := c.launch(conn)
 	if err == nil {
 		conn.instance = inst
 	}
@@ -108,7 +114,7 @@ func (c *connector) keepStandby(conn *connection) (standby *instance, err error)
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
 	if !conn.closed && (conn.standby == nil || c.retireIfUnrecoverable(conn, conn.standby)) {
-		conn.standby, err = c.launch()
+		conn.standby, err = c.launch(conn)
 	}
 	return conn.standby, err
 }
@@ -128,6 +134,7 @@ func (conn *connection) dismissStandby() *instance {
 func (c *connector) close(ctx context.Context, conn *connection) error {
 	conn.mu.Lock()
 	conn.closed = true
+	close(conn.closing)
 	inst := conn.instance
 	conn.mu.Unlock()
 	standby := conn.dismissStandby()
@@ -137,6 +144,9 @@ func (c *connector) close(ctx context.Context, conn *connection) error {
 	inst.retire()
 	if standby != nil {
 		defer await(ctx, standby.ended, briefWait)
+	}
+	if kept := conn.kept.Load(); kept != nil {
+		defer await(ctx, kept.ended, briefWait)
 	}
 	if !inst.hasStarted() {
 		// It has nothing to flush, and shuts down whenever its Init returns.

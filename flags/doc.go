@@ -6,13 +6,13 @@
 // front of the real one, and an evaluation gets the first of these that applies:
 //
 //  1. A static pin. The real provider is not asked.
-//  2. The real provider's answer, if it comes in time and with no error. It is
-//     passed the call site's default, never the pin, so disabling a flag still
-//     works as a kill switch.
-//  3. This process's last answer for that key and type, if it was the same for
-//     every user (reason STATIC or DISABLED). A DISABLED answer equal to the
-//     passed default stands for each caller's own default. A CACHED answer
-//     changes nothing; any other success, or FLAG_NOT_FOUND, forgets it.
+//  2. The real provider's answer, if it comes in time. It is passed the call site's
+//     default, never the pin, so disabling a flag still works as a kill switch.
+//     FLAG_NOT_FOUND is an answer if the service is seen to serve other flags, and
+//     so is the refusal of a type or a context. Other errors are not.
+//  3. This process's last answer for that key and type: the one that held for
+//     everybody; else this same context's; else the one on which the last 100 have
+//     agreed, from 20 or more contexts.
 //  4. The pin.
 //  5. The call site's default, with the error.
 //
@@ -28,7 +28,8 @@
 //	}}
 //
 // The real provider is the optional dependency "flags". It connects in the
-// background and never holds up start or readiness. Once it has been ready it is
+// background from fx.New on, and never holds up readiness. Evaluations wait for its
+// first attempt, until a second after that began. Once it has been ready it is
 // asked even while its status is Down, because its cache is fresher than a pin.
 // It is not asked while it is Off.
 package flags

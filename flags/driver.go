@@ -10,6 +10,7 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	longestWait = attemptTimeout - 500*time.Millisecond
 	// briefWait bounds the waits for a standby, and for a retired instance to shut down.
 	briefWait = time.Second
+	// loadingPoll is how often a provider is asked whether it has its first flags.
+	loadingPoll = 50 * time.Millisecond
 	// maxInitTimeout is the most time that an instance gets to start. The first
 	// gets longestWait, and each timeout doubles that.
 	maxInitTimeout = time.Minute
@@ -44,8 +47,9 @@ type connector struct {
 	current atomic.Pointer[instance]
 	// calls is that of the current connection. A drill gives none.
 	calls atomic.Pointer[deps.Calls]
-	// probeFlagKey names a real flag, which a healthy provider should answer for.
-	probeFlagKey atomic.Pointer[string]
+	table *table
+	// globalStateIsUsed is set once a provider without events has been initialized.
+	globalStateIsUsed atomic.Bool
 
 	// starting and alive count instances against maxStarting and maxAlive.
 	starting, alive atomic.Int32
@@ -72,9 +76,8 @@ func (c *connector) watch(_ *connection, calls *deps.Calls) (seesReplies bool) {
 
 // noteReply records an evaluation that the flag service has answered. An answer from
 // the provider's cache is none: it would keep a frozen service Up, and never replaced.
-func (c *connector) noteReply(ctx context.Context, reason openfeature.Reason, failed *failure) {
-	replied := failed == nil && reason != openfeature.CachedReason || failed != nil && failed.blame == blameFlag
-	if calls := c.calls.Load(); replied && calls != nil {
+func (c *connector) noteReply(ctx context.Context, reason openfeature.Reason) {
+	if calls := c.calls.Load(); reason != openfeature.CachedReason && calls != nil {
 		calls.Record(ctx, time.Time{}, nil)
 	}
 }
@@ -82,15 +85,17 @@ func (c *connector) noteReply(ctx context.Context, reason openfeature.Reason, fa
 // dial only begins an instance's start, which may outlast many of the watcher's
 // attempts. It is check that waits for the result.
 func (c *connector) dial(context.Context) (*connection, error) {
-	inst, err := c.launch()
-	if err != nil {
+	conn := &connection{initTimeout: longestWait, retryingInitTimeout: firstRetryingInitTimeout, closing: make(chan struct{})}
+	var err error
+	if conn.instance, err = c.launch(conn); err != nil {
 		return nil, err
 	}
-	return &connection{instance: inst, initTimeout: longestWait, retryingInitTimeout: firstRetryingInitTimeout}, nil
+	conn.began = conn.instance.began
+	return conn, nil
 }
 
 // launch starts a new instance in the background, unless too many are stuck.
-func (c *connector) launch() (*instance, error) {
+func (c *connector) launch(conn *connection) (*instance, error) {
 	if n := c.starting.Load(); n >= maxStarting {
 		return nil, fmt.Errorf("%d flag providers are stuck in their constructor or Init; no more are built until one returns", n)
 	}
@@ -104,7 +109,8 @@ func (c *connector) launch() (*instance, error) {
 		began: time.Now(), cancel: cancel,
 		started: make(chan struct{}), sentReady: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
-	go inst.run(ctx, c)
+	inst.probeWanted.Store(true)
+	go inst.run(ctx, c, conn)
 	return inst, nil
 }
 
@@ -117,11 +123,16 @@ func (c *connector) check(ctx context.Context, conn *connection) error {
 	conn.mu.Unlock()
 
 	err := c.health(ctx, inst)
-	if err == nil {
-		conn.dismissStandby()
+	// Some providers have started before they have any flags, and the first contact is for that too.
+	for errors.Is(err, errNoFlags) && time.Since(conn.began) < watch.FirstContact && !await(ctx, ctx.Done(), loadingPoll) {
+		err = c.health(ctx, inst)
 	}
 	c.changes.noteHealth(err == nil)
-	return err
+	if err != nil {
+		return err
+	}
+	conn.dismissStandby()
+	return c.table.warnOfLacking()
 }
 
 func (c *connector) health(ctx context.Context, inst *instance) error {
@@ -132,9 +143,12 @@ func (c *connector) health(ctx context.Context, inst *instance) error {
 		return err
 	}
 	if inst.hasInit {
-		inst.acceptInit()
+		inst.move(stateReady)
 	}
 	if reported := inst.reportedFailure(); reported != nil {
+		if inst.callsHang() {
+			_ = c.probeIfDue(ctx, inst) // It tells whether the instance has to be replaced.
+		}
 		return deps.Unfit(errors.New(reported.message)) // Answers from its cache do not say otherwise.
 	}
 	if inst.state() == stateRetired {

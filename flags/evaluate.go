@@ -47,7 +47,7 @@ func evaluateWithHooks[T any](ctx context.Context, inst *instance, q *request[T]
 	for _, hook := range inst.hooks {
 		added, err := hook.Before(ctx, hookCtx, hints)
 		if err != nil {
-			return answer, generalFailure(blameFlag, "the flag provider's before hook: %v", err)
+			return answer, generalFailure(blameNobody, "the flag provider's before hook: %v", err)
 		}
 		if added != nil {
 			q.attributes = merge(q.attributes, *added)
@@ -61,7 +61,7 @@ func evaluateWithHooks[T any](ctx context.Context, inst *instance, q *request[T]
 	details.Value, details.ResolutionDetail = answer.Value, answer.ResolutionDetail()
 	for _, hook := range slices.Backward(inst.hooks) {
 		if err := hook.After(ctx, hookCtx, details, hints); err != nil {
-			return answer, generalFailure(blameFlag, "the flag provider's after hook: %v", err)
+			return answer, generalFailure(blameNobody, "the flag provider's after hook: %v", err)
 		}
 	}
 	return answer, nil

@@ -57,6 +57,7 @@ func (inst *instance) noteRecovery() {
 	inst.mu.Lock()
 	defer inst.mu.Unlock()
 	inst.lastBadEvent, inst.reconnecting = nil, false
+	inst.probeWanted.Store(true) // A restarted flagd is ready before it has any flags.
 	select {
 	case inst.sentReady <- struct{}{}:
 	default:

@@ -92,7 +92,6 @@ func ExampleProvider_Wait() {
 		fx.NopLogger,
 	)
 	ctx := context.Background()
-	fmt.Println("before start:", client.String(ctx, "banner", "none", openfeature.EvaluationContext{}))
 	if err := app.Start(ctx); err != nil {
 		log.Fatal(err)
 	}
@@ -107,7 +106,5 @@ func ExampleProvider_Wait() {
 	if err := app.Stop(ctx); err != nil {
 		log.Fatal(err)
 	}
-	// Output:
-	// before start: spring
-	// once up: summer
+	// Output: once up: summer
 }

@@ -2,6 +2,7 @@ package flags
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
 
@@ -12,7 +13,7 @@ import (
 type blame int
 
 const (
-	blameNobody   blame = iota // The provider was not asked, or the caller stopped waiting.
+	blameNobody   blame = iota // The provider was not asked or has no flags, a hook failed, or the caller ran out of time.
 	blameFlag                  // A healthy provider rejected this flag or context.
 	blameUnclear               // The cause may be an outage, or one bad rule or attribute.
 	blameProvider              // The provider hung, panicked or said that it cannot serve.
@@ -45,6 +46,10 @@ func failureOf(answer *openfeature.ProviderResolutionDetail) *failure {
 
 func generalFailure(b blame, format string, args ...any) *failure {
 	return &failure{code: openfeature.GeneralCode, message: redact.Text(fmt.Sprintf(format, args...)), blame: b}
+}
+
+func timedOut(after time.Duration) *failure {
+	return generalFailure(blameProvider, "the flag provider timed out after %v", after)
 }
 
 func notAsked(why string) *failure {

@@ -3,7 +3,7 @@ package flags
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
@@ -14,15 +14,17 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// maxRunning bounds the calls inside the provider, abandoned ones included.
-const maxRunning = 512
+// maxHung bounds the evaluations that an instance holds past their timeout, and apart
+// from them its Track calls.
+const maxHung = 512
 
 var (
 	errOff        = notAsked("the flag provider is switched off")
 	errStopped    = notAsked("the flag provider has been shut down")
 	errConnecting = notAsked("the flag provider is not ready yet")
 	errPinsOnly   = &failure{code: openfeature.FlagNotFoundCode, message: "the flag has no pin, and no provider is configured"}
-	errFull       = generalFailure(blameNobody, "%d calls to the flag provider have not returned", maxRunning)
+	errHung       = generalFailure(blameProvider, "%d calls to the flag provider have not returned", maxHung)
+	errDeadline   = generalFailure(blameNobody, "the caller's deadline came before the flag provider's answer")
 )
 
 // A guard decides whether the real provider is asked, and bounds the wait for it.
@@ -32,9 +34,7 @@ type guard struct {
 	dep       *watch.Dependency
 	connector *connector
 	// timeout is negative if the provider is called on the caller's goroutine.
-	timeout time.Duration
-	// running holds a token for each call that is inside the provider.
-	running  chan struct{}
+	timeout  time.Duration
 	timedOut *failure
 
 	// whileDown stands in for the handle's breaker, as a handle refuses calls unless Up.
@@ -47,8 +47,7 @@ func newGuard(handle *deps.Handle[*connection], dep *watch.Dependency, c *connec
 		dep:       dep,
 		connector: c,
 		timeout:   timeout,
-		running:   make(chan struct{}, maxRunning),
-		timedOut:  generalFailure(blameProvider, "the flag provider timed out after %v", timeout),
+		timedOut:  timedOut(timeout),
 		whileDown: breaker.New(dependencyName, breaker.Config{}),
 	}
 }
@@ -81,55 +80,92 @@ func (g *guard) instance() (inst *instance, up bool, why *failure) {
 	return nil, false, errConnecting
 }
 
-// ask sets answer to the real provider's, or returns why there is none. An answer
-// is large, and returning it through each layer would cost more than the rest.
-func ask[T any](ctx context.Context, g *guard, q *request[T], answer *openfeature.GenericResolutionDetail[T]) *failure {
+// ask sets answer to the real provider's and remembers it, or returns why there is none.
+// f is nil for a key that the table lacks.
+func ask[T any](ctx context.Context, g *guard, f *flag, q *request[T], answer *openfeature.GenericResolutionDetail[T]) *failure {
+	// What a caller does after its own caller has hung up still has to obey a kill switch.
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
+	if g.dep.State() == watch.Connecting {
+		waiting, cancel := untilDeadline(ctx)
+		g.dep.AwaitFirstContact(waiting)
+		cancel()
+	}
 	inst, up, failed := g.instance()
 	if failed != nil {
 		return failed
 	}
-	if g.timeout < 0 {
-		failed = evaluate(ctx, inst, q, answer)
-	} else {
-		*answer, failed = askInTime(ctx, g, inst, up, *q)
+	a := asker{table: g.connector.table, inst: inst, timeout: g.timeout}
+	q.asked = a.table.questions.Add(1)
+	if g.timeout > 0 {
+		*answer, failed = askInTime(ctx, g, a, up, f, *q)
+		return failed
 	}
-	// A provider that is shutting down may have emptied its store, and its
-	// FLAG_NOT_FOUND must not erase a last answer.
-	if inst.state() == stateRetired {
-		return errStopped
+	v, certain, failed := consult(ctx, a, f, q, answer)
+	if failed = inst.vouchFor(failed); failed == nil {
+		remember(ctx, a, f, q, answer, v, certain)
 	}
-	g.connector.observe(inst, q.key, failed)
 	return failed
 }
 
-// askInTime takes a copy of q, so that inline calls can keep theirs on the stack.
-func askInTime[T any](ctx context.Context, g *guard, inst *instance, up bool, q request[T]) (none openfeature.GenericResolutionDetail[T], failed *failure) {
+// untilDeadline returns a context that ends at the deadline of ctx, but is not cancelled with it.
+func untilDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	}
+	return context.WithoutCancel(ctx), func() {}
+}
+
+// vouchFor notes an evaluation's failure, and returns one too if the instance has been
+// retired meanwhile. A provider that is shutting down may have emptied its store.
+func (inst *instance) vouchFor(failed *failure) *failure {
+	if inst.state() == stateRetired {
+		return errStopped
+	}
+	if failed != nil {
+		inst.observe(failed)
+	}
+	return failed
+}
+
+// askInTime takes a copy of q, so that inline calls can keep theirs on the stack. An
+// answer that comes too late for its caller is remembered for the next.
+func askInTime[T any](ctx context.Context, g *guard, a asker, up bool, f *flag, q request[T]) (none openfeature.GenericResolutionDetail[T], _ *failure) {
+	waiting, cancel := untilDeadline(ctx)
+	defer cancel()
+	ctx = context.WithoutCancel(ctx)
 	done, err := g.admit(ctx, up)
 	if err != nil {
 		return none, notAsked(err.Error())
 	}
-	defer func() {
+	var answer openfeature.GenericResolutionDetail[T]
+	var failed *failure
+	var answered atomic.Bool // The two above may be read once it is set.
+	giveUp := func(cause *failure) { a.inst.observe(cause); done(cause) }
+	late := g.run(waiting, &a.inst.hungEvaluations, giveUp, func() {
+		v, certain, why := consult(ctx, a, f, &q, &answer)
+		failed = a.inst.vouchFor(why)
+		answered.Store(true)
 		// An unclear error counts only once a probe has failed too, or one
 		// broken flag would open the circuit for the healthy ones.
-		if failed != nil && failed.blame != blameFlag && (failed.blame != blameUnclear || inst.lastProbeFailed()) {
+		if failed != nil && (failed.blame == blameProvider || failed.blame == blameUnclear && a.inst.lastProbeFailed()) {
 			done(failed)
 		} else {
 			done(nil)
 		}
-	}()
-
-	var answer openfeature.GenericResolutionDetail[T]
-	var refused *failure
-	if failed = g.run(ctx, func(ctx context.Context) bool {
-		refused = evaluate(ctx, inst, &q, &answer)
-		return refused == nil
-	}); failed != nil {
-		return none, failed // The abandoned call may still write to answer.
+		if failed != nil {
+			return
+		}
+		if up && certain {
+			g.connector.noteReply(ctx, answer.Reason)
+		}
+		remember(ctx, a, f, &q, &answer, v, certain)
+	})
+	if !answered.Load() {
+		return none, late
 	}
-	if up {
-		g.connector.noteReply(ctx, answer.Reason, refused)
-	}
-	return answer, refused
+	return answer, failed
 }
 
 func (g *guard) admit(ctx context.Context, up bool) (done func(error), err error) {
@@ -140,38 +176,37 @@ func (g *guard) admit(ctx context.Context, up bool) (done func(error), err error
 	return done, err
 }
 
-// run calls fn on a goroutine of its own, and abandons it at the timeout or
-// when ctx ends. If run returns nil, fn has returned.
-func (g *guard) run(ctx context.Context, fn func(context.Context) (ok bool)) *failure {
-	select {
-	case g.running <- struct{}{}:
-	default:
-		return errFull
+// run calls fn on a goroutine of its own, and returns why it has stopped waiting for it,
+// if it has. giveUp is called if fn is not run or outlives the timeout, which hung counts.
+func (g *guard) run(waiting context.Context, hung *atomic.Int32, giveUp func(*failure), fn func()) *failure {
+	if hung.Load() >= maxHung {
+		giveUp(errHung)
+		return errHung
 	}
-	callCtx, cancel := context.WithTimeout(ctx, g.timeout)
-	defer cancel()
-	result := make(chan bool, 1)
+	ended := make(chan *failure, 1)
+	timer := time.AfterFunc(g.timeout, func() {
+		hung.Add(1)
+		giveUp(g.timedOut)
+		ended <- g.timedOut
+	})
 	go func() {
-		defer func() { <-g.running }()
-		result <- fn(callCtx)
-	}()
-
-	select {
-	case ok := <-result:
-		// A provider that honours its context reports the timeout as an error of its own.
-		if ok || callCtx.Err() == nil {
-			return nil
+		if fn(); timer.Stop() {
+			ended <- nil
+		} else {
+			hung.Add(-1)
 		}
-	case <-callCtx.Done():
+	}()
+	select {
+	case late := <-ended:
+		return late
+	case <-waiting.Done():
+		return errDeadline
 	}
-	if err := ctx.Err(); err != nil {
-		return &failure{code: openfeature.GeneralCode, message: fmt.Sprint("the caller stopped waiting for the flag provider: ", err)}
-	}
-	return g.timedOut
 }
 
 // track bypasses the circuit: providers queue events, so a success proves nothing.
-func (g *guard) track(ctx context.Context, send func(openfeature.Tracker)) {
+func (g *guard) track(ctx context.Context, send func(context.Context, openfeature.Tracker)) {
+	g.dep.AwaitFirstContact(ctx)
 	inst, _, why := g.instance()
 	if why != nil {
 		return
@@ -180,12 +215,11 @@ func (g *guard) track(ctx context.Context, send func(openfeature.Tracker)) {
 	if !ok {
 		return
 	}
-	call := func(context.Context) bool {
-		return safely("Track", func() error { send(tracker); return nil }) == nil
-	}
+	// Track has no way to report a failure.
+	call := func() { _ = safely("Track", func() error { send(ctx, tracker); return nil }) }
 	if g.timeout < 0 {
-		call(ctx)
+		call()
 		return
 	}
-	_ = g.run(ctx, call) // Track has no way to report a failure
+	_ = g.run(ctx, &inst.hungTracks, func(*failure) {}, call)
 }

@@ -68,7 +68,7 @@ type service struct {
 }
 
 // start uses an API of its own, as the global one cannot enter a bubble.
-func start(t *testing.T, cfg Config) *service {
+func start(t *testing.T, cfg Config, more ...fx.Option) *service {
 	t.Helper()
 	api := isolated.NewAPI()
 	register := func(_ string, p *Provider) (*openfeature.Client, error) {
@@ -80,6 +80,7 @@ func start(t *testing.T, cfg Config) *service {
 		fx.Supply(slog.New(slog.NewTextHandler(&s.log, nil))),
 		lifecycle.Module(lifecycle.Config{}),
 		module(fx.Supply(cfg), register),
+		fx.Options(more...),
 		fx.Populate(&s.client, &s.provider, &s.registry))
 	began := time.Now()
 	if err := s.app.Start(context.Background()); err != nil {

@@ -41,6 +41,16 @@ type instance struct {
 	// probeWanted is set by an evaluation whose failure calls for a probe.
 	// Evaluations use it without a lock.
 	probeWanted atomic.Bool
+	// hasNoFlags is set while the service is known to lack every flag that it was asked for.
+	hasNoFlags atomic.Bool
+	// mayHaveNoGates is set while false may be all that the provider can say. Statsig's
+	// says so of every gate, with no error, if an earlier instance has failed or been shut down.
+	mayHaveNoGates    atomic.Bool
+	needsTargetingKey atomic.Bool
+	// surveyed counts the pinned flags that the checks have asked for.
+	surveyed atomic.Int64
+	// These count the evaluations, Track calls and probes that have outlived their timeout.
+	hungEvaluations, hungTracks, hungProbes atomic.Int32
 
 	// mu guards the fields below. Only currentState may be read without it.
 	mu           sync.Mutex
@@ -86,7 +96,17 @@ func (inst *instance) reportedFailure() *failure {
 func (inst *instance) mayBeStuck() bool {
 	inst.mu.Lock()
 	defer inst.mu.Unlock()
-	return !inst.reconnecting && (inst.lastProbe == probeFailed || inst.state() == stateReady && inst.lastBadEvent != nil)
+	return inst.lastProbe == probeHung || !inst.reconnecting && (inst.lastProbe == probeFailed || inst.state() == stateReady && inst.lastBadEvent != nil)
+}
+
+func (inst *instance) callsHang() bool { return inst.hungEvaluations.Load()+inst.hungProbes.Load() > 0 }
+
+// noteServed records that the service has flags.
+func (inst *instance) noteServed() {
+	if inst.hasNoFlags.Load() || inst.mayHaveNoGates.Load() {
+		inst.hasNoFlags.Store(false)
+		inst.mayHaveNoGates.Store(false)
+	}
 }
 
 // holds reports whether provider is the one that this instance has in use.
@@ -97,7 +117,7 @@ func (inst *instance) holds(provider openfeature.FeatureProvider) bool {
 // run is the goroutine that owns the instance. Shutdown never overlaps Init.
 // Events are read from before Init until after Shutdown, because providers block
 // on sending them.
-func (inst *instance) run(ctx context.Context, c *connector) {
+func (inst *instance) run(ctx context.Context, c *connector, conn *connection) {
 	var reading sync.WaitGroup
 	stopReading := make(chan struct{})
 
@@ -123,6 +143,11 @@ func (inst *instance) run(ctx context.Context, c *connector) {
 		return nil
 	})
 	result := stateStartFailed
+	// A provider with Init and no events is often a shell around one global client.
+	mayBeGlobal := err == nil && inst.hasInit && !inst.reportsHealth
+	if mayBeGlobal && c.globalStateIsUsed.Swap(true) {
+		inst.mayHaveNoGates.Store(c.table.pinsAGateOpen())
+	}
 	if err == nil {
 		err = safely("Init", func() (err error) {
 			result, err = inst.initialize(ctx, c.initContext.Load())
@@ -141,6 +166,10 @@ func (inst *instance) run(ctx context.Context, c *connector) {
 	}
 	if result != stateStartFailed {
 		<-ctx.Done()
+	}
+	// Its Shutdown would stop that client under its successor, whose Init does not start it again.
+	if mayBeGlobal && conn.kept.CompareAndSwap(nil, inst) {
+		<-conn.closing
 	}
 	inst.shutdownErr = safely("Shutdown", inst.shutdown)
 	inst.cancel()

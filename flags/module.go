@@ -44,7 +44,8 @@ type Config struct {
 	// each instance that is shut down before it has been ready.
 	RetriesInit bool
 
-	// Timeout bounds each evaluation, even if the provider ignores its context.
+	// Timeout bounds each evaluation, even if the provider ignores its context. So
+	// does the caller's deadline, unless it has passed already. A cancellation does not.
 	// The default is 200ms. If it is negative, the provider is called inline,
 	// with no timeout or circuit: that suits one that evaluates in process.
 	Timeout time.Duration
@@ -59,7 +60,8 @@ type Config struct {
 // declares the optional dependency "flags". It needs lifecycle.Module.
 //
 // It registers with OpenFeature's global API during fx.New and never shuts that
-// API down, so the client answers in constructors and after stop too.
+// API down, so the client answers in constructors and after stop too. The real
+// provider begins to connect then, so stop an application that is never started.
 // Remove the service's own calls to openfeature.SetProvider and its variants: a
 // later one for the same domain takes the pins out of use. The client is safe
 // for concurrent use.
@@ -103,14 +105,12 @@ func module(config fx.Option, register registrar) fx.Option {
 		if err != nil {
 			return nil, nil, fmt.Errorf("flags: the pin file in Config.Pins: %w", err)
 		}
+		dep := in.Registry.Find(dependencyName)
+		in.Connector.table = newTable(pins, in.Config.Domain, in.Registry.Log())
 		p := &Provider{
-			domain:    in.Config.Domain,
-			table:     newTable(pins, in.Registry.Log()),
+			table:     in.Connector.table,
 			connector: in.Connector,
-			guard:     newGuard(in.Handle, in.Registry.Find(dependencyName), in.Connector, cmp.Or(in.Config.Timeout, defaultTimeout)),
-		}
-		if key, ok := p.table.firstLiveKey(); ok {
-			in.Connector.probeFlagKey.Store(&key)
+			guard:     newGuard(in.Handle, dep, in.Connector, cmp.Or(in.Config.Timeout, defaultTimeout)),
 		}
 		client, err := register(in.Config.Domain, p)
 		if err != nil {
@@ -118,6 +118,7 @@ func module(config fx.Option, register registrar) fx.Option {
 		}
 		in.Recorder.Report(p.report)
 		in.Lifecycle.Append(fx.StopHook(in.Connector.changes.close))
+		dep.LaunchBeforeStart() // Constructors read flags too.
 		return p, client, nil
 	}
 	// A module's invokes run before its parent's, so code there that makes its

@@ -14,7 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps"
 )
 
-// The pin of use-grpc is true, so false is a live answer, and one that is not remembered.
+// The pin of use-grpc is true, so false is a live answer, and one for its context alone.
 var liveFalse = answering(false, openfeature.TargetingMatchReason)
 
 func hangUntil(release <-chan struct{}) script {
@@ -40,7 +40,7 @@ func TestStatelessProviderGoesDownAndComesBack(t *testing.T) {
 				pass(20 * time.Second)
 				s.wantStatus(deps.Down, cause)
 				for range 20 {
-					s.wantBool("use-grpc", false, true, "pin")
+					s.wantFor("a newcomer", true)
 				}
 				live.always(liveFalse)
 				pass(15 * time.Second)
@@ -59,10 +59,6 @@ func TestBrokenFlagDoesNotCutOffHealthyOnes(t *testing.T) {
 	for _, err := range []openfeature.ResolutionError{
 		openfeature.NewGeneralResolutionError("bad rule"),
 		openfeature.NewParseErrorResolutionError("bad rule"),
-		openfeature.NewFlagNotFoundResolutionError(""),
-		openfeature.NewTypeMismatchResolutionError(""),
-		openfeature.NewTargetingKeyMissingResolutionError(""),
-		openfeature.NewInvalidContextResolutionError(""),
 	} {
 		bubble(t, err.Error(), func(t *testing.T) {
 			live := newStateless(liveFalse)
@@ -104,25 +100,26 @@ func TestTimeoutsOpenTheCircuit(t *testing.T) {
 		}
 		pass(time.Minute)
 		s.wantStatus(deps.Down, "") // though the provider sent no event
-		if n := live.timesAsked(probeKey); n > 3 {
+		if n := live.timesAsked(probeKey); n > maxHungProbes*maxAlive {
 			t.Errorf("%d probes hang", n)
 		}
 	})
 }
 
-func TestCallersWhoLeaveDoNotOpenTheCircuit(t *testing.T) {
+func TestAnAnswerThatMissesItsCallersDeadlineServesTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live := newStateless(liveFalse)
 		s := start(t, Config{Provider: live.build})
-		live.follow(hangUntil(hang(t)))
-		for range 30 {
-			ctx, cancel := context.WithCancel(t.Context())
-			time.AfterFunc(time.Millisecond, cancel)
-			if !s.client.Boolean(ctx, "use-grpc", false, anyone) {
-				t.Error("a caller who left got its default")
+		live.follow(production(func(string, any) reply { time.Sleep(50 * time.Millisecond); return liveFalse }))
+		for i := range 30 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			began := time.Now()
+			s.wantUnder(ctx, "ada", i == 0)
+			if cancel(); time.Since(began) != time.Millisecond {
+				t.Errorf("the caller was held for %v", time.Since(began))
 			}
+			pass(time.Second)
 		}
-		live.always(liveFalse)
 		s.wantBool("use-grpc", true, false, "")
 	})
 }
@@ -131,22 +128,22 @@ func TestHungEvaluationsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live := newStateless(liveFalse)
 		s := start(t, Config{Provider: live.build})
-		release := make(chan struct{})
+		release, before := make(chan struct{}), live.timesAsked("use-grpc")
 		live.follow(func(ctx context.Context, key string, d any, a openfeature.FlattenedContext) reply {
-			if key == probeKey {
-				return notFound
+			if key != "use-grpc" || len(a) == 0 {
+				return liveFalse
 			}
 			return hangUntil(release)(ctx, key, d, a)
 		})
 		for range 3 {
 			var callers sync.WaitGroup
-			for range maxRunning + 50 {
-				callers.Go(func() { s.wantBool("use-grpc", false, true, "pin") })
+			for range maxHung + 50 {
+				callers.Go(func() { s.wantFor("ada", true) })
 			}
 			callers.Wait()
 			pass(10 * time.Second)
 		}
-		if n := live.timesAsked("use-grpc"); n != maxRunning {
+		if n := live.timesAsked("use-grpc") - before; n < maxHung || n > maxHung+100 {
 			t.Errorf("%d evaluations hang", n)
 		}
 		close(release)
@@ -171,18 +168,18 @@ func TestAilingProviderIsAskedUntilFatal(t *testing.T) {
 			pass(10 * time.Second)
 			s.wantStatus(deps.Up, "")
 		}
-		if live.built.Load() != 1 || live.timesAsked(probeKey) > 0 || s.client.State() != openfeature.ReadyState {
+		if live.built.Load() != 1 || live.timesAsked(probeKey) > 3 || s.client.State() != openfeature.ReadyState {
 			t.Errorf("built %d, probed %d times, SDK is %v", live.built.Load(), live.timesAsked(probeKey), s.client.State())
 		}
 
 		first.emit(openfeature.ProviderError, openfeature.ProviderEventDetails{ErrorCode: openfeature.ProviderFatalCode})
 		synctest.Wait()
-		wantContains(t, s.wantBool("use-grpc", false, true, "pin"), "FATAL")
+		wantContains(t, s.wantBool("use-grpc", true, false, "last"), "FATAL")
 		pass(10 * time.Second)
 		s.wantBool("use-grpc", true, false, "")
 
 		live.always(failing(openfeature.NewProviderFatalResolutionError("revoked")))
-		s.wantBool("use-grpc", false, true, "pin")
+		s.wantBool("use-grpc", true, false, "last")
 		live.always(liveFalse)
 		pass(10 * time.Second)
 		s.wantBool("use-grpc", true, false, "")

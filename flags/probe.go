@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
+
+	"github.com/readyfx/readyfx/internal/bounded"
 )
 
 const (
@@ -14,6 +16,10 @@ const (
 	// service answers. It is the probe's targeting key too.
 	probeKey   = "readyfx-probe"
 	probeEvery = 5 * time.Second
+	// probeGrace lets a provider that honours its context give its own error.
+	probeGrace = 10 * time.Millisecond
+	// maxHungProbes bounds the probes that one instance can hold.
+	maxHungProbes = 3
 )
 
 // A probeResult says how an instance's last probe went. After any result but
@@ -23,20 +29,16 @@ type probeResult int
 const (
 	// probePassed also stands for an instance that has not been probed.
 	probePassed probeResult = iota
-	// probeUnanswered means that a probe has begun since the last one that passed,
-	// and has not returned. It may never do so.
-	probeUnanswered
+	// probeFoundNoFlags is from a provider that answers, so that another would do no better.
+	probeFoundNoFlags
 	probeFailed
+	// probeHung means that the provider has not even honoured its context.
+	probeHung
 )
 
-// observe notes what an evaluation says about the instance, for the next check.
-func (c *connector) observe(inst *instance, key string, failed *failure) {
+// observe notes what a failure says about the instance, for the next check.
+func (inst *instance) observe(failed *failure) {
 	switch {
-	case failed == nil:
-		if known := c.probeFlagKey.Load(); known == nil || inst.probeWanted.Load() && *known != key {
-			answered := key // The copy keeps key itself off the heap on the usual path.
-			c.probeFlagKey.Store(&answered)
-		}
 	case failed.code == openfeature.ProviderFatalCode:
 		inst.noteFatal(&failure{message: "the flag provider reports FATAL: " + failed.message})
 	case failed.blame >= blameUnclear:
@@ -44,75 +46,68 @@ func (c *connector) observe(inst *instance, key string, failed *failure) {
 	}
 }
 
-// beginProbe reports whether a probe is due, and if so records that one has begun.
-// A provider without Init or events is probed at intervals, and any provider
-// after a failed evaluation or probe.
-func (inst *instance) beginProbe() bool {
+// beginProbe reports whether a probe is due, and if so records that one has begun. Any
+// provider is probed at first, and after a failed evaluation or probe. One without Init
+// or events is probed at intervals, as is one that lacks a pinned flag.
+func (inst *instance) beginProbe(t *table) bool {
 	inst.mu.Lock()
 	defer inst.mu.Unlock()
-	routine := !inst.reportsHealth && time.Since(inst.lastProbeAt) >= probeEvery
-	if !inst.probeWanted.Swap(false) && inst.lastProbe == probePassed && !routine {
+	routine := time.Since(inst.lastProbeAt) >= probeEvery && (!inst.reportsHealth || len(t.lacking()) > 0)
+	if !inst.probeWanted.Swap(false) && inst.lastProbe == probePassed && !routine && int(inst.surveyed.Load()) >= len(t.live) {
 		return false
 	}
 	inst.lastProbeAt = time.Now()
-	if inst.lastProbe == probePassed {
-		inst.lastProbe = probeUnanswered
-	}
 	return true
 }
 
-// endProbe records a probe's result. One that passes makes a started instance ready.
-func (inst *instance) endProbe(failed *failure) {
+func (inst *instance) endProbe(result probeResult) {
 	inst.mu.Lock()
 	defer inst.mu.Unlock()
-	if failed != nil {
-		inst.lastProbe = probeFailed
-		return
-	}
-	inst.lastProbe = probePassed
-	inst.moveLocked(stateReady)
-}
-
-// acceptInit makes a started instance ready. Its successful Init counts as the first probe.
-func (inst *instance) acceptInit() {
-	inst.mu.Lock()
-	defer inst.mu.Unlock()
-	if inst.moveLocked(stateReady) {
-		inst.lastProbeAt = time.Now()
-	}
+	inst.lastProbe = result
 }
 
 func (inst *instance) lastProbeFailed() bool {
 	inst.mu.Lock()
 	defer inst.mu.Unlock()
-	return inst.lastProbe == probeFailed
+	return inst.lastProbe >= probeFailed
 }
 
-// probeIfDue evaluates a flag to learn what the provider does not report.
+// probeIfDue evaluates flags to learn what the provider does not report.
 func (c *connector) probeIfDue(ctx context.Context, inst *instance) error {
-	if !inst.beginProbe() {
+	if !inst.beginProbe(c.table) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
-	failed := probe(ctx, inst, probeKey)
-	if failed != nil && failed.blame == blameUnclear && ctx.Err() == nil {
-		// Some providers give such an error for any flag that they do not know,
-		// so callers may ask, and a real flag decides the probe.
-		inst.move(stateReady)
-		if key := c.probeFlagKey.Load(); key != nil && probe(ctx, inst, *key) == nil {
-			failed = nil
-		}
+	err := bounded.ErrAbandoned
+	if inst.hungProbes.Add(1) <= maxHungProbes {
+		err = bounded.Call(ctx, probeGrace, func(ctx context.Context) error {
+			defer inst.hungProbes.Add(-1)
+			if failed := probe(ctx, asker{table: c.table, inst: inst}); failed != nil {
+				inst.observe(failed)
+				return failed
+			}
+			return nil
+		}, nil)
+	} else {
+		inst.hungProbes.Add(-1)
 	}
-	inst.endProbe(failed)
-	if failed == nil {
+	switch {
+	case err == nil:
+		inst.endProbe(probePassed)
 		return nil
+	case errors.Is(err, errNoFlags):
+		inst.endProbe(probeFoundNoFlags)
+		return err
+	case errors.Is(err, bounded.ErrAbandoned):
+		inst.endProbe(probeHung)
+		return fmt.Errorf("the flag service did not answer within %v, and the provider's call has not returned", longestWait)
 	}
-	c.observe(inst, probeKey, failed)
+	inst.endProbe(probeFailed)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("the flag service did not answer within %v: %w", longestWait, failed)
+		return fmt.Errorf("the flag service did not answer within %v: %w", longestWait, err)
 	}
-	return fmt.Errorf("the flag service is not answering: %w", failed)
+	return fmt.Errorf("the flag service is not answering: %w", err)
 }
 
 // reaches reports whether the service answers a standby that has started.
@@ -123,19 +118,31 @@ func (c *connector) reaches(ctx context.Context, standby *instance) bool {
 	return c.probeIfDue(ctx, standby) == nil
 }
 
-// probe returns nil if the service answers for key, even with TYPE_MISMATCH.
-func probe(ctx context.Context, inst *instance, key string) *failure {
+// probe returns nil if the service answers, and has flags.
+func probe(ctx context.Context, a asker) *failure {
 	var answer openfeature.BoolResolutionDetail
-	failed := evaluate(ctx, inst, &request[bool]{
-		kind:       booleans,
-		key:        key,
-		attributes: openfeature.FlattenedContext{openfeature.TargetingKey: probeKey},
-	}, &answer)
-	switch {
-	case failed == nil && key != probeKey && answer.Reason == openfeature.CachedReason:
-		return notAsked("the answer came from the provider's cache")
-	case failed == nil || failed.blame == blameFlag:
-		return nil
+	_, unanswered := examineAnonymously(ctx, a, &request[bool]{kind: booleans, key: probeKey, defaultValue: true, domain: a.table.domain}, &answer)
+	// Some providers give an unclear error for any flag that they do not know, so a real flag decides.
+	if unanswered != nil && (unanswered.blame == blameProvider || ctx.Err() != nil) {
+		return unanswered
 	}
-	return failed
+	if closesAnyGate := unanswered == nil && answer.Error() == nil && !answer.Value; !closesAnyGate {
+		a.inst.mayHaveNoGates.Store(false)
+	}
+	a.inst.move(stateReady)
+
+	witness, failed := a.findWitness(ctx, nil, flagsOfACheck)
+	switch {
+	case unanswered != nil && (failed != nil || witness.reason == openfeature.CachedReason):
+		return unanswered
+	case failed == errNoFlags && len(a.table.live) > 0:
+		a.inst.hasNoFlags.Store(true)
+		return failed
+	case failed == errNoFlags:
+		a.inst.hasNoFlags.Store(false) // With nothing pinned, the next evaluation has to find out.
+	case failed != nil && failed.blame == blameProvider:
+		return failed
+	}
+	a.survey(ctx)
+	return nil
 }

@@ -11,7 +11,6 @@ import (
 // only [Provider.Wait]: the other methods are for the OpenFeature SDK. It is
 // safe for concurrent use.
 type Provider struct {
-	domain    string
 	table     *table
 	connector *connector
 	guard     *guard
@@ -26,8 +25,7 @@ var (
 )
 
 // Wait blocks until the real provider is up or ctx ends. Its error matches
-// deps.ErrUnavailable if the dependency is Off or Stopped. Connecting begins
-// when the application starts, so a constructor would wait in vain.
+// deps.ErrUnavailable if the dependency is Off or Stopped.
 func (p *Provider) Wait(ctx context.Context) error {
 	return p.guard.handle.Wait(ctx)
 }
@@ -39,31 +37,31 @@ func (p *Provider) Metadata() openfeature.Metadata {
 
 // BooleanEvaluation resolves a boolean flag in the order that the package doc gives.
 func (p *Provider) BooleanEvaluation(ctx context.Context, flag string, defaultValue bool, flatCtx openfeature.FlattenedContext) openfeature.BoolResolutionDetail {
-	return resolve(ctx, p, &request[bool]{booleans, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, booleans, flag, defaultValue, flatCtx)
 }
 
 // StringEvaluation resolves a string flag in the order that the package doc gives.
 func (p *Provider) StringEvaluation(ctx context.Context, flag string, defaultValue string, flatCtx openfeature.FlattenedContext) openfeature.StringResolutionDetail {
-	return resolve(ctx, p, &request[string]{texts, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, texts, flag, defaultValue, flatCtx)
 }
 
 // FloatEvaluation resolves a float flag in the order that the package doc
 // gives. Any numeric pin serves it.
 func (p *Provider) FloatEvaluation(ctx context.Context, flag string, defaultValue float64, flatCtx openfeature.FlattenedContext) openfeature.FloatResolutionDetail {
-	return resolve(ctx, p, &request[float64]{floats, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, floats, flag, defaultValue, flatCtx)
 }
 
 // IntEvaluation resolves an integer flag in the order that the package doc
 // gives. A pin serves it if it is a whole number, such as 2 or 2.0.
 func (p *Provider) IntEvaluation(ctx context.Context, flag string, defaultValue int64, flatCtx openfeature.FlattenedContext) openfeature.IntResolutionDetail {
-	return resolve(ctx, p, &request[int64]{integers, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, integers, flag, defaultValue, flatCtx)
 }
 
 // ObjectEvaluation resolves an object flag in the order that the package doc
 // gives. A pin serves it if it is a JSON object or array. Numbers in a pin
 // arrive as float64, but for integers beyond 2^53, which arrive as int64.
 func (p *Provider) ObjectEvaluation(ctx context.Context, flag string, defaultValue any, flatCtx openfeature.FlattenedContext) openfeature.InterfaceResolutionDetail {
-	return resolve(ctx, p, &request[any]{objects, flag, defaultValue, flatCtx, p.domain})
+	return resolve(ctx, p, objects, flag, defaultValue, flatCtx)
 }
 
 // Hooks returns none. The real provider's hooks run, without hook hints, inside
@@ -73,7 +71,7 @@ func (p *Provider) Hooks() []openfeature.Hook { return nil }
 // Track passes the event to the real provider, and waits for it no longer than
 // Config.Timeout. While there is no provider to ask, the event is dropped.
 func (p *Provider) Track(ctx context.Context, name string, evalCtx openfeature.EvaluationContext, details openfeature.TrackingEventDetails) {
-	p.guard.track(ctx, func(tracker openfeature.Tracker) { tracker.Track(ctx, name, evalCtx, details) })
+	p.guard.track(ctx, func(ctx context.Context, tracker openfeature.Tracker) { tracker.Track(ctx, name, evalCtx, details) })
 }
 
 // EventChannel carries CONFIGURATION_CHANGED alone, so that the SDK stays READY.

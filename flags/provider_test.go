@@ -76,7 +76,7 @@ func TestProviderHooks(t *testing.T) {
 
 func TestChangesReachHandlers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		live := &fleet{stateless: newStateless(liveFalse), onInit: func(*stateful) error { time.Sleep(time.Second); return nil }}
+		live := &fleet{stateless: newStateless(liveFalse), onInit: func(*stateful) error { time.Sleep(1500 * time.Millisecond); return nil }}
 		s := start(t, Config{Provider: live.build})
 		changes := make(chan openfeature.EventDetails, 1)
 		onChange := func(e openfeature.EventDetails) { changes <- e }

@@ -43,10 +43,10 @@ func (p *Provider) report(s *status.Snapshot) {
 	}
 	for key, f := range p.table.pinned {
 		pin := status.Pin{Key: key, Value: f.shownPin(), Static: f.pin.Static, Reason: f.pin.Reason, Source: sourceNames[f.source.Load()]}
-		for i := range f.last {
-			if last := f.last[i].Load(); last != nil && last.drifts {
+		for i := range f.drift {
+			if drift := f.drift[i].Load(); drift != nil && drift.differs {
 				pin.Drifts = true
-				if live := loggable(last.value); live != notShown {
+				if live := loggable(drift.live.value); live != notShown {
 					pin.Live = fmt.Sprint(live)
 				}
 			}

@@ -14,8 +14,9 @@ const (
 )
 
 // resolve applies the five rules of the package doc.
-func resolve[T any](ctx context.Context, p *Provider, q *request[T]) openfeature.GenericResolutionDetail[T] {
-	f := p.table.find(q.key)
+func resolve[T any](ctx context.Context, p *Provider, k *kind[T], key string, defaultValue T, attributes openfeature.FlattenedContext) openfeature.GenericResolutionDetail[T] {
+	q := &request[T]{kind: k, key: key, defaultValue: defaultValue, attributes: attributes, domain: p.table.domain}
+	f := p.table.find(key)
 	if f != nil && f.pin.Static {
 		if value, ok := q.kind.pinValue(f.pin); ok {
 			return serve(p, f, value, fromStatic, openfeature.StaticReason, "", nil)
@@ -23,12 +24,12 @@ func resolve[T any](ctx context.Context, p *Provider, q *request[T]) openfeature
 		return serveTypeMismatch(p, f, q, "it is static")
 	}
 
+	q.context, q.anonymous = hashContext(attributes), len(attributes) == 0
 	var answer openfeature.GenericResolutionDetail[T]
-	if failed := ask(ctx, p.guard, q, &answer); failed != nil {
+	if failed := ask(ctx, p.guard, f, q, &answer); failed != nil {
 		return fallBack(p, f, q, failed)
 	}
 	p.count(f, fromProvider)
-	remember(p.table, f, q, &answer)
 	answer.Value = q.kind.clone(answer.Value)
 	return answer
 }
@@ -39,13 +40,8 @@ func fallBack[T any](p *Provider, f *flag, q *request[T], failed *failure) openf
 	if f == nil {
 		return serveDefault(p, f, q, failed)
 	}
-	slot := &f.last[q.kind.flagType]
-	if failed.blame == blameFlag && failed.code == openfeature.FlagNotFoundCode {
-		slot.Store(nil)
-	}
-	p.table.reportFailure(f, q.key, failed)
-
-	if last := slot.Load(); last != nil {
+	p.table.reportFailure(f, failed)
+	if last := f.historyOf(q.kind.flagType).recall(q.context); last != nil {
 		value := q.defaultValue
 		if !last.callersDefault {
 			value = q.kind.clone(valueOf[T](last))
@@ -83,7 +79,7 @@ func serveDefault[T any](p *Provider, f *flag, q *request[T], failed *failure) o
 }
 
 func serveTypeMismatch[T any](p *Provider, f *flag, q *request[T], neededBecause string) openfeature.GenericResolutionDetail[T] {
-	p.table.reportTypeMismatch(f, q.key, q.kind.flagType)
+	p.table.reportTypeMismatch(f, q.kind.flagType)
 	return serveDefault(p, f, q, &failure{
 		code: openfeature.TypeMismatchCode,
 		message: fmt.Sprintf("the pin of flag %q is not of type %v: correct the pin or the call (the pin applies because %s)",

@@ -97,23 +97,14 @@ func TestRules(t *testing.T) {
 				t.Errorf("got %v and %v, want the last answer 7 and the pin 2", i, f)
 			}
 		})
-		for name, c := range map[string]struct {
-			between reply
-			source  string
-		}{
-			"CACHED keeps":           {answering(true, openfeature.CachedReason), "last"},
-			"TYPE_MISMATCH keeps":    {failing(openfeature.NewTypeMismatchResolutionError("")), "last"},
-			"a targeted one forgets": {answering(false, openfeature.TargetingMatchReason), "pin"},
-			"FLAG_NOT_FOUND forgets": {notFound, "pin"},
-		} {
-			rule(name+" the last answer", func(t *testing.T, s *service, live *stateless) {
-				s.wantBool("use-grpc", true, false, "")
-				live.always(c.between)
-				s.client.Boolean(t.Context(), "use-grpc", false, anyone)
-				live.always(unreachable)
-				wantContains(t, s.wantBool("use-grpc", false, c.source == "pin", c.source), "xxxxx@flags.test: connection refused")
-			})
-		}
+		rule("an answer by a rule ends the one for everybody", func(t *testing.T, s *service, live *stateless) {
+			s.wantFor("ada", false)
+			live.always(liveFalse)
+			s.wantFor("bob", false)
+			live.always(unreachable)
+			s.wantFor("ada", false)
+			wantContains(t, s.wantBool("use-grpc", false, true, "pin"), "xxxxx@flags.test: connection refused")
+		})
 		rule("with no pin the default comes with the error", func(t *testing.T, s *service, live *stateless) {
 			live.always(failing(openfeature.NewTargetingKeyMissingResolutionError("who?")))
 			got, err := s.client.StringValueDetails(t.Context(), "other", "mine", anyone)
@@ -144,11 +135,12 @@ func TestRules(t *testing.T) {
 			spoil(9)
 		})
 		rule("Off is not asked", func(t *testing.T, s *service, live *stateless) {
+			before := live.timesAsked("use-grpc")
 			if err := s.registry.Switch("flags", false); err != nil {
 				t.Fatal(err)
 			}
 			wantContains(t, s.wantBool("use-grpc", false, true, "pin"), "switched off")
-			if live.timesAsked("use-grpc") > 0 {
+			if live.timesAsked("use-grpc") > before {
 				t.Error("the provider was asked")
 			}
 			if err := s.registry.Switch("flags", true); err != nil {
@@ -222,7 +214,7 @@ func TestLastAnswersAreBounded(t *testing.T) {
 			s.provider.BooleanEvaluation(t.Context(), fmt.Sprint("user-", i), true, nil)
 		}
 		s.wantBool("newest", true, false, "")
-		if n := len(s.provider.table.unpinned); n != maxUnpinned {
+		if n := s.provider.table.unpinnedKeys; n != maxUnpinned {
 			t.Errorf("%d keys are remembered", n)
 		}
 		live.always(unreachable)

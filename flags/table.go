@@ -2,6 +2,9 @@ package flags
 
 import (
 	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,18 +20,34 @@ const maxUnpinned = 10_000
 
 // A table holds what this process knows about each flag.
 type table struct {
-	log *slog.Logger
-	// pinned holds the flags that have a pin. It never changes, so it needs no lock.
+	log    *slog.Logger
+	domain string
+	// pinned holds the flags that have a pin, and live those of them that are not
+	// static, sorted. They never change, so they need no lock.
 	pinned map[string]*flag
+	live   []*flag
+	// questions counts those that have been put to a provider.
+	questions atomic.Uint64
+	contexts  contextLog
+	// witness is a flag that has been served since others last failed, or nil.
+	witness atomic.Pointer[flag]
 
-	mu       sync.RWMutex
-	unpinned map[string]*flag
+	// unpinned holds a *flag for each key. It is changed under mu.
+	unpinned     sync.Map
+	mu           sync.Mutex
+	unpinnedKeys int
 }
 
-// A flag holds the pin of one key, if it has one, and its last answer for each type.
+// A flag holds the pin of one key, if it has one, and its answers for each type.
 type flag struct {
-	pin            pinfile.Pin
-	last           [kindCount]atomic.Pointer[lastAnswer]
+	key       string
+	pin       pinfile.Pin
+	histories [kindCount]atomic.Pointer[history]
+	drift     [kindCount]atomic.Pointer[drift]
+	// servedAs is one more than the type that the flag was last served as, or zero.
+	servedAs atomic.Int64
+	// lacking is set while a service that has other flags has not this one.
+	lacking        atomic.Bool
 	shownPin       func() string
 	source         atomic.Int32 // This is where the latest answer came from.
 	driftLogged    atomic.Bool
@@ -38,39 +57,93 @@ type flag struct {
 
 func (f *flag) hasPin() bool { return f.pin.Value != nil }
 
-// A lastAnswer is a live answer that was the same for every user. It is immutable.
-type lastAnswer struct {
-	// value has the Go type of its slot in flag.last.
-	value   any
-	reason  openfeature.Reason
-	variant string
-	// callersDefault is set for a disabled flag that gives each caller its own default.
-	callersDefault bool
-	// drifts is set if the flag has a pin, and value differs from it.
-	drifts bool
+// historyOf returns nil if the flag has no answers of that type, or is nil itself.
+func (f *flag) historyOf(flagType openfeature.Type) *history {
+	if f == nil {
+		return nil
+	}
+	return f.histories[flagType].Load()
 }
 
-func valueOf[T any](last *lastAnswer) T {
-	value, _ := last.value.(T) // The assertion fails for a nil object.
-	return value
+func (f *flag) noteVerdict(flagType openfeature.Type, v verdict) {
+	if lacking := v == missing; f.lacking.Load() != lacking {
+		f.lacking.Store(lacking)
+	}
+	if v == served && f.servedAs.Load() != int64(flagType)+1 {
+		f.servedAs.Store(int64(flagType) + 1)
+	}
 }
 
-func newTable(pins pinfile.Pins, log *slog.Logger) *table {
-	t := &table{log: log, pinned: make(map[string]*flag, len(pins)), unpinned: map[string]*flag{}}
-	for key, pin := range pins {
-		t.pinned[key] = &flag{pin: pin, shownPin: sync.OnceValue(func() string { return show(pin.Value) })}
+// flagType returns the type that the flag was last served as, or else its pin's.
+func (f *flag) flagType() openfeature.Type {
+	if as := f.servedAs.Load(); as > 0 {
+		return openfeature.Type(as - 1)
+	}
+	switch {
+	case booleans.fits(f.pin):
+		return openfeature.Boolean
+	case texts.fits(f.pin):
+		return openfeature.String
+	case integers.fits(f.pin):
+		return openfeature.Int
+	case floats.fits(f.pin):
+		return openfeature.Float
+	}
+	return openfeature.Object
+}
+
+func newTable(pins pinfile.Pins, domain string, log *slog.Logger) *table {
+	t := &table{log: log, domain: domain, pinned: make(map[string]*flag, len(pins))}
+	for _, key := range slices.Sorted(maps.Keys(pins)) {
+		pin := pins[key]
+		t.pinned[key] = &flag{key: key, pin: pin, shownPin: sync.OnceValue(func() string { return show(pin.Value) })}
+		if !pin.Static {
+			t.live = append(t.live, t.pinned[key])
+		}
 	}
 	return t
 }
 
-// firstLiveKey returns the first pinned key that the provider may be asked for.
-func (t *table) firstLiveKey() (first string, ok bool) {
-	for key, f := range t.pinned {
-		if !f.pin.Static && (!ok || key < first) {
-			first, ok = key, true
-		}
+// history is historyOf, but creates one if need be.
+func (t *table) history(f *flag, flagType openfeature.Type) *history {
+	if f.historyOf(flagType) == nil {
+		f.histories[flagType].CompareAndSwap(nil, newHistory(&t.contexts))
 	}
-	return first, ok
+	return f.historyOf(flagType)
+}
+
+func (t *table) lacking() []*flag {
+	return slices.DeleteFunc(slices.Clone(t.live), func(f *flag) bool { return !f.lacking.Load() })
+}
+
+// pinsAGateOpen reports whether a service that has its flags is expected to say true of one.
+func (t *table) pinsAGateOpen() bool {
+	return slices.ContainsFunc(t.live, func(f *flag) bool { open, _ := f.pin.Bool(); return open })
+}
+
+// likelyServed returns up to most flags other than except: first the witness and those
+// that have been served, and then the other pinned ones, from a random start so that each
+// gets its turn.
+func (t *table) likelyServed(except *flag, most int) (flags []*flag) {
+	offer := func(f *flag, wantServed bool) (more bool) {
+		if wasServed := f.servedAs.Load() > 0 && !f.lacking.Load(); f != except && wasServed == wantServed && len(flags) < most && !slices.Contains(flags, f) {
+			flags = append(flags, f)
+		}
+		return len(flags) < most
+	}
+	if witness := t.witness.Load(); witness != nil {
+		offer(witness, true)
+	}
+	start := rand.IntN(len(t.live) + 1)
+	pinned := slices.Concat(t.live[start:], t.live[:start])
+	for _, f := range pinned {
+		offer(f, true)
+	}
+	t.unpinned.Range(func(_, f any) bool { return offer(f.(*flag), true) })
+	for _, f := range pinned {
+		offer(f, false)
+	}
+	return flags
 }
 
 // find returns nil for a key with no pin and nothing remembered.
@@ -78,9 +151,10 @@ func (t *table) find(key string) *flag {
 	if f := t.pinned[key]; f != nil {
 		return f
 	}
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.unpinned[key]
+	if f, ok := t.unpinned.Load(key); ok {
+		return f.(*flag)
+	}
+	return nil
 }
 
 // add returns the entry of a key without a pin, and creates it if need be. If the
@@ -88,92 +162,32 @@ func (t *table) find(key string) *flag {
 func (t *table) add(key string) *flag {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if f := t.unpinned[key]; f != nil {
+	if f := t.find(key); f != nil {
 		return f
 	}
-	if len(t.unpinned) >= maxUnpinned {
-		for victim := range t.unpinned {
-			delete(t.unpinned, victim)
-			break
-		}
+	if t.unpinnedKeys < maxUnpinned {
+		t.unpinnedKeys++
+	} else {
+		t.unpinned.Range(func(victim, _ any) bool { t.unpinned.Delete(victim); return false })
 	}
-	f := &flag{}
-	t.unpinned[strings.Clone(key)] = f
+	f := &flag{key: strings.Clone(key)}
+	t.unpinned.Store(f.key, f)
 	return f
-}
-
-// remember keeps a live answer that is the same for every user as the last answer.
-// Any other answer, unless it is CACHED, erases the last one. f is what find
-// returned. An answer that repeats the last one allocates nothing.
-func remember[T any](t *table, f *flag, q *request[T], answer *openfeature.GenericResolutionDetail[T]) {
-	if answer.Reason != openfeature.StaticReason && answer.Reason != openfeature.DisabledReason {
-		if f != nil && answer.Reason != openfeature.CachedReason && f.last[q.kind.flagType].Load() != nil {
-			f.last[q.kind.flagType].Store(nil)
-		}
-		return
-	}
-	if f == nil {
-		f = t.add(q.key)
-	}
-	slot := &f.last[q.kind.flagType]
-	callersDefault := answer.Reason == openfeature.DisabledReason && q.kind.equal(answer.Value, q.defaultValue)
-	last := slot.Load()
-	if last == nil || last.reason != answer.Reason || last.variant != answer.Variant ||
-		last.callersDefault != callersDefault || !q.kind.equal(valueOf[T](last), answer.Value) {
-		last = &lastAnswer{
-			value:          q.kind.clone(answer.Value),
-			reason:         answer.Reason,
-			variant:        answer.Variant,
-			callersDefault: callersDefault,
-			drifts:         f.hasPin() && !matchesPin(q.kind, f.pin, answer.Value),
-		}
-		slot.Store(last)
-	}
-	if last.drifts && !f.driftLogged.Load() && !f.driftLogged.Swap(true) {
-		t.reportDrift(f, q.key, last)
-	}
-}
-
-func matchesPin[T any](k *kind[T], pin pinfile.Pin, live T) bool {
-	if k.flagType == openfeature.Object {
-		return sameJSON(pin.Value, live)
-	}
-	value, ok := k.pinValue(pin)
-	return ok && k.equal(value, live)
-}
-
-func (t *table) reportDrift(f *flag, key string, live *lastAnswer) {
-	t.log.Warn("flag has drifted from its pin, so a start during an outage would change it: update the pin file",
-		"flag", key, "live", loggable(live.value), "pin", loggable(f.pin.Value), "reason", string(live.reason))
-}
-
-const notShown = "(not shown)"
-
-// loggable leaves out strings and objects, which may hold secrets.
-func loggable(value any) any {
-	if number, ok := (pinfile.Pin{Value: value}).Float(); ok {
-		return number
-	}
-	switch value.(type) {
-	case bool, int64, float64:
-		return value
-	}
-	return notShown
 }
 
 // reportFailure logs the first time that the provider fails on a flag, which
 // the status of the dependency does not show if other flags are healthy.
-func (t *table) reportFailure(f *flag, key string, failed *failure) {
+func (t *table) reportFailure(f *flag, failed *failure) {
 	if failed.blame != blameNobody && !f.failureLogged.Load() && !f.failureLogged.Swap(true) {
-		t.log.Warn("flag evaluation failed and fell back; logged once for each flag", "flag", key, "cause", failed.Error())
+		t.log.Warn("flag evaluation failed and fell back; logged once for each flag", "flag", f.key, "cause", failed.Error())
 	}
 }
 
 // reportTypeMismatch logs the first time that a call needs a pin of another type. The
 // call gets an error too, but the SDK's usual methods drop it.
-func (t *table) reportTypeMismatch(f *flag, key string, wanted openfeature.Type) {
+func (t *table) reportTypeMismatch(f *flag, wanted openfeature.Type) {
 	if !f.mismatchLogged.Load() && !f.mismatchLogged.Swap(true) {
 		t.log.Warn("flag's pin is not of the call's type, so the call gets its default: correct the pin or the call",
-			"flag", key, "call", wanted.String())
+			"flag", f.key, "call", wanted.String())
 	}
 }

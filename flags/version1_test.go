@@ -15,7 +15,7 @@ import (
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
-func served[T any](details openfeature.GenericEvaluationDetails[T], err error) (value, source any, _ error) {
+func wantServed[T any](details openfeature.GenericEvaluationDetails[T], err error) (value, source any, _ error) {
 	return details.Value, details.FlagMetadata["readyfx.source"], err
 }
 
@@ -32,15 +32,15 @@ func TestEveryPinOfTheFrozenVersion1FileIsServed(t *testing.T) {
 	ask := func(ctx context.Context, key string, like any) (value, source any, err error) {
 		switch like := like.(type) {
 		case bool:
-			return served(client.BooleanValueDetails(ctx, key, !like, anyone))
+			return wantServed(client.BooleanValueDetails(ctx, key, !like, anyone))
 		case string:
-			return served(client.StringValueDetails(ctx, key, "stale", anyone))
+			return wantServed(client.StringValueDetails(ctx, key, "stale", anyone))
 		case int64:
-			return served(client.IntValueDetails(ctx, key, 7, anyone))
+			return wantServed(client.IntValueDetails(ctx, key, 7, anyone))
 		case float64:
-			return served(client.FloatValueDetails(ctx, key, 7, anyone))
+			return wantServed(client.FloatValueDetails(ctx, key, 7, anyone))
 		}
-		return served(client.ObjectValueDetails(ctx, key, nil, anyone))
+		return wantServed(client.ObjectValueDetails(ctx, key, nil, anyone))
 	}
 	var unasked struct{ Flags map[string]json.RawMessage }
 	if err := json.Unmarshal(file, &unasked); err != nil {

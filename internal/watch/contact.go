@@ -5,10 +5,25 @@ import (
 	"time"
 )
 
-// firstContact is how long calls wait for a dependency's first attempt, from when
+// FirstContact is how long calls wait for a dependency's first attempt, from when
 // that began. A healthy optional dependency is still connecting when the service
 // turns ready, and must not refuse the first requests of every new replica.
-const firstContact = time.Second
+const FirstContact = time.Second
+
+// LaunchBeforeStart begins the first attempt of an optional dependency that
+// constructors use. One that comes After another has to wait for the start.
+func (d *Dependency) LaunchBeforeStart() {
+	if len(d.After) == 0 && d.registry.Refusal() == nil {
+		d.launch()
+	}
+}
+
+// AwaitFirstContact is for a call that does not go through Begin.
+func (d *Dependency) AwaitFirstContact(ctx context.Context) {
+	if v := d.view.Load(); v.State == Connecting {
+		d.awaitFirstAttempt(ctx, v)
+	}
+}
 
 // awaitFirstAttempt returns the view once the first attempt has ended, or has had
 // its time, or ctx has ended. It returns at once unless that attempt is under way,
@@ -20,7 +35,7 @@ func (d *Dependency) awaitFirstAttempt(ctx context.Context, v *view) *view {
 			return v
 		}
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, firstContact) // A whole chain costs a call no more than one link.
+		ctx, cancel = context.WithTimeout(ctx, FirstContact) // A whole chain costs a call no more than one link.
 		defer cancel()
 		for _, before := range d.Before() {
 			if b := before.view.Load(); b.State == Connecting {
@@ -32,7 +47,7 @@ func (d *Dependency) awaitFirstAttempt(ctx context.Context, v *view) *view {
 		}
 		began = time.Now() // The watcher is about to begin.
 	}
-	left := firstContact - time.Since(began)
+	left := FirstContact - time.Since(began)
 	if left <= 0 || !v.LastCheck.IsZero() {
 		return v
 	}
@@ -51,7 +66,7 @@ func (d *Dependency) awaitReplacement(ctx context.Context, v *view) *view {
 	if lostAt := d.lostAt.Load(); lostAt != nil {
 		select {
 		case <-v.changed:
-		case <-time.After(firstContact - time.Since(*lostAt)):
+		case <-time.After(FirstContact - time.Since(*lostAt)):
 		case <-ctx.Done():
 		}
 	}

@@ -46,10 +46,8 @@ func (d *Dependency) letsCallsPass() bool {
 		return true
 	}
 	// A constructor's call must not hang on an optional dependency, so it gets the
-	// first contact. One that comes After another has to wait for the start.
-	if len(d.After) == 0 && d.registry.Refusal() == nil {
-		d.launch()
-	}
+	// first contact.
+	d.LaunchBeforeStart()
 	return false
 }
 

@@ -1,0 +1,224 @@
+package flags
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/open-feature/go-sdk/openfeature"
+)
+
+const (
+	// An answer serves contexts that have not been seen once the last agreeingAnswers
+	// have agreed on it, from agreeingContexts.
+	agreeingAnswers  = 100
+	agreeingContexts = 20
+	// A history keeps maxAnswers different answers, and looks for a repeat among the
+	// newest searchedAnswers.
+	maxAnswers      = 1024
+	searchedAnswers = 32
+	// confirmEvery paces the confirmations for a flag that is known to have exceptions.
+	confirmEvery = time.Second
+)
+
+// A lastAnswer is what the provider has said. It is immutable.
+type lastAnswer struct {
+	id      uint64
+	verdict verdict
+	// value has the Go type of its history.
+	value   any
+	reason  openfeature.Reason
+	variant string
+	// callersDefault is set if each caller gets its own default, as from a disabled flag.
+	callersDefault bool
+}
+
+func valueOf[T any](last *lastAnswer) T {
+	value, _ := last.value.(T) // The assertion fails for a nil object.
+	return value
+}
+
+// claimsEverybody reports whether the provider says that the answer depends on no context.
+// Flagsmith says so of one identity's too, so the claim has to be confirmed.
+func (a *lastAnswer) claimsEverybody() bool {
+	return a.verdict == missing || a.reason == openfeature.StaticReason || a.reason == openfeature.DisabledReason
+}
+
+// covers reports whether a, served in the place of other, would have given the same value.
+func (a *lastAnswer) covers(other *lastAnswer) bool {
+	if a == other || a.callersDefault {
+		return a == other || other.callersDefault
+	}
+	return equalObjects(a.value, other.value)
+}
+
+// A history holds the answers for one flag and type. Questions are numbered as they
+// are asked, so that a slow answer never replaces that to a later one. It is safe for
+// concurrent use.
+type history struct {
+	// salt sets its contexts apart from those of other histories in the log.
+	salt     uint64
+	contexts *contextLog
+
+	mu sync.Mutex
+	// answers is a ring. The first answer has the id 0.
+	answers []*lastAnswer
+	nextID  uint64
+	common  commonAnswer
+	run     run
+	// exceptionAt is when a context was last confirmed to get another answer than the
+	// common one, with the same claim. From then on, no such claim overrides a context's own.
+	exceptionAt time.Time
+}
+
+// A commonAnswer is one that a question without a context gets too.
+type commonAnswer struct {
+	answer *lastAnswer // It is nil if there is none.
+	// since and until number the first and the last question that it is known for.
+	since, until uint64
+	// given is set once a caller has had it. Until then it serves nobody.
+	given bool
+}
+
+// A run is the latest answers that agree.
+type run struct {
+	answer   *lastAnswer
+	since    uint64
+	length   int
+	contexts []uint64
+}
+
+func newHistory(contexts *contextLog) *history {
+	return &history{salt: rand.Uint64(), contexts: contexts}
+}
+
+// intern returns the history's copy of an answer. One that repeats allocates nothing.
+// The caller holds h.mu.
+func intern[T any](h *history, q *request[T], answer *openfeature.GenericResolutionDetail[T], v verdict) *lastAnswer {
+	value, reason, variant := answer.Value, answer.Reason, answer.Variant
+	if v != served {
+		value, reason, variant = q.defaultValue, openfeature.DefaultReason, ""
+	}
+	callersDefault := v != served || reason == openfeature.DisabledReason && q.kind.equal(value, q.defaultValue)
+	for age := range uint64(min(len(h.answers), searchedAnswers)) {
+		a := h.answers[(h.nextID-1-age)%maxAnswers]
+		if a.verdict == v && a.reason == reason && a.variant == variant && a.callersDefault == callersDefault && q.kind.equal(valueOf[T](a), value) {
+			return a
+		}
+	}
+	a := &lastAnswer{h.nextID, v, q.kind.clone(value), reason, variant, callersDefault}
+	if h.nextID++; len(h.answers) < maxAnswers {
+		h.answers = append(h.answers, a)
+	}
+	h.answers[a.id%maxAnswers] = a
+	return a
+}
+
+// note records a caller's answer, and reports whether its claim to hold for everybody
+// needs to be confirmed. One that is not certain may be an outage in disguise, and
+// changes nothing for everybody. The caller holds h.mu.
+func (h *history) note(got *lastAnswer, q question, certain bool) (confirm bool) {
+	previous := h.contexts.put(q.context^h.salt, entry{q.asked, got.id})
+	if got.verdict == rejected { // It says nothing about the other contexts.
+		return false
+	}
+	h.run.add(got, q)
+	switch c := &h.common; {
+	case c.holds(got):
+		c.given, c.until = true, max(c.until, q.asked)
+	case !certain, q.asked < c.until, got.reason == openfeature.CachedReason:
+	case !got.claimsEverybody():
+		*c = commonAnswer{until: q.asked}
+	case q.anonymous:
+		*c = commonAnswer{answer: got, since: q.asked, until: q.asked, given: true}
+	case h.exceptionAt.IsZero():
+		return true
+	default:
+		known := previous.asked >= c.since && previous.answer == got.id
+		return !known && time.Since(h.exceptionAt) >= confirmEvery
+	}
+	return false
+}
+
+func (c *commonAnswer) holds(got *lastAnswer) bool {
+	return c.answer != nil && (got.reason == c.answer.reason || got.reason == openfeature.CachedReason) &&
+		got.verdict == c.answer.verdict && c.answer.covers(got)
+}
+
+// noteAnonymous records the answer to a question without a context. The caller holds h.mu.
+func (h *history) noteAnonymous(got *lastAnswer, asked uint64) {
+	switch c := &h.common; {
+	case asked < c.until, got.reason == openfeature.CachedReason, got.verdict == rejected:
+	case c.holds(got):
+		c.until = asked
+	case got.claimsEverybody():
+		*c = commonAnswer{answer: got, since: asked, until: asked}
+	default:
+		*c = commonAnswer{until: asked}
+	}
+}
+
+// settleClaim follows the question without a context that note has asked for. Its
+// answer is nil if there was none.
+func (h *history) settleClaim(claim, anonymous *lastAnswer, asked uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch c := &h.common; {
+	case asked < c.until:
+	case anonymous == nil:
+		*c = commonAnswer{until: asked}
+	case anonymous.verdict == rejected, anonymous.reason == openfeature.CachedReason && claim.covers(anonymous):
+		// The provider's word is all that there is, or it has cached the claim for everybody.
+		*c = commonAnswer{answer: claim, since: asked, until: asked, given: true}
+	default:
+		if h.noteAnonymous(anonymous, asked); c.holds(claim) {
+			c.given = true
+		} else {
+			h.exceptionAt = time.Now()
+		}
+	}
+}
+
+func (r *run) add(got *lastAnswer, q question) {
+	if r.answer == nil || !r.answer.covers(got) {
+		if q.asked < r.since {
+			return
+		}
+		*r = run{answer: got, since: q.asked, contexts: r.contexts[:0]}
+	}
+	r.length++
+	if len(r.contexts) < agreeingContexts && !slices.Contains(r.contexts, q.context) {
+		r.contexts = append(r.contexts, q.context)
+	}
+}
+
+// general returns the answer for a context that has not been seen, or nil. The caller holds h.mu.
+func (h *history) general() *lastAnswer {
+	switch {
+	case h.common.given:
+		return h.common.answer
+	case h.run.length >= agreeingAnswers && len(h.run.contexts) >= agreeingContexts:
+		return h.run.answer
+	}
+	return nil
+}
+
+// recall returns the last answer for a context, or nil. h may be nil.
+func (h *history) recall(context uint64) *lastAnswer {
+	if h == nil {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	own := h.contexts.find(context ^ h.salt)
+	if own.asked == 0 || own.answer >= h.nextID { // The second is a hash that two histories share.
+		return h.general()
+	}
+	a := h.answers[own.answer%maxAnswers]
+	superseded := h.common.given && own.asked < h.common.since && h.exceptionAt.IsZero() && a.verdict != rejected
+	if a.id == own.answer && !superseded {
+		return a
+	}
+	return h.general()
+}
