@@ -1,5 +1,5 @@
 // Package sockets tracks the connections that a client library opens, so that a driver can close
-// those that went mute: the libraries wait on them for minutes.
+// them when it gives the client up: the libraries wait on a half-open one for minutes.
 package sockets
 
 import (
@@ -7,7 +7,6 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -34,22 +33,6 @@ func (s *Set) Track(conn net.Conn, err error) (net.Conn, error) {
 		return rawSocket{tracked, raw}, nil
 	}
 	return layeredSocket{tracked}, nil
-}
-
-// Suspect marks every open socket. One that receives a byte clears its mark.
-func (s *Set) Suspect() {
-	for _, socket := range s.list() {
-		socket.suspect.Store(true)
-	}
-}
-
-// DropSuspects closes the sockets that have been silent since Suspect.
-func (s *Set) DropSuspects() {
-	for _, socket := range s.list() {
-		if socket.suspect.Load() {
-			socket.drop()
-		}
-	}
 }
 
 // Drop closes every open socket.
@@ -94,16 +77,7 @@ func (s *Set) list() []*socket {
 
 type socket struct {
 	net.Conn
-	set     *Set
-	suspect atomic.Bool
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
-	if n > 0 && s.suspect.Load() {
-		s.suspect.Store(false)
-	}
-	return n, err
+	set *Set
 }
 
 func (s *socket) Close() error {

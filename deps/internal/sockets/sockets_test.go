@@ -2,7 +2,6 @@ package sockets
 
 import (
 	"errors"
-	"io"
 	"net"
 	"syscall"
 	"testing"
@@ -22,21 +21,11 @@ func trackPipe(t *testing.T, set *Set) (tracked, peer net.Conn) {
 
 func isClosed(conn net.Conn) bool { return conn.SetDeadline(time.Time{}) != nil }
 
-func TestDropSuspectsSparesSocketsThatSpokeOrAreNew(t *testing.T) {
+func TestAClosedSocketLeavesTheSet(t *testing.T) {
 	var set Set
-	mute, _ := trackPipe(t, &set)
-	spoke, peer := trackPipe(t, &set)
-	set.Suspect()
-	newer, _ := trackPipe(t, &set)
-	go io.WriteString(peer, "x") //nolint:errcheck // the read below fails with it
-	if _, err := spoke.Read(make([]byte, 1)); err != nil {
-		t.Fatal(err)
-	}
-	set.DropSuspects()
-	if !isClosed(mute) || isClosed(spoke) || isClosed(newer) {
-		t.Errorf("closed: mute %t, spoke %t, newer %t", isClosed(mute), isClosed(spoke), isClosed(newer))
-	}
-	spoke.Close()
+	closed, _ := trackPipe(t, &set)
+	trackPipe(t, &set)
+	closed.Close()
 	if n := len(set.list()); n != 1 {
 		t.Errorf("the set holds %d sockets, want 1", n)
 	}
