@@ -77,10 +77,24 @@ func sharedServer(t *testing.T) *servers.PostgresServer {
 
 var lastSchema atomic.Int64
 
-func newDatabase(t *testing.T) *database { return newDatabaseOn(t, sharedServer(t)) }
+// databases bounds the tests that run at once, whose logins would slow each other down.
+var databases = make(chan struct{}, 12)
+
+func takeTurn(t *testing.T) {
+	databases <- struct{}{}
+	t.Cleanup(func() { <-databases })
+}
+
+func newDatabase(t *testing.T) *database {
+	takeTurn(t)
+	return newDatabaseOn(t, sharedServer(t))
+}
 
 // newOwnDatabase is for a test that stops or changes its server.
-func newOwnDatabase(t *testing.T) *database { return newDatabaseOn(t, servers.Postgres(t)) }
+func newOwnDatabase(t *testing.T) *database {
+	takeTurn(t)
+	return newDatabaseOn(t, servers.Postgres(t))
+}
 
 func newDatabaseOn(t *testing.T, server *servers.PostgresServer) *database {
 	d := &database{PostgresServer: server, t: t, name: fmt.Sprint("test", lastSchema.Add(1))}

@@ -135,22 +135,22 @@ func Run[T any](t *testing.T, dialect Dialect, shared Server, client Client[T], 
 	}...)...)
 }
 
-// adjuster skips the scenarios that are not selected, and spreads out the starts of the long ones,
-// whose logins would otherwise slow each other down. The longest starts at once.
+// running bounds the long scenarios that run at once, whose logins would slow each other down.
+var running = make(chan struct{}, 10)
+
+// adjuster skips the scenarios that are not selected, and has the long ones take turns. The longest
+// starts at once.
 func adjuster[T any](selected Selection) func(*lab.Scenario[T]) {
-	var next time.Duration
 	return func(scenario *lab.Scenario[T]) {
 		if selected.Scenarios != nil && !slices.Contains(selected.Scenarios, scenario.Name) {
 			scenario.Skip = "it is left to the client's other drivers"
 		}
-		if !scenario.Long || scenario.Skip != "" || scenario.Name == "long outage" {
-			return
-		}
-		next += time.Second
-		script, start := scenario.Script, time.Now().Add(next)
-		scenario.Script = func(tw *lab.Twins[T]) {
-			tw.Wait(time.Until(start))
-			script(tw)
+		if script := scenario.Script; scenario.Long && scenario.Name != "long outage" {
+			scenario.Script = func(tw *lab.Twins[T]) {
+				running <- struct{}{}
+				defer func() { <-running }()
+				script(tw)
+			}
 		}
 	}
 }
