@@ -29,7 +29,10 @@ type Config struct {
 	// readiness: 5s. Behind a polling balancer, use its period times its threshold.
 	DrainDelay time.Duration
 	// MaxInFlight is how many requests may run at once: no limit. Further ones
-	// get 503 and Retry-After. Probes are neither counted nor refused.
+	// get 503 and Retry-After. Probes are neither counted nor refused. A request
+	// stops counting once it is hijacked or has flushed an event stream, and while
+	// its upload is stalled. The limit refuses all routes alike, so it is for the
+	// service's own memory and CPU: a dependency's breaker sheds that one's overload.
 	MaxInFlight int
 	// UnreadyWhenFull also fails readiness while MaxInFlight requests run. It is
 	// off, since the replicas of a fleet fill up together.

@@ -55,6 +55,17 @@ func callUntilTimeout(s *lifecycle.Service, cache *deps.Handle[*dbClient]) {
 	fmt.Println("calls have timed out:", cache.Status().Breaker, cache.Status().Warning)
 }
 
+// slowToCheck is a healthy dependency whose check needs the process to run for a while.
+func slowToCheck() deps.Driver[*queueClient] {
+	return deps.Driver[*queueClient]{
+		New: func() (*queueClient, error) { return new(queueClient), nil },
+		Check: func(ctx context.Context, _ *queueClient) error {
+			time.Sleep(pausedLimit / 10)
+			return ctx.Err()
+		},
+	}
+}
+
 // childMain is the service that the tests of signals run as a process.
 func childMain(scene string) {
 	cfg := lifecycle.Config{Addr: "127.0.0.1:0", DrainDelay: time.Hour} // Only a second Ctrl-C ends it.
@@ -89,9 +100,12 @@ func childMain(scene string) {
 	case "paused":
 		cfg.DrainDelay = -1
 		extra = fx.Options(deps.Optional("cache", db, deps.Named(), deps.Breaker(breaker.Config{Timeout: pausedLimit})),
+			deps.Optional("slow", slowToCheck(), deps.Named(), deps.CheckEvery(time.Millisecond), deps.DownAfter(1), deps.AttemptTimeout(pausedLimit)),
 			fx.Invoke(fx.Annotate(func(s *lifecycle.Service, cache *deps.Handle[*dbClient]) {
 				settled = func() { callUntilTimeout(s, cache) }
 			}, fx.ParamTags("", `name:"cache"`))))
+	case "few descriptors":
+		cfg.DrainDelay = -1
 	case "server dies":
 		cfg.DrainDelay = -1
 		extra = fx.Invoke(func(s *lifecycle.Service) {

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestAPausedProcessOpensNoCircuitAndStaysLive(t *testing.T) {
+func TestAPausedProcessBlamesNoDependencyAndStaysLive(t *testing.T) {
 	c := startChild(t, "paused")
 	c.await("calls are running")
 	c.must(c.cmd.Process.Signal(syscall.SIGSTOP))
@@ -20,4 +20,6 @@ func TestAPausedProcessOpensNoCircuitAndStaysLive(t *testing.T) {
 	c.terminate()
 	c.wantEnd("exit status 0")
 	c.log.wantCount(t, 0, "heartbeat is stalled")
+	c.log.wantCount(t, 1, "this process was paused", "dependency=slow")
+	c.log.wantCount(t, 0, "dependency is down")
 }

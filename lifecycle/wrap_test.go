@@ -13,7 +13,7 @@ import (
 
 func TestWrapIsTransparent(t *testing.T) {
 	type key struct{}
-	svc := serveNew(t, Config{MaxInFlight: 1})
+	svc := serveNew(t, Config{})
 	svc.start()
 	recorder := httptest.NewRecorder()
 	var kept context.Context

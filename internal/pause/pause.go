@@ -4,6 +4,7 @@
 package pause
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,6 +66,17 @@ func (m *Meter) Watch(now time.Time, span time.Duration) time.Duration {
 	}
 	m.reading.Store(&next)
 	return next.lostBy(now)
+}
+
+// During calls fn, and returns the time that the process has lost meanwhile.
+func During(fn func()) time.Duration {
+	var m Meter
+	m.reading.Store(&reading{due: time.Now().Add(tickEvery), until: time.Now().Add(math.MaxInt64)})
+	defer time.AfterFunc(tickEvery, m.tick).Stop()
+	fn()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.reading.Swap(new(reading)).lostBy(time.Now()) // A later tick finds nobody watching.
 }
 
 func (m *Meter) tick() {

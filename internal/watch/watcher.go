@@ -5,7 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/readyfx/readyfx/internal/pause"
 )
+
+// leastPause is more than a machine loses that is only busy.
+const leastPause = 250 * time.Millisecond
 
 // watcher is the goroutine that connects and checks a dependency, from its
 // launch or a Switch on until a Switch off or the close.
@@ -56,7 +61,9 @@ func (w *watcher) run(ctx context.Context) {
 	}
 	for {
 		r := result{began: time.Now(), repliesBefore: w.evidence.replies.Load()}
-		r.err = w.round(ctx)
+		if lost := pause.During(func() { r.err = w.round(ctx) }); timedOut(r.err) && lost > max(w.timeout/2, leastPause) {
+			r.err = Inconclusive(fmt.Errorf("this process was paused or throttled for %v: %w", lost.Round(time.Millisecond), r.err))
+		}
 		if !w.rest(ctx, r.began, w.record(ctx, r)) {
 			return
 		}

@@ -23,16 +23,21 @@ const quietLooks = 5
 
 type connKey struct{}
 
+// clockStart lets an atomic hold a time of the monotonic clock.
+var clockStart = time.Now()
+
 // conn notices the first bytes of a request. To net/http, a connection is
 // idle until the whole header is there.
 type conn struct {
 	*net.TCPConn
 	outer       net.Conn // It is what the server uses: this one, or TLS on top of it.
 	reads       atomic.Int64
-	multiplexed atomic.Bool // It has carried an HTTP/2 request.
+	lastRead    atomic.Int64 // It is the time since clockStart.
+	multiplexed atomic.Bool  // It has carried an HTTP/2 request.
 
 	// The fields below are guarded by connSet.mu.
 	state      http.ConnState
+	stateSince time.Time
 	readsSeen  int64
 	quietUntil time.Time
 	foundQuiet int
@@ -41,6 +46,7 @@ type conn struct {
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.TCPConn.Read(p)
 	if n > 0 {
+		c.lastRead.Store(int64(time.Since(clockStart)))
 		c.reads.Add(1)
 	}
 	return n, err
@@ -55,14 +61,14 @@ type connSet struct {
 func (s *connSet) setState(c *conn, state http.ConnState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.state, c.foundQuiet = state, 0
+	c.state, c.stateSince, c.foundQuiet = state, time.Now(), 0
 	switch state {
 	case http.StateNew:
 		s.open[c] = struct{}{}
-		c.quietUntil = time.Now().Add(quietAfterAccept)
+		c.quietUntil = c.stateSince.Add(quietAfterAccept)
 	case http.StateIdle:
 		c.readsSeen = c.reads.Load()
-		c.quietUntil = time.Now().Add(quietAfterResponse)
+		c.quietUntil = c.stateSince.Add(quietAfterResponse)
 	case http.StateHijacked, http.StateClosed:
 		delete(s.open, c)
 	}

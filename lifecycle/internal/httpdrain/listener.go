@@ -12,9 +12,10 @@ import (
 // resets the connections that wait there.
 type listener struct {
 	*net.TCPListener
-	closing  atomic.Bool // Accept fails as soon as the queue is empty.
-	keepOpen atomic.Bool // Another server takes the socket over, so Close leaves it open.
-	released atomic.Bool // Close has been called, and has left the socket open.
+	descriptors descriptors
+	closing     atomic.Bool // Accept fails as soon as the queue is empty.
+	keepOpen    atomic.Bool // Another server takes the socket over, so Close leaves it open.
+	released    atomic.Bool // Close has been called, and has left the socket open.
 }
 
 func (l *listener) Close() error {
@@ -26,7 +27,7 @@ func (l *listener) Close() error {
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	for !l.released.Load() {
+	for retries := 0; !l.released.Load(); {
 		closing := l.closing.Load()
 		if closing {
 			_ = l.SetDeadline(time.Now().Add(pollEvery)) // If this fails, so does AcceptTCP.
@@ -34,7 +35,13 @@ func (l *listener) Accept() (net.Conn, error) {
 		accepted, err := l.AcceptTCP()
 		switch {
 		case err == nil:
-			return &conn{TCPConn: accepted}, nil
+			c := &conn{TCPConn: accepted}
+			l.descriptors.noteAccepted(c)
+			return c, nil
+		case isOutOfDescriptors(err) && !closing && retries < exhaustedRetries:
+			retries++
+			l.descriptors.noteExhausted()
+			continue
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return nil, err
 		case closing:

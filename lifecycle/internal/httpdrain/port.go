@@ -54,7 +54,7 @@ func Serve(socket *net.TCPListener, configured *http.Server, owner Owner) *Port 
 		}
 		routes.ServeHTTP(w, r)
 	})
-	p.first, p.late = newServer(configured, socket), newServer(late, socket)
+	p.first, p.late = newServer(configured, socket, owner.Log), newServer(late, socket, owner.Log)
 	go p.first.serve(owner.Died)
 	return p
 }

@@ -11,7 +11,8 @@ import (
 // request is what the drain needs to cut off one running handler.
 type request struct {
 	cancel context.CancelCauseFunc
-	onPort bool // It came through a Port, and not through a server of the user's.
+	onPort bool   // It came through a Port, and not through a server of the user's.
+	place  *place // It is nil if there is no limit.
 
 	mu     sync.Mutex
 	writer http.ResponseWriter // It is nil once the handler has returned.

@@ -22,10 +22,12 @@ const (
 // Requests holds the requests whose handlers are running. Its zero value has no
 // limit, and it is safe for concurrent use.
 type Requests struct {
-	// Limit is how many may run at once. Set it before the first request.
+	// Limit is how many may run at once, streams and stalled uploads aside. Set it
+	// before the first request.
 	Limit int
 
-	inFlight atomic.Int64 // It mirrors len(running), so that probes need no lock.
+	inFlight    atomic.Int64 // It mirrors len(running), so that probes need no lock.
+	placesTaken atomic.Int64 // It is counted only under a Limit.
 
 	mu       sync.Mutex
 	running  map[*request]struct{}
@@ -38,7 +40,7 @@ type Requests struct {
 func (l *Requests) InFlight() int64 { return l.inFlight.Load() }
 
 // Full reports whether the limit is reached.
-func (l *Requests) Full() bool { return l.Limit > 0 && l.InFlight() >= int64(l.Limit) }
+func (l *Requests) Full() bool { return l.Limit > 0 && l.placesTaken.Load() >= int64(l.Limit) }
 
 // Serve calls next if the request is admitted, and writes nothing otherwise. A
 // request that passes through twice counts once.
@@ -70,8 +72,12 @@ func (l *Requests) Serve(w http.ResponseWriter, r *http.Request, next http.Handl
 		}
 		l.remove(req)
 	}()
-	if !req.onPort && MayHijack(r) {
-		w = &hijackWatcher{ResponseWriter: w, request: req}
+	if req.place != nil && r.Body != nil && r.ContentLength != 0 {
+		req.place.uploading.Store(true)
+		inner.Body = &upload{body: r.Body, place: req.place}
+	}
+	if req.place != nil || !req.onPort && MayHijack(r) {
+		w = watchWriter(w, r, req)
 	}
 	next.ServeHTTP(w, inner)
 	return Served
@@ -90,6 +96,10 @@ func (l *Requests) add(req *request) Admission {
 	}
 	l.running[req] = struct{}{}
 	l.inFlight.Add(1)
+	if l.Limit > 0 {
+		req.place = &place{taken: &l.placesTaken}
+		l.placesTaken.Add(1)
+	}
 	l.portUsed = l.portUsed || req.onPort
 	if l.awaited != nil && req.onPort {
 		l.awaited[req] = struct{}{}
@@ -99,6 +109,7 @@ func (l *Requests) add(req *request) Admission {
 
 func (l *Requests) remove(req *request) {
 	req.end()
+	req.place.giveBack()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.running, req)

@@ -3,6 +3,7 @@ package httpdrain
 import (
 	"context"
 	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"time"
@@ -27,9 +28,10 @@ type server struct {
 	stopped  chan struct{} // It is closed when the server accepts no more.
 }
 
-func newServer(configured *http.Server, socket *net.TCPListener) *server {
+func newServer(configured *http.Server, socket *net.TCPListener, logger func() *slog.Logger) *server {
 	s := &server{http: configured, listener: &listener{TCPListener: socket}, secure: configured.TLSConfig != nil, stopped: make(chan struct{})}
 	s.errorLog.next, configured.ErrorLog = configured.ErrorLog, log.New(&s.errorLog, "", 0)
+	s.listener.descriptors.conns, s.listener.descriptors.log = &s.conns, logger
 	s.watchConns()
 	return s
 }
@@ -78,6 +80,7 @@ func (s *server) watchConns() {
 	}
 	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ProtoMajor != 2 {
+			s.listener.descriptors.endKeepAlive(w, r)
 			handler.ServeHTTP(w, r)
 			return
 		}
