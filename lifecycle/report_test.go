@@ -103,6 +103,24 @@ func TestVitalsSayWhyProbesFail(t *testing.T) {
 	})
 }
 
+func TestShedCallsAreCountedAmongTheRefused(t *testing.T) {
+	withHarness(t, func(r *harness) {
+		var recorder *status.Recorder
+		var queue *deps.Handle[*queueClient]
+		r.build(deps.Optional("queue", notingDriver[queueClient](r, "queue", 0), deps.Breaker(breaker.Config{MaxConcurrent: 1})), fx.Populate(&recorder, &queue))
+		r.must(r.start())
+		_, done, err := queue.Acquire(r.Context())
+		r.must(err)
+		_, _, err = queue.Acquire(r.Context())
+		done(nil)
+		got := recorder.Snapshot().Dependencies[0]
+		if want := (status.Calls{Success: 1, Refused: 1, Shed: 1}); got.Calls != want || !holdsAll(got.Warning, []string{"shed"}) {
+			r.Errorf("after %v: got %+v with the warning %q, want %+v", err, got.Calls, got.Warning, want)
+		}
+		r.must(r.stop())
+	})
+}
+
 func TestCallsAreCountedByOutcome(t *testing.T) {
 	withHarness(t, func(r *harness) {
 		var recorder *status.Recorder

@@ -97,6 +97,16 @@ groups:
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
+      # This is the share of all the service's calls to a dependency.
+      - record: job:readyfx_dependency_calls_shed:ratio2m
+        expr: |
+          sum by (namespace, job, name, class, severity) (
+            rate(readyfx_dependency_calls_shed_total[2m]) unless on (namespace, job, instance) instance:readyfx_draining
+          )
+          / sum by (namespace, job, name, class, severity) (
+            rate(readyfx_dependency_calls_total[2m]) unless on (namespace, job, instance) instance:readyfx_draining
+          )
+
       # A static pin is no fallback. Nor is any answer of a replica whose flag service is Off.
       - record: job_source:readyfx_flag_answers:rate5m
         expr: |
@@ -170,14 +180,25 @@ groups:
           description: 'Its circuit keeps opening. Replicas affected: {{ $value }}.'
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxcircuitopen
 
+      - alert: ReadyfxDependencyOverloaded
+        expr: |
+          job:readyfx_dependency_calls_shed:ratio2m > 0.01
+          unless on (namespace, job, name) job:readyfx_dependency_off
+          unless on (namespace, job, name) ALERTS{alertname="ReadyfxCircuitOpen", alertstate="firing"}
+        for: 5m
+        annotations:
+          summary: '{{ $labels.job }}: dependency {{ $labels.name }} is overloaded'
+          description: 'It gets more calls than it can serve in time. Calls shed: {{ $value | humanizePercentage }}.'
+          runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencyoverloaded
+
       # The window spans the gaps in a warning that comes and goes with the traffic. The warnings
-      # before, during and just after an outage or an open circuit belong to that alert.
+      # before, during and just after an outage, an open circuit or an overload belong to that alert.
       - alert: ReadyfxDependencyWarning
         expr: |
           max_over_time(job:readyfx_dependency_warning:count[2m])
           unless on (namespace, job, name) job:readyfx_dependency_off
           unless on (namespace, job, name) last_over_time(
-            ALERTS{alertname=~"ReadyfxCircuitOpen|ReadyfxDependency(Misconfigured|Down|NeverConnected)", alertstate="firing"}[2m]
+            ALERTS{alertname=~"ReadyfxCircuitOpen|ReadyfxDependency(Misconfigured|Down|NeverConnected|Overloaded)", alertstate="firing"}[2m]
           )
         for: 6m
         annotations:

@@ -237,6 +237,43 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyDown",name="db",severity="page"}', value: 1}]}
 
+  - name: an overload is one alert for all replicas, in place of its warning
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_calls_shed_total{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 0+60x10 600x5}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="a",name="db",class="critical",severity="page",outcome="refused"}', values: 0+60x10 600x5}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="a",name="db",class="critical",severity="page",outcome="success"}', values: 0+60x16}
+      - {series: 'readyfx_dependency_calls_shed_total{job="orders",instance="b",name="db",class="critical",severity="page"}', values: 0x16}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="b",name="db",class="critical",severity="page",outcome="success"}', values: 0+120x16}
+      - {series: 'readyfx_dependency_warning{job="orders",instance="a",name="db",class="critical",severity="page"}', values: 0 1x9 0x5}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m, exp_samples: []}
+      - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyOverloaded",name="db",severity="page"}', value: 1}]}
+      - {expr: *firing, eval_time: 15m, exp_samples: []}
+    alert_rule_test:
+      - alertname: ReadyfxDependencyOverloaded
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {job: orders, name: db, class: critical, severity: page}
+            exp_annotations:
+              summary: 'orders: dependency db is overloaded'
+              description: 'It gets more calls than it can serve in time. Calls shed: 25%.'
+              runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencyoverloaded
+
+  - name: shedding is no overload if it is brief, slight, or on a draining replica
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_calls_shed_total{job="orders",instance="a",name="brief",class="critical",severity="page"}', values: 0 600x9}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="a",name="brief",class="critical",severity="page",outcome="success"}', values: 0+600x10}
+      - {series: 'readyfx_dependency_calls_shed_total{job="orders",instance="a",name="slight",class="critical",severity="page"}', values: 0+1x10}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="a",name="slight",class="critical",severity="page",outcome="success"}', values: 0+600x10}
+      - {series: 'readyfx_dependency_calls_shed_total{job="orders",instance="b",name="db",class="critical",severity="page"}', values: 0+60x10}
+      - {series: 'readyfx_dependency_calls_total{job="orders",instance="b",name="db",class="critical",severity="page",outcome="refused"}', values: 0+60x10}
+      - {series: 'readyfx_phase{job="orders",instance="b",phase="draining"}', values: 1x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: []}
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+
   - name: a warning is one alert for all replicas, even if it comes and goes
     interval: 1m
     input_series:

@@ -73,6 +73,15 @@ var Metrics = []Metric{
 		},
 	},
 	{
+		Name: "readyfx_dependency_calls_shed_total", Help: "Those refused calls that the dependency had no room for.",
+		Counter: true, Labels: dependencyLabels(),
+		samples: func(s *Snapshot, emit Emit) {
+			for _, d := range s.Dependencies {
+				emit(float64(d.Calls.Shed), d.labels()...)
+			}
+		},
+	},
+	{
 		Name: "readyfx_build_info", Help: "Always 1, with the revision that the probes report.", Labels: []string{"revision"},
 		samples: func(s *Snapshot, emit Emit) { emit(1, s.Revision) },
 	},

@@ -30,7 +30,7 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 		Dependencies: []Dependency{{
 			Name: "db", Class: "critical", Severity: "page", State: "down", Breaker: "half-open", Misconfigured: true,
 			LastUp: time.Unix(110, 0), LastCheck: time.UnixMilli(120_250), CheckTook: 0.5, CheckWithin: 15,
-			Calls: Calls{Success: 2, Failure: 3, Cancelled: 4, Refused: 5},
+			Calls: Calls{Success: 2, Failure: 3, Cancelled: 4, Refused: 5, Shed: 1},
 		}, {Name: "bus", Class: "optional", Severity: "ticket", Warning: "calls are failing", Consumers: 6}},
 		Flags: &Flags{Answers: map[string]uint64{"pin": 9}, Pins: []Pin{{Key: "same"}, {Key: "moved", Drifts: true}}},
 	})
@@ -51,6 +51,7 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 		"dependency_calls_total db critical page failure":            3,
 		"dependency_calls_total db critical page cancelled":          4,
 		"dependency_calls_total db critical page refused":            5,
+		"dependency_calls_shed_total db critical page":               1,
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)

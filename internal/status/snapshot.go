@@ -84,6 +84,7 @@ type Calls struct {
 	Failure   uint64 `json:"failure"`
 	Cancelled uint64 `json:"cancelled"` // The caller cancelled the call.
 	Refused   uint64 `json:"refused"`   // The dependency was not Up, or its breaker was open or full.
+	Shed      uint64 `json:"shed"`      // These are the refused calls that found it full.
 }
 
 // Heartbeat is one loop that liveness watches.

@@ -10,11 +10,14 @@ import (
 
 // counts counts a dependency's admitted and refused calls by outcome, across its clients.
 type counts struct {
-	success, failure, cancelled, refused atomic.Uint64
+	success, failure, cancelled, refused, shed atomic.Uint64
 }
 
 // notAdmitted counts a call that the gate has refused, or whose context had ended.
 func (c *counts) notAdmitted(err error) {
+	if errors.Is(err, admission.ErrFull) {
+		c.shed.Add(1)
+	}
 	if errors.Is(err, admission.ErrRefused) {
 		c.refused.Add(1)
 	} else {
@@ -36,5 +39,8 @@ func (c *counts) ended(outcome admission.Outcome, err error) {
 }
 
 func (c *counts) report() status.Calls {
-	return status.Calls{Success: c.success.Load(), Failure: c.failure.Load(), Cancelled: c.cancelled.Load(), Refused: c.refused.Load()}
+	return status.Calls{
+		Success: c.success.Load(), Failure: c.failure.Load(), Cancelled: c.cancelled.Load(),
+		Refused: c.refused.Load(), Shed: c.shed.Load(),
+	}
 }
