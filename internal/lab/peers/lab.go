@@ -26,6 +26,8 @@ type effort struct {
 	duration     time.Duration // A comparison takes at least this long.
 	rounds       int           // A comparison has at least this many rounds.
 	dependencies []int         // They ascend, and the last two are a factor of ten apart.
+	overload     time.Duration // Each load of the overload section lasts this long.
+	chart        string        // It is the file for that section's chart, if one is wanted.
 }
 
 func (e effort) most() int { return e.dependencies[len(e.dependencies)-1] }
@@ -58,16 +60,19 @@ func runSection(s section, size effort, report *report) (err error) {
 		}
 	}()
 	l := &lab{effort: size, report: report}
-	defer func() {
-		for _, cleanup := range l.cleanups {
-			defer cleanup()
-		}
-	}()
+	defer l.cleanUp()
 	s.measure(l)
 	return nil
 }
 
 func (l *lab) cleanup(fn func()) { l.cleanups = append(l.cleanups, fn) }
+
+// cleanUp runs the clean-ups in reverse, also if one of them aborts.
+func (l *lab) cleanUp() {
+	for _, cleanup := range l.cleanups {
+		defer cleanup()
+	}
+}
 
 // expect voids the measurement under way unless ok. Any goroutine may call it.
 func (l *lab) expect(ok bool, otherwise string) {

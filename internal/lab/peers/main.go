@@ -33,20 +33,22 @@ var sections = []section{
 	{"rpc", measureRPC},
 	{"redis", measureRedis},
 	{"sql", measureSQL},
+	{"overload", measureOverload},
 	{"wrap", measureWrap},
 	{"flags", measureFlags},
 }
 
 func main() {
-	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, rpc, redis, sql, wrap, flags")
+	only := flag.String("only", "", "run the sections that match this `regexp`: idle, probe, start, calls, rpc, redis, sql, overload, wrap, flags")
 	each := flag.Duration("time", time.Second, "the least time to spend on each comparison")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
+	chart := flag.String("chart", "", "draw the overload section in this SVG `file`")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	size := effort{duration: *each, rounds: 15, dependencies: []int{1, 10, 100, 1000}}
+	size := effort{duration: *each, rounds: 15, dependencies: []int{1, 10, 100, 1000}, overload: 12 * time.Second, chart: *chart}
 	if err := profiled(*profile, func() error { return run(os.Stdout, *only, size) }); err != nil {
 		fmt.Fprintln(os.Stderr, "peers:", err)
 		os.Exit(1)
