@@ -41,8 +41,8 @@
 //
 //   - It panicked or called [runtime.Goexit]: a failure. The panic goes on.
 //   - It returned the refusal of a breaker or of a dependency's handle: neither way.
-//   - It was lost in a queue that is being shed, or while this process was paused
-//     for over a quarter of its time: neither way.
+//   - It was lost in a queue that is moving or being shed, or while this process was
+//     paused for over a quarter of its time: neither way.
 //   - Its caller cancelled it: neither way. But if Do had waited 250ms or more, it
 //     counts towards FailureRatio for as long as no call succeeds. So callers who
 //     hang up on a hung server open the circuit.

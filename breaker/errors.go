@@ -10,6 +10,7 @@ import "github.com/readyfx/readyfx/internal/admission"
 var (
 	// ErrOpen means that the circuit is open, or half-open with a trial call under way.
 	ErrOpen = admission.ErrOpen
-	// ErrFull means that MaxConcurrent calls are running.
+	// ErrFull means that the call could not finish in time behind those that are
+	// running, or that MaxConcurrent are.
 	ErrFull = admission.ErrFull
 )

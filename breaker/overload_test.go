@@ -125,6 +125,7 @@ func TestOverloadKeepsTheCapacity(t *testing.T) {
 		"in order":          {workers: 4, cost: takes(50 * ms)},
 		"uneven calls":      {workers: 4, cost: around(50*ms, 45*ms)},
 		"in any order":      {workers: 4, cost: takes(50 * ms), anyOrder: true},
+		"reconnecting":      {workers: 4, cost: takes(50 * ms), reconnects: 30 * ms},
 		"abandoned work on": {workers: 4, cost: takes(50 * ms), finishes: true},
 	} {
 		for _, times := range []float64{1.1, 2, 10} {
@@ -141,6 +142,20 @@ func TestOverloadKeepsTheCapacity(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+// Two calls in a row take the whole timeout, so there is next to no room for a queue.
+func TestOverloadOfSlowCallsKeepsTheCapacity(t *testing.T) {
+	reports := during(3*sec, forever, mix(2*ms, 1005*ms, 0.9), takes(2*ms))
+	for name, srv := range map[string]server{
+		"reconnecting": {workers: 4, cost: reports, reconnects: 30 * ms},
+		"in any order": {workers: 4, cost: reports, anyOrder: true},
+	} {
+		eachSeed(t, name, srv, traffic{lasts: 40 * sec, perSecond: stepAt(3*sec, 2, 24)}, func(t *testing.T, s *simulation) {
+			s.wantGoodput(t, 10*sec, 40*sec, 3.6)
+			s.wantClosed(t)
+		})
 	}
 }
 

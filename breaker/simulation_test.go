@@ -21,6 +21,8 @@ type server struct {
 	anyOrder bool
 	// finishes goes on with the work of a caller who has left, as most HTTP servers do.
 	finishes bool
+	// reconnects is how long a worker is lost when its caller leaves, as pgx's connection is.
+	reconnects time.Duration
 }
 
 func takes(d time.Duration) func(time.Duration, *rand.Rand) time.Duration {
@@ -129,16 +131,22 @@ func (s *simulation) call(b *breaker.Breaker, r record, hangUp time.Duration) {
 	s.locked(func() { s.records = append(s.records, r) })
 }
 
-func (s *simulation) serve(ctx context.Context) error {
+func (s *simulation) serve(ctx context.Context) (err error) {
 	turn := make(chan struct{})
 	s.locked(func() { s.waiting = append(s.waiting, turn); s.dispatch() })
 	defer s.locked(func() {
 		if i := slices.Index(s.waiting, turn); i >= 0 {
 			s.waiting = slices.Delete(s.waiting, i, i+1)
-		} else {
-			s.busy--
-			s.dispatch()
+			return
 		}
+		lost := time.Duration(0)
+		if err != nil {
+			lost = s.reconnects
+		}
+		s.tasks.Go(func() {
+			time.Sleep(lost)
+			s.locked(func() { s.busy--; s.dispatch() })
+		})
 	})
 	select {
 	case <-turn:

@@ -16,7 +16,7 @@ import (
 // [After] have been Up.
 //
 // It provides *Handle[T] and the bare T; a Dial driver's T needs [Eager]. The
-// handle has no timeout, cap or circuit unless [Breaker] is given. The option
+// handle has no timeout, shedding or circuit unless [Breaker] is given. The option
 // may stand in any module, and serve several applications.
 func Critical[T any](name string, timeout time.Duration, src Source[T], opts ...Option) fx.Option {
 	return declare(newSpec[T](name, true, timeout, opts), src)

@@ -181,6 +181,7 @@ func (s *shedder) noteLoss(p place, began, now time.Time, hungUp bool) (overload
 			}
 			s.publish(now)
 		}
+		return true // Where calls are few, their losses would open the circuit before the shedding began.
 	}
 	return s.shedding && p.ahead >= alwaysAdmitted
 }
