@@ -42,6 +42,7 @@ func steady(more ...lane) func(form) []lane {
 	return func(form) []lane { return append([]lane{{catalog, 8, 50}, {orders, 16, 50}}, more...) }
 }
 
+// maxInFlight is the tuned wiring's limit. readyfx has none, and sheds at the database.
 const maxInFlight = 6
 
 var scenarios = []scenario{
@@ -62,7 +63,7 @@ var scenarios = []scenario{
 		lanes: deployLanes, noRetries: true, play: rollingDeploy,
 	},
 	{
-		name: "overload", title: "Overload at four times MaxInFlight", note: "readyfx refuses the excess; the usual wiring queues it.",
+		name: "overload", title: "The database gets six times what it can serve", note: "readyfx sheds the excess; the usual wiring queues it.",
 		lanes: overloadLanes, maxInFlight: maxInFlight, play: overload,
 	},
 	{
@@ -155,7 +156,7 @@ func overloadLanes(form) []lane { return []lane{{catalog, 3, 25}, {orders, 3, 25
 
 func overload(f *fleet) func() []finding {
 	// A report takes a second, so each client would always have one running.
-	const clients = 4 * maxInFlight * replicas
+	const clients = 24 * replicas
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var surge sync.WaitGroup
 	endSurge := func() { cancel(); surge.Wait() }
@@ -171,16 +172,19 @@ func overload(f *fleet) func() []finding {
 	f.awaitWord("announced")
 	return func() []finding {
 		seen, fewest, slow := f.supervision(), f.ledger.fewestServing(), f.ledger.tally(reports)
-		probes, others := tally{sent: seen.Probes, failed: seen.FailedProbes}, f.ledger.tally(catalog, orders)
+		probes, without := tally{sent: seen.Probes, failed: seen.FailedProbes}, f.ledger.tally(catalog)
+		refused := slow.failures["503 Service Unavailable"]
 		return []finding{
 			contrast("Failed probes", probes.String(), probes.failed == 0),
 			promise("Slowest probe", fmt.Sprint(report.Count(int(seen.SlowestProbe.Milliseconds())), " ms"), seen.SlowestProbe < f.rules.Liveness.Timeout),
 			contrast("Fewest replicas serving", report.Count(fewest), fewest == replicas),
 			promise("Restarts by the supervisor", report.Count(seen.Restarts), seen.Restarts == 0),
 			promise("Slow requests served", report.Count(slow.sent-slow.failed), slow.sent > slow.failed),
-			promise("Slow requests refused or failed", report.Count(slow.failed), slow.failed > 0 && slow.failed == slow.failures["503 Service Unavailable"]),
+			promise("Slow requests refused with 503", report.Count(refused), refused > 0),
+			{name: "Slow requests that failed otherwise", value: report.Count(slow.failed - refused)},
 			{name: "Longest wait of a slow request", value: seconds(f.ledger.longestWait(reports))},
-			{name: "Other requests refused or failed", value: others.String()},
+			promise("Failed requests that need no database", without.String(), 100*without.failed < without.sent),
+			{name: "Failed orders, which need it", value: f.ledger.tally(orders).String()},
 		}
 	}
 }

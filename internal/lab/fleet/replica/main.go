@@ -20,7 +20,7 @@ var (
 	databaseURL = flag.String("database", "", "the URL of PostgreSQL")
 	brokerURL   = flag.String("broker", "", "the URL of NATS")
 	flagsURL    = flag.String("flags", "", "the URL of the OFREP service")
-	maxInFlight = flag.Int("max-in-flight", 0, "how many requests may run at once; 0 means no limit")
+	maxInFlight = flag.Int("max-in-flight", 0, "how many requests the tuned wiring lets run at once; 0 means no limit")
 )
 
 func main() {

@@ -11,6 +11,7 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/natsdep"
 	"github.com/readyfx/readyfx/deps/pgxdep"
@@ -23,8 +24,8 @@ const pins = `{"version": 1, "flags": {"new-checkout": {"value": true}}}`
 // withReadyfx leaves every time of the library at its default.
 func withReadyfx() fx.Option {
 	return fx.Options(
-		lifecycle.Module(lifecycle.Config{Addr: *addr, MaxInFlight: *maxInFlight}),
-		deps.Critical("db", 10*time.Second, pgxdep.Driver(*databaseURL, configurePool)),
+		lifecycle.Module(lifecycle.Config{Addr: *addr}),
+		deps.Critical("db", 10*time.Second, pgxdep.Driver(*databaseURL, configurePool), deps.Breaker(breaker.Config{})),
 		deps.Optional("events", natsdep.Driver(*brokerURL)),
 		flags.Module(flags.Config{Pins: []byte(pins), Provider: func(context.Context) (openfeature.FeatureProvider, error) {
 			return ofrep.NewProvider(*flagsURL), nil
