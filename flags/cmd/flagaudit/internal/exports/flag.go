@@ -17,6 +17,9 @@ type Flag struct {
 	ByType map[flagvalue.Type]Outcome
 	// BooleanRemedy is the service's own advice for a boolean call that the flag does not fit.
 	BooleanRemedy string
+	// Invalid says what is wrong with the flag's definition, and what the service
+	// does about it. Outcome already takes that into account.
+	Invalid string
 }
 
 // For returns what an evaluation of type t gets, and false if the flag is not of

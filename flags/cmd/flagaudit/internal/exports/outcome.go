@@ -27,6 +27,9 @@ type Outcome struct {
 	Value flagvalue.Value
 	// Unknown says why the majority's value cannot be told. Only one that varies has it.
 	Unknown string
+	// Plurality is the fraction of the users who get Value, if that is the largest
+	// share but no more than half. Otherwise it is 0.
+	Plurality float64
 }
 
 // Caller is the outcome in which the call site's default comes back.
@@ -70,10 +73,12 @@ func Split(shares []Share, otherwise Outcome) Outcome {
 	totals := map[identity]*Share{}
 	var merged []*Share
 	var reachable []Outcome
+	var sum float64
 	for _, share := range shares {
 		if share.Weight <= 0 {
 			continue
 		}
+		sum += share.Weight
 		reachable = append(reachable, share.Outcome)
 		id := identity{flagvalue.Key(share.Outcome.Value), share.Outcome.Unknown}
 		if total := totals[id]; total != nil {
@@ -87,9 +92,18 @@ func Split(shares []Share, otherwise Outcome) Outcome {
 		return otherwise
 	}
 	slices.SortStableFunc(merged, func(a, b *Share) int { return cmp.Compare(b.Weight, a.Weight) })
-	const rounding = 1e-9
 	if len(merged) > 1 && merged[0].Weight-merged[1].Weight <= rounding*merged[0].Weight {
 		return Unknown("its rollout has no largest share")
 	}
-	return merged[0].Outcome.Except(reachable...)
+	return merged[0].Outcome.Except(reachable...).Reaching(merged[0].Weight / sum)
 }
+
+// Reaching returns o as the outcome of which that fraction of the users get the value.
+func (o Outcome) Reaching(fraction float64) Outcome {
+	if o.Plurality = 0; o.Unknown == "" && fraction <= 0.5+rounding {
+		o.Plurality = fraction
+	}
+	return o
+}
+
+const rounding = 1e-9

@@ -94,7 +94,7 @@ func (t *Tally[R]) Outcome(serves func(R) exports.Outcome) exports.Outcome {
 	if worst := exports.Split(worstCase, leader); !sameMajority(worst, leader) {
 		return exports.Unknown(cmp.Or(t.whyUnknown, worst.Unknown, "its rollout has no largest share"))
 	}
-	return leader.Except(outcomes...)
+	return leader.Except(outcomes...).Reaching(t.Of(led...).least)
 }
 
 func sameMajority(a, b exports.Outcome) bool {

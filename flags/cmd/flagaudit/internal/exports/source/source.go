@@ -67,6 +67,12 @@ func Load(ctx context.Context, cfg Config) (pages [][]byte, err error) {
 	return pages, nil
 }
 
+// SendsContext reports whether [Load] has the service evaluate the flags for cfg.Context.
+func SendsContext(cfg Config) bool {
+	u, err := parseURL(cfg.Source)
+	return isURL(cfg.Source) && err == nil && detect(cfg.Format, u.Path) == ofrep
+}
+
 // Name returns src as it is safe to print: a URL loses its credentials, query and fragment.
 func Name(src string) string {
 	if src == "-" {
