@@ -12,6 +12,7 @@ import (
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -271,5 +272,30 @@ func TestCallThatIgnoresItsContext(t *testing.T) {
 		equal(t, "error", h.Do(t.Context(), returning(errBenign)), errBenign)
 		defer func() { equal(t, "panic", recover(), "driver bug") }()
 		_ = h.Do(t.Context(), func(ctx context.Context, _ *conn) error { return panics(ctx) })
+	})
+}
+
+func TestAFailureThatDriverAndHandleBothSeeCountsOnce(t *testing.T) {
+	bubble(t, "two failures are no warning, and three are", func(t *testing.T) {
+		var calls *deps.Calls
+		var h *handle
+		d := new(fake).building()
+		d.Watch = func(_ *conn, given *deps.Calls) bool { calls = given; return true }
+		a := started(t, deps.Optional("db", d), fx.Populate(&h))
+		for failures := 1; failures <= 3; failures++ {
+			_ = h.Do(t.Context(), func(ctx context.Context, _ *conn) error { calls.Record(ctx, time.Now(), errRefused); return errRefused })
+			equal(t, "warned", a.status("db").Warning != nil, failures == 3)
+		}
+	})
+}
+
+func TestABlockingCommandThatReachesTheTimeoutOpensNoCircuit(t *testing.T) {
+	bubble(t, "through a handle", func(t *testing.T) {
+		var h *handle
+		a := started(t, deps.Optional("db", new(fake).building()), fx.Populate(&h))
+		for range 30 {
+			_ = h.Do(t.Context(), func(ctx context.Context, _ *conn) error { admission.MarkLasting(ctx); return hang(ctx) })
+		}
+		a.wantChanges("db", "up")
 	})
 }

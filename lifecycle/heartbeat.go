@@ -35,7 +35,7 @@ type Heartbeat struct {
 // Beat on every round of the loop, also on those that fail or find no work. A
 // loop that beats only on success turns a database outage into a restart of
 // every replica. For the same reason, a function given to deps.Handle.Run, which
-// is not called during an outage, makes its own Heartbeat and defers Stop.
+// is not called again until an outage ends, makes its own Heartbeat and defers Stop.
 func (s *Service) Heartbeat(name string, within time.Duration) *Heartbeat {
 	name = redact.Text(name)
 	h := &Heartbeat{service: s, name: name, within: within}

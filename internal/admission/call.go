@@ -32,6 +32,9 @@ type Call struct {
 	share    share
 	began    time.Time
 	lasting  atomic.Bool
+	// blocks is set if the call has made a command that waits by design, for as long as it may.
+	blocks   atomic.Bool
+	reported atomic.Bool
 	progress atomic.Int32
 }
 
@@ -53,9 +56,14 @@ func (c *Call) Value(key any) any {
 func MarkLasting(ctx context.Context) {
 	if c, ok := ctx.Value(innermostKey{}).(*Call); ok {
 		c.lasting.Store(true)
+		c.blocks.Store(true)
 		c.gate.load.leave(&c.share)
 	}
 }
+
+// FirstToReport reports true once, so that a failure which both a driver and a handle
+// see is evidence only once.
+func (c *Call) FirstToReport() bool { return !c.reported.Swap(true) }
 
 // Began returns when the call was admitted.
 func (c *Call) Began() time.Time { return c.began }
@@ -70,6 +78,9 @@ func (c *Call) IsTrial() bool { return c.ticket.trial != nil }
 func (c *Call) Judge(err error) Outcome {
 	if c.gate == nil || c.observer == nil && c.ticket.phase == nil && !c.share.held.Load() { // Nothing would count it.
 		return Discounted
+	}
+	if err != nil && c.blocks.Load() && isPastDeadline(c.Context) {
+		return Cancelled
 	}
 	return Judge(c.Context, c.began, c.gate.timeout, c.lasting.Load(), c.gate.benign, err)
 }

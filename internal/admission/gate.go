@@ -88,10 +88,16 @@ func (g *Gate) Begin(ctx context.Context, kind Kind) (*Call, error) {
 // Nested returns a call that is part of the one that ctx belongs to, if this gate
 // has admitted that one and it is still running. Otherwise it returns nil.
 func (g *Gate) Nested(ctx context.Context) *Call {
-	if outer, ok := ctx.Value(g).(*Call); !ok || outer.progress.Load() == closed {
+	if outer := g.CallOf(ctx); outer == nil || outer.progress.Load() == closed {
 		return nil
 	}
 	return Unrecorded(ctx)
+}
+
+// CallOf returns the call that this gate has admitted and ctx belongs to, or nil.
+func (g *Gate) CallOf(ctx context.Context) *Call {
+	call, _ := ctx.Value(g).(*Call)
+	return call
 }
 
 // Admit is Begin for a call that is known not to be nested. The observer may be nil.

@@ -121,7 +121,9 @@ func (s *Session) Ended(call *admission.Call, outcome admission.Outcome, err err
 		}
 	case admission.Failed, admission.GivenUp:
 		s.lastFailure.Store(&err)
-		d.noteFailure(s.client, call.Began(), outcome, err)
+		if call.FirstToReport() {
+			d.noteFailure(s.client, call.Began(), outcome, err)
+		}
 	case admission.Discounted, admission.Cancelled, admission.Rushed, admission.Refused:
 	}
 }

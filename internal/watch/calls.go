@@ -70,8 +70,11 @@ func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 		c.dep.noteRefusal(c.client, err)
 		c.dep.noteReply(c.client)
 	default:
-		if outcome := admission.Judge(ctx, began, 0, false, nil, err); outcome == admission.Failed || outcome == admission.GivenUp {
-			c.dep.noteFailure(c.client, began, outcome, err)
+		outcome := admission.Judge(ctx, began, 0, false, nil, err)
+		if s := c.dep.view.Load().session; s != nil && (outcome == admission.Failed || outcome == admission.GivenUp) {
+			if call := s.gate.CallOf(ctx); call == nil || call.FirstToReport() {
+				c.dep.noteFailure(c.client, began, outcome, err)
+			}
 		}
 	}
 }
