@@ -17,6 +17,7 @@ require (
 	github.com/redis/go-redis/v9 v9.20.1
 	github.com/sony/gobreaker/v2 v2.3.0
 	github.com/spf13/cobra v1.7.0
+	github.com/spf13/pflag v1.0.10
 	github.com/twmb/franz-go v1.21.4
 	github.com/twmb/franz-go/pkg/kmsg v1.13.1
 	go.mongodb.org/mongo-driver/v2 v2.9.2
@@ -48,7 +49,6 @@ require (
 	github.com/prometheus/client_model v0.4.1-0.20230718164431-9a2bf3000d16 // indirect
 	github.com/prometheus/common v0.44.0 // indirect
 	github.com/prometheus/procfs v0.11.1 // indirect
-	github.com/spf13/pflag v1.0.10 // indirect
 	github.com/xdg-go/pbkdf2 v1.0.0 // indirect
 	github.com/xdg-go/scram v1.2.0 // indirect
 	github.com/xdg-go/stringprep v1.0.4 // indirect

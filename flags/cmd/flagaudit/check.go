@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,36 +19,44 @@ type checkCommand struct {
 	production  *productionOptions
 	code        *codeOptions
 	format      *choice
+	baseline    *baselineFile
+	started     string // the working directory before -C
 	pins        string
 	strict, fix bool
 }
 
 func newCheck() *cobra.Command {
 	c := &checkCommand{}
+	c.started, _ = os.Getwd() // If this fails, so does the command.
 	cmd := &cobra.Command{
 		Use:   "check --production SRC [flags] [packages]",
 		Short: "Compare each flag's fallback with production",
 		Long: `Check compares what each call site would get with the flag service unreachable
 (its pin, else its default) with what production serves. Without packages, it reads
-every package under the working directory.
+every module under the working directory.
 
 Exit codes: 0 clean or warnings only, 1 errors, 2 could not audit.`,
 		Example: `  flagaudit check --production flags.flagd.json
   flagaudit check --production flags.flagd.json --fix ./cmd/... ./internal/...
   flagaudit check --production export.json --environment production --pins pins.json --strict
+  flagaudit check --production eu.json --production us.json --baseline baseline.json
   flagaudit check --production https://flags.example.com/ofrep/v1/evaluate/flags --format sarif`,
 		RunE: action(c.run),
 	}
 	c.production, c.code, c.format = addProductionOptions(cmd), addCodeOptions(cmd), addFormat(cmd, "json", "sarif")
 	addPinsOption(cmd, &c.pins, "the pin `FILE` that the service falls back to")
+	c.baseline = addBaselineOptions(cmd)
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "make warnings errors")
 	cmd.Flags().BoolVar(&c.fix, "fix", false, "rewrite the literal defaults of unpinned keys to production's values")
 	return cmd
 }
 
 func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) error {
-	in := audit.Input{Source: c.production.name()}
-	var err error
+	var in audit.Input
+	err := c.baseline.read(cmd)
+	if err != nil {
+		return err
+	}
 	if cmd.Flags().Changed("pins") {
 		if in.Pins, _, err = readPins(dir, c.pins); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("the pin file %s does not exist: correct --pins, or create it with flagaudit pin", c.pins)
@@ -55,7 +64,8 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 			return err
 		}
 	}
-	if in.Production, err = c.production.read(cmd); err != nil {
+	productions, err := c.production.read(cmd)
+	if err != nil {
 		return err
 	}
 	judge := func() (audit.Result, error) {
@@ -63,7 +73,7 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 		if in.Sites, err = c.code.find(cmd, dir, patterns); err != nil {
 			return audit.Result{}, err
 		}
-		return audit.Check(in, c.strict)
+		return audit.CheckAll(in, productions, c.strict)
 	}
 	result, err := judge()
 	if err != nil {
@@ -79,7 +89,10 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 			return err
 		}
 	}
-	if err := c.write(cmd.OutOrStdout(), result); err != nil {
+	if result, err = c.baseline.apply(result, c.log(cmd)); err != nil {
+		return err
+	}
+	if err := c.write(cmd.OutOrStdout(), dir, result); err != nil {
 		return err
 	}
 	if result.Count(audit.Error) > 0 {
@@ -88,12 +101,17 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 	return nil
 }
 
+// log returns where to say what was done to files, which must not spoil a report for programs.
+func (c *checkCommand) log(cmd *cobra.Command) io.Writer {
+	if c.format.chosen != "text" {
+		return cmd.ErrOrStderr()
+	}
+	return cmd.OutOrStdout()
+}
+
 // printEdits prints the edits, and reports whether any was made.
 func (c *checkCommand) printEdits(cmd *cobra.Command, dir workDir, edits []fix.Edit) (rewritten bool) {
-	w := cmd.OutOrStdout()
-	if c.format.chosen != "text" {
-		w = cmd.ErrOrStderr()
-	}
+	w := c.log(cmd)
 	for _, edit := range edits {
 		place := audit.Location{File: dir.name(edit.File), Line: edit.Line}
 		if edit.Refused != nil {
@@ -107,12 +125,12 @@ func (c *checkCommand) printEdits(cmd *cobra.Command, dir workDir, edits []fix.E
 	return rewritten
 }
 
-func (c *checkCommand) write(w io.Writer, result audit.Result) error {
+func (c *checkCommand) write(w io.Writer, dir workDir, result audit.Result) error {
 	switch c.format.chosen {
 	case "json":
 		return report.CheckJSON(w, result)
 	case "sarif":
-		return report.CheckSARIF(w, result, version())
+		return report.CheckSARIF(w, under(dir.inRepository(c.started), result), version())
 	}
 	return report.CheckText(w, result)
 }

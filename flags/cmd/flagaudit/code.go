@@ -1,26 +1,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/modules"
 )
-
-// workDir is the absolute working directory.
-type workDir string
-
-// name returns path as it is reported: relative, with forward slashes.
-func (d workDir) name(path string) string {
-	if relative, err := filepath.Rel(string(d), path); err == nil {
-		path = relative
-	}
-	return filepath.ToSlash(filepath.Clean(path))
-}
 
 // codeOptions say how to load the user's packages.
 type codeOptions struct{ tags []string }
@@ -36,17 +27,42 @@ func addCodeOptions(cmd *cobra.Command) *codeOptions {
 
 // find returns the call sites, of which there is at least one, under their reported names.
 func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) ([]callsites.Site, error) {
-	status := newProgress(cmd.ErrOrStderr())
-	defer status.stop()
-	sites, err := callsites.Find(cmd.Context(), callsites.Config{
-		Dir:      string(dir),
-		Patterns: patterns,
-		Tags:     strings.Fields(strings.Join(o.tags, " ")), // The go command accepts spaces between tags too.
-		Progress: status.set,
-	})
+	loads, leftOut, err := modules.Plan(cmd.Context(), string(dir), patterns)
 	if err != nil {
 		return nil, err
 	}
+	for _, module := range leftOut {
+		note(cmd, "the module in %s is not audited: name it too, or name no packages", dir.name(module))
+	}
+	status := newProgress(cmd.ErrOrStderr())
+	defer status.stop()
+	var sites []callsites.Site
+	for _, load := range loads {
+		where := ""
+		if load.Dir != string(dir) {
+			where = "module in " + dir.name(load.Dir) + ": "
+		}
+		found, err := callsites.Find(cmd.Context(), callsites.Config{
+			Dir:      load.Dir,
+			Env:      load.Env,
+			Patterns: load.Patterns,
+			Tags:     strings.Fields(strings.Join(o.tags, " ")), // The go command accepts spaces between tags too.
+			Progress: func(step string) { status.set(where + step) },
+		})
+		if load.MayBeEmpty && errors.Is(err, callsites.ErrNoPackage) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("%s%w", where, err)
+		}
+		for _, site := range found {
+			// Another load may read a shared module's literal for another key.
+			if len(loads) > 1 && site.Literal != nil && !load.Holds(site.Literal.File) {
+				site.Literal = nil
+			}
+			sites = append(sites, site)
+		}
+	}
+	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
 	if len(sites) == 0 {
 		return nil, fmt.Errorf("%s: %w", strings.TrimPrefix(strings.Join(patterns, " ")+" in ", " in ")+string(dir), audit.ErrNoSites)
 	}

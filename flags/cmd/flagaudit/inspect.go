@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
@@ -11,7 +13,7 @@ func newList() *cobra.Command {
 		Use:   "list [flags] [packages]",
 		Short: "List the call sites, with their keys and defaults",
 		Long: `List prints each call that supplies a flag's key, with ? for what it could not
-resolve. Without packages, it reads every package under the working directory.`,
+resolve. Without packages, it reads every module under the working directory.`,
 		Example: `  flagaudit list
   flagaudit list --tags enterprise --format json ./internal/...`,
 	}
@@ -42,10 +44,14 @@ that varies (then the untargeted majority's), or the caller's default.`,
 	}
 	production, format := addProductionOptions(cmd), addFormat(cmd, "json")
 	cmd.RunE = action(func(cmd *cobra.Command, _ workDir, _ []string) error {
-		flags, err := production.read(cmd)
+		if len(production.sources) > 1 {
+			return errors.New("values lists one production: run it once for each --production")
+		}
+		productions, err := production.read(cmd)
 		if err != nil {
 			return err
 		}
+		flags := productions[0].Flags
 		if format.chosen == "json" {
 			return report.ValuesJSON(cmd.OutOrStdout(), flags)
 		}

@@ -4,8 +4,9 @@
 // serve with the flag service unreachable (its pin, else its default), and
 // compares that with what production serves. It also writes the pin file.
 //
-//	flagaudit check  --production SRC [--pins FILE] [--strict] [--fix] [--format text|json|sarif] [packages]
-//	flagaudit pin    --production SRC --pins FILE [--all] [packages]
+//	flagaudit check  --production SRC... [--pins FILE] [--baseline FILE [--write-baseline]]
+//	                 [--strict] [--fix] [--format text|json|sarif] [packages]
+//	flagaudit pin    --production SRC... --pins FILE [--all] [packages]
 //	flagaudit list   [--format text|json] [packages]
 //	flagaudit values --production SRC [--format text|json]
 //
@@ -94,6 +95,7 @@ Exit codes: 0 clean, 1 findings, 2 could not audit.`,
 	root.PersistentFlags().StringP("directory", "C", "", "change to `DIR` first; every other path is then relative to it")
 	must(root.MarkPersistentFlagDirname("directory"))
 	root.AddCommand(newCheck(), newPin(), newList(), newValues())
+	refuseRepeats(root)
 	return root
 }
 
@@ -112,6 +114,11 @@ func action(work func(cmd *cobra.Command, dir workDir, args []string) error) fun
 		}
 		return work(cmd, workDir(dir), args)
 	}
+}
+
+// note says on standard error what does not stop the command, but must not go unsaid.
+func note(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "flagaudit: "+terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 func version() string {

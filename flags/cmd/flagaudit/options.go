@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // A choice is an option that takes one of a few words.
@@ -36,6 +37,39 @@ func (c *choice) Set(word string) error {
 	}
 	c.chosen = word
 	return nil
+}
+
+// A single is an option that has one value. By itself, pflag lets the last of several win.
+type single struct {
+	pflag.Value
+	given bool
+}
+
+func (s *single) Set(text string) error {
+	before := s.String()
+	if err := s.Value.Set(text); err != nil {
+		return err
+	}
+	if s.given && s.String() != before {
+		return errors.New("it was already given another value: keep one")
+	}
+	s.given = true
+	return nil
+}
+
+// refuseRepeats makes it an error to give two values to an option of cmd, or of a
+// command below it, that takes one.
+func refuseRepeats(cmd *cobra.Command) {
+	wrap := func(option *pflag.Flag) {
+		if kind := option.Value.Type(); kind == "string" || kind == "duration" {
+			option.Value = &single{Value: option.Value}
+		}
+	}
+	cmd.Flags().VisitAll(wrap)
+	cmd.PersistentFlags().VisitAll(wrap)
+	for _, below := range cmd.Commands() {
+		refuseRepeats(below)
+	}
 }
 
 // completeNothing keeps a shell from offering file names to the named options.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,7 +33,8 @@ func newPin() *cobra.Command {
 		Long: `Pin writes what production serves for each key that the code uses, and prints what
 changed. It keeps static pins and reasons. It drops a pin that nothing can use, so
 name every package that shares the file; without packages, it reads all under the
-working directory. If it fails, the file is as it was.`,
+working directory. A key on which several productions disagree keeps its old pin.
+If it fails, the file is as it was.`,
 		Example: `  flagaudit pin --production flags.flagd.json --pins pins.json
   kubectl get featureflag shop -o yaml | flagaudit pin --production - --pins pins.json --all`,
 		RunE: action(p.run),
@@ -56,8 +56,9 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	} else if err != nil {
 		return err
 	}
-	in := audit.Input{Source: p.production.name(), Pins: pins}
-	if in.Production, err = p.production.read(cmd); err != nil {
+	in := audit.Input{Pins: pins}
+	productions, err := p.production.read(cmd)
+	if err != nil {
 		return err
 	}
 	find := func() ([]callsites.Site, error) { return p.code.find(cmd, dir, patterns) }
@@ -68,7 +69,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if err != nil {
 		return err
 	}
-	plan, err := audit.Repin(in, p.all)
+	plan, err := audit.RepinAll(in, productions, p.all)
 	if err != nil {
 		return err
 	}
@@ -101,11 +102,7 @@ func readPins(dir workDir, path string) (pins audit.PinFile, data []byte, err er
 	if path == "" {
 		return pins, nil, errors.New("--pins is empty: name the pin file")
 	}
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, pinfile.MaxSize+1))
-	}
+	data, err = readAtMost(path, pinfile.MaxSize+1)
 	if len(data) > pinfile.MaxSize {
 		err = fmt.Errorf("it is over the limit of %d MiB: pin only the flags in use", pinfile.MaxSize>>20)
 	}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/formats"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/source"
@@ -15,7 +17,7 @@ import (
 
 // productionOptions say where production's flags are, and how to read them.
 type productionOptions struct {
-	source  string
+	sources []string
 	format  *choice
 	reading exports.Options
 	context []string
@@ -25,7 +27,7 @@ type productionOptions struct {
 func addProductionOptions(cmd *cobra.Command) *productionOptions {
 	o := &productionOptions{}
 	options := cmd.Flags()
-	options.StringVar(&o.source, "production", "", "production's flags: `SRC` is a file, a URL, or - for standard input (required)")
+	options.StringArrayVar(&o.sources, "production", nil, "production's flags: `SRC` is a file, a URL, or - for standard input (required); check and pin take several")
 	o.format = addChoice(cmd, "production-format", "read SRC as `FORMAT`, whatever it looks like", "", formats.Names()...)
 	options.StringVar(&o.reading.Environment, "environment", "", "`NAME` of the environment, where SRC holds several")
 	options.StringVar(&o.reading.FlagSet, "flag-set", "", "`NAME` of the flagd flag set or Flipt namespace, where SRC holds several")
@@ -37,12 +39,44 @@ func addProductionOptions(cmd *cobra.Command) *productionOptions {
 	return o
 }
 
-func (o *productionOptions) name() string { return source.Name(o.source) }
-
-func (o *productionOptions) read(cmd *cobra.Command) (exports.Flags, error) {
-	if o.source == "" {
-		return nil, errors.New("--production is empty: give a file, a URL, or - for standard input")
+// names returns a name of its own for each source. Two URLs may differ only in what is not printed.
+func (o *productionOptions) names() ([]string, error) {
+	names := make([]string, len(o.sources))
+	for i, src := range o.sources {
+		names[i] = source.Name(src)
+		switch {
+		case src == "":
+			return nil, errors.New("--production is empty: give a file, a URL, or - for standard input")
+		case slices.Contains(o.sources[:i], src):
+			return nil, fmt.Errorf("--production names %s twice: keep one", names[i])
+		case slices.ContainsFunc(o.sources, func(other string) bool { return other != src && source.Name(other) == names[i] }):
+			names[i] += fmt.Sprintf(" #%d", i+1)
+		}
 	}
+	return names, nil
+}
+
+// read returns every production, of which there is at least one.
+func (o *productionOptions) read(cmd *cobra.Command) ([]audit.Production, error) {
+	names, err := o.names()
+	if err != nil {
+		return nil, err
+	}
+	if cmd.Flags().Changed("timeout") && !slices.ContainsFunc(o.sources, source.IsURL) {
+		note(cmd, "--timeout has no effect, since no --production is a URL")
+	}
+	productions := make([]audit.Production, len(names))
+	for i, name := range names {
+		flags, err := o.readOne(cmd, o.sources[i], name)
+		if err != nil {
+			return nil, err
+		}
+		productions[i] = audit.Production{Name: name, Flags: flags}
+	}
+	return productions, nil
+}
+
+func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (exports.Flags, error) {
 	if o.timeout <= 0 {
 		return nil, errors.New("--timeout must be above zero, such as 30s")
 	}
@@ -52,10 +86,10 @@ func (o *productionOptions) read(cmd *cobra.Command) (exports.Flags, error) {
 	}
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
-	status.set("reading " + o.name())
+	status.set("reading " + name)
 
 	pages, err := source.Load(cmd.Context(), source.Config{
-		Source:      o.source,
+		Source:      src,
 		Format:      o.format.chosen,
 		Environment: o.reading.Environment,
 		Context:     attributes,
@@ -65,11 +99,11 @@ func (o *productionOptions) read(cmd *cobra.Command) (exports.Flags, error) {
 		UserAgent:   "flagaudit/" + version(),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", o.name(), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	flags, _, err := formats.Read(pages, o.format.chosen, o.reading)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", o.name(), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return flags, nil
 }

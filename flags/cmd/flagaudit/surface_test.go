@@ -13,12 +13,12 @@ import (
 func TestCommandsAndOptions(t *testing.T) {
 	const (
 		production = "context:stringArray=[] environment:string= flag-set:string= flagsmith-enabled:bool=false " +
-			"production:string= production-format:string= timeout:duration=30s "
+			"production:stringArray=[] production-format:string= timeout:duration=30s "
 		code   = "tags:stringSlice=[] "
 		format = "format:string=text "
 	)
 	for command, options := range map[string]string{
-		"check":  production + code + format + "pins:string= strict:bool=false fix:bool=false",
+		"check":  production + code + format + "pins:string= strict:bool=false fix:bool=false baseline:string= write-baseline:bool=false",
 		"pin":    production + code + "pins:string= all:bool=false",
 		"list":   code + format,
 		"values": production + format,

@@ -78,6 +78,7 @@ type Finding struct {
 	Level Level
 	Location
 	Related []Location // the other places that Message names
+	Sources []string   // the productions that give it
 
 	Key        *string
 	Type       flagvalue.Type
@@ -96,6 +97,14 @@ type Result struct {
 	Flags      int       // keys that the audited sites use
 	Changing   int       // those of them that change behaviour in an outage
 	Unresolved int       // calls that could not be judged
+
+	Baseline *BaselineCounts // nil without a baseline
+}
+
+// BaselineCounts say what became of the findings that a baseline records.
+type BaselineCounts struct {
+	Accepted int `json:"accepted"` // found again, and left out of the result
+	Gone     int `json:"gone"`     // no longer found
 }
 
 // Count returns the number of findings at a level.

@@ -3,11 +3,13 @@ package callsites
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -21,6 +23,9 @@ const (
 	sourceMode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedModule |
 		packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo | packages.NeedTypesSizes
 )
+
+// ErrNoPackage is the error of a pattern that matches nothing.
+var ErrNoPackage = errors.New("matches no Go package")
 
 // source is the code that is read as syntax: the named packages, and those that
 // may hold their wrappers and keys.
@@ -92,7 +97,7 @@ func (l loader) list() (named, all []*packages.Package, err error) {
 		}
 		matched = slices.DeleteFunc(matched, holdsOnlyTests)
 		if len(matched) == 0 {
-			return nil, nil, fmt.Errorf("%s matches no Go package in %s: check the pattern and the build tags", pattern, dir)
+			return nil, nil, fmt.Errorf("%s %w in %s: check the pattern and the build tags", pattern, ErrNoPackage, dir)
 		}
 		if matched[0].PkgPath == "command-line-arguments" {
 			return nil, nil, fmt.Errorf("%s is a file: name the folder of its package", pattern)
@@ -116,6 +121,7 @@ func (l loader) mainModules() ([]string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(l.ctx, "go", "list", "-m", "-f", "{{.Dir}}")
 	cmd.Dir, cmd.Stderr = l.Dir, &stderr
+	cmd.Env = append(cmd.Environ(), l.Env...)
 	out, err := cmd.Output()
 	if err != nil {
 		if l.ctx.Err() != nil {
@@ -168,7 +174,7 @@ func within(parent, child string) bool {
 }
 
 func (l loader) packages(mode packages.LoadMode, fset *token.FileSet, patterns []string) ([]*packages.Package, error) {
-	cfg := &packages.Config{Context: l.ctx, Dir: l.Dir, Mode: mode, Fset: fset, ParseFile: parse}
+	cfg := &packages.Config{Context: l.ctx, Dir: l.Dir, Env: append(os.Environ(), l.Env...), Mode: mode, Fset: fset, ParseFile: parse}
 	if len(l.Tags) > 0 {
 		cfg.BuildFlags = []string{"-tags=" + strings.Join(l.Tags, ",")}
 	}

@@ -7,6 +7,7 @@ type Config struct {
 	Dir      string            // where patterns are resolved; empty is the working directory
 	Patterns []string          // as for go build; none is every package under Dir, in every module of a workspace
 	Tags     []string          // build tags
+	Env      []string          // added to the go command's environment
 	Progress func(step string) // told of each step of a long load; may be nil
 }
 

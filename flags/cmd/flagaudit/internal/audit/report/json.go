@@ -15,6 +15,8 @@ type (
 	checkJSON struct {
 		Findings []findingJSON `json:"findings"`
 		Summary  summaryJSON   `json:"summary"`
+
+		Baseline *audit.BaselineCounts `json:"baseline,omitempty"`
 	}
 	findingJSON struct {
 		Rule  string      `json:"rule"`
@@ -27,6 +29,7 @@ type (
 		Message    string          `json:"message"`
 		Remedy     string          `json:"remedy"`
 		Related    []placeJSON     `json:"related"`
+		Sources    []string        `json:"sources,omitempty"`
 	}
 	placeJSON struct {
 		File string `json:"file"`
@@ -63,10 +66,11 @@ func CheckJSON(w io.Writer, result audit.Result) error {
 		Findings: make([]findingJSON, 0, len(result.Findings)),
 		Summary:  summaryJSON{result.Flags, result.Changing, result.Unresolved, result.Count(audit.Error), result.Count(audit.Warning)},
 	}
+	out.Baseline = result.Baseline
 	for _, f := range result.Findings {
 		finding := findingJSON{
 			Rule: f.Rule.ID, Level: f.Level, placeJSON: placeJSON{f.File, f.Line},
-			Key: f.Key, Type: typeOrNull(f.Type), Message: f.Message, Remedy: f.Remedy, Related: []placeJSON{},
+			Key: f.Key, Type: typeOrNull(f.Type), Message: f.Message, Remedy: f.Remedy, Related: []placeJSON{}, Sources: f.Sources,
 		}
 		if f.Fallback != nil {
 			finding.Fallback = &fallbackJSON{f.Fallback.Origin, f.Fallback.Value}

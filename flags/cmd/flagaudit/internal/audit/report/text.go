@@ -25,12 +25,24 @@ func CheckText(w io.Writer, result audit.Result) error {
 	if len(result.Findings) > 0 {
 		fmt.Fprintf(out, "\n%s, %s\n", terminal.Count(result.Count(audit.Error), "error"), terminal.Count(result.Count(audit.Warning), "warning"))
 	}
+	baselineText(out, result.Baseline)
 	fmt.Fprintf(out, "%d of %d flags change behaviour if the flag service is unreachable", result.Changing, result.Flags)
 	if result.Unresolved > 0 {
 		fmt.Fprintf(out, "; %s", terminal.Count(result.Unresolved, "unresolved site"))
 	}
 	fmt.Fprintln(out)
 	return out.Flush()
+}
+
+func baselineText(out io.Writer, counts *audit.BaselineCounts) {
+	if counts == nil {
+		return
+	}
+	fmt.Fprintf(out, "the baseline accepts %s", terminal.Count(counts.Accepted, "finding"))
+	if counts.Gone > 0 {
+		fmt.Fprintf(out, ", and records %d no longer found: update it with --write-baseline", counts.Gone)
+	}
+	fmt.Fprintln(out)
 }
 
 // PlanText writes what was done to the pin file called name.

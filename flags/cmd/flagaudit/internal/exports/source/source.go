@@ -52,7 +52,7 @@ func Load(ctx context.Context, cfg Config) (pages [][]byte, err error) {
 	switch {
 	case cfg.Source == "":
 		return nil, errors.New("no source: give --production a file, a URL, or - for standard input")
-	case isURL(cfg.Source):
+	case IsURL(cfg.Source):
 		pages, err = fetch(ctx, cfg, &http.Transport{Proxy: http.ProxyFromEnvironment})
 	case cfg.Source == "-":
 		page, err = untilDone(ctx, func() ([]byte, error) { return readAll(cfg.Stdin) })
@@ -70,7 +70,7 @@ func Load(ctx context.Context, cfg Config) (pages [][]byte, err error) {
 // SendsContext reports whether [Load] has the service evaluate the flags for cfg.Context.
 func SendsContext(cfg Config) bool {
 	u, err := parseURL(cfg.Source)
-	return isURL(cfg.Source) && err == nil && detect(cfg.Format, u.Path) == ofrep
+	return IsURL(cfg.Source) && err == nil && detect(cfg.Format, u.Path) == ofrep
 }
 
 // Name returns src as it is safe to print: a URL loses its credentials, query and fragment.
@@ -78,7 +78,7 @@ func Name(src string) string {
 	if src == "-" {
 		return "standard input"
 	}
-	if !isURL(src) {
+	if !IsURL(src) {
 		return redact.Text(src) // it may be a URL that lacks its scheme
 	}
 	u, err := parseURL(src)
@@ -92,7 +92,8 @@ func Name(src string) string {
 // A scheme has two letters at least, to set it apart from a Windows drive.
 var scheme = regexp.MustCompile(`^\s*[A-Za-z][A-Za-z0-9+.-]+://`)
 
-func isURL(src string) bool { return scheme.MatchString(src) }
+// IsURL reports whether src is fetched, and not read from a file or standard input.
+func IsURL(src string) bool { return scheme.MatchString(src) }
 
 // parseURL does not wrap net/url's error, which repeats the URL.
 func parseURL(src string) (*url.URL, error) {
