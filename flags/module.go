@@ -61,7 +61,7 @@ type Config struct {
 //
 // It registers with OpenFeature's global API during fx.New and never shuts that
 // API down, so the client answers in constructors and after stop too. The real
-// provider begins to connect then, so stop an application that is never started.
+// provider begins to connect then, and stays connected until the application stops.
 // Remove the service's own calls to openfeature.SetProvider and its variants: a
 // later one for the same domain takes the pins out of use. The client is safe
 // for concurrent use.

@@ -52,7 +52,7 @@ func callUntilTimeout(s *lifecycle.Service, cache *deps.Handle[*dbClient]) {
 	fmt.Println("calls are running")
 	ended.Wait()
 	time.Sleep(50 * time.Millisecond) // The heartbeat's timer is due too.
-	fmt.Println("calls have timed out:", cache.Status().Breaker, cache.Status().Warning)
+	fmt.Println("calls have timed out:", cache.Status().Breaker, cache.Status().State)
 }
 
 // slowToCheck is a healthy dependency whose check needs the process to run for a while.

@@ -14,8 +14,8 @@ func TestAPausedProcessBlamesNoDependencyAndStaysLive(t *testing.T) {
 	c.must(c.cmd.Process.Signal(syscall.SIGSTOP))
 	time.Sleep(pausedLimit + time.Second)
 	c.must(c.cmd.Process.Signal(syscall.SIGCONT))
-	if got := c.await("calls have timed out:"); got != " closed <nil>" {
-		t.Errorf("the circuit and the warning are%s, want closed and none", got)
+	if got := c.await("calls have timed out:"); got != " closed up" {
+		t.Errorf("the circuit and the state are%s, want closed and up", got)
 	}
 	c.terminate()
 	c.wantEnd("exit status 0")

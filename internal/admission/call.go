@@ -125,6 +125,7 @@ func (c *Call) Settle(outcome Outcome, err error) {
 }
 
 func (c *Call) record(outcome Outcome, err error) (changed bool) {
+	// A call that was lost to a pause or a queue has failed all the same, and the status says so.
 	forCircuit := outcome
 	switch load := &c.gate.load; {
 	case outcome == Succeeded:
@@ -132,9 +133,8 @@ func (c *Call) record(outcome Outcome, err error) (changed bool) {
 	case c.gate.observesOnly || c.lasting.Load():
 	case outcome == GivenUp, outcome == Failed && isPastDeadline(c.Context):
 		now := time.Now()
-		if load.wasPaused(&c.share, c.began, now) {
-			outcome, forCircuit = Rushed, Rushed
-		} else if c.share.held.Load() && load.shedder.noteLoss(c.share.place, c.began, now, outcome == GivenUp) {
+		if load.wasPaused(&c.share, c.began, now) ||
+			c.share.held.Load() && load.shedder.noteLoss(c.share.place, c.began, now, outcome == GivenUp) {
 			forCircuit = Discounted
 		}
 	}

@@ -23,7 +23,7 @@ const (
 	Discounted Outcome = iota
 	// Cancelled is for a call that its caller cancelled.
 	Cancelled
-	// Rushed is for a call whose deadline, or a pause of this process, left it no fair chance.
+	// Rushed is for a call whose caller's deadline left it no fair chance.
 	Rushed
 	// Refused is for a call that returned a refusal by some breaker or handle.
 	Refused

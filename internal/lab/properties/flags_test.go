@@ -54,8 +54,8 @@ func (f *flagService) StringEvaluation(ctx context.Context, _, fallback string, 
 	return detail
 }
 
-// TestFlags holds each evaluation to the provider's answer, else the last one
-// that was the same for every user, else the pin. It runs on the real clock, since
+// TestFlags holds each evaluation to the provider's answer, else the last one, else
+// the pin, from fx.New until after the stop. It runs on the real clock, since
 // OpenFeature's global API cannot pass from one bubble to the next.
 func TestFlags(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
@@ -66,7 +66,7 @@ func TestFlags(t *testing.T) {
 	sources := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		defer openfeature.Shutdown()
-		app := newFlagsApp(t, drawOutage(t))
+		app := newFlagsApp(t, drawOutage(t, refuses, hangs, panics))
 		fallback, everFaulty := pinned, false
 		for _, phase := range []func(){func() {}, func() { app.start(t) }, func() { app.stop(t) }} {
 			phase()
@@ -75,7 +75,7 @@ func TestFlags(t *testing.T) {
 					app.flip(t)
 				}
 				a := answer{
-					Fault:  drawOutage(t),
+					Fault:  drawOutage(t, refuses, panics),
 					Reason: oneOf(t, "reason", openfeature.StaticReason, openfeature.TargetingMatchReason, openfeature.DisabledReason),
 					Value:  oneOf(t, "value", "red", "green", "blue"),
 				}
@@ -90,10 +90,8 @@ func TestFlags(t *testing.T) {
 				case !answered:
 				case a.Reason == openfeature.DisabledReason: // a kill switch, which must hold through an outage
 					want, fallback, source = stale, stale, "the provider"
-				case a.Reason == openfeature.StaticReason:
-					want, fallback, source = a.Value, a.Value, "the provider"
 				default:
-					want, fallback, source = a.Value, pinned, "the provider"
+					want, fallback, source = a.Value, a.Value, "the provider"
 				}
 				if got != want {
 					t.Fatalf("got %q for %+v, want %q from %s", got, a, want, source)
@@ -108,9 +106,9 @@ func TestFlags(t *testing.T) {
 	}
 }
 
-func drawOutage(t *rapid.T) faultKind {
+func drawOutage(t *rapid.T, kinds ...faultKind) faultKind {
 	if chance(t, "outage", 4) {
-		return oneOf(t, "fault", refuses, hangs, panics)
+		return oneOf(t, "fault", kinds...)
 	}
 	return none
 }
@@ -171,12 +169,7 @@ func (a *flagsApp) settle(t *rapid.T) {
 
 // evaluate also reports whether the flag service got to answer.
 func (a *flagsApp) evaluate(with answer) (value string, answered bool) {
-	patience := time.Minute
-	if with.Fault == hangs {
-		patience = ms
-	}
-	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), answerKey{}, with), patience)
-	defer cancel()
+	ctx := context.WithValue(context.Background(), answerKey{}, with)
 	before := a.service.asked.Load()
 	value = a.client.String(ctx, "colour", stale, openfeature.EvaluationContext{})
 	return value, a.service.asked.Load() > before

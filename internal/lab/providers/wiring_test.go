@@ -2,7 +2,6 @@ package providers
 
 import (
 	"context"
-	"net/http"
 	"os"
 	"time"
 
@@ -63,10 +62,7 @@ func remoteEvaluation(baseURL string) flags.Config {
 	return flags.Config{
 		Pins: pins,
 		Provider: func(ctx context.Context) (openfeature.FeatureProvider, error) {
-			transport := http.DefaultTransport.(*http.Transport).Clone() // for its dial and TLS timeouts
-			transport.MaxIdleConnsPerHost = 64
-			context.AfterFunc(ctx, transport.CloseIdleConnections) // the provider has no Shutdown
-			return ofrep.NewProvider(baseURL, ofrep.WithClient(&http.Client{Transport: transport})), nil
+			return ofrep.NewProvider(baseURL, ofrep.WithClient(flags.HTTPClient(ctx))), nil
 		},
 	}
 }
