@@ -2,6 +2,7 @@ package mongodep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -73,5 +74,9 @@ func disconnect(ctx context.Context, client *mongo.Client) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer time.AfterFunc(limit, cancel).Stop()
-	return client.Disconnect(ctx)
+	// The module whose client was replaced may have a hook that disconnects it first.
+	if err := client.Disconnect(ctx); !errors.Is(err, mongo.ErrClientDisconnected) {
+		return err
+	}
+	return nil
 }

@@ -125,3 +125,20 @@ func TestBenign(t *testing.T) {
 		}
 	}
 }
+
+// Under deps.Replaces, the other module's OnStop hook may still disconnect the client.
+func TestClosingADisconnectedClientIsNoError(t *testing.T) {
+	server := httptest.NewServer(nil)
+	defer server.Close()
+	d := Driver("mongodb://" + server.Listener.Addr().String())
+	client, err := d.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := disconnect(t.Context(), client); err != nil {
+		t.Fatal(err)
+	}
+	if err := d.Close(t.Context(), client); err != nil {
+		t.Error(err)
+	}
+}
