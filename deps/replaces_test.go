@@ -58,6 +58,13 @@ func TestReplaces(t *testing.T) {
 		started(t, fx.Provide(fx.Annotated{Name: "db", Target: libraryConn}), deps.Critical("db", time.Second, new(fake).building(), deps.Replaces(), deps.Named()), named("db", &c))
 		equal(t, "client", c.id, 1)
 	})
+	bubble(t, "private to a module that decorates it", func(t *testing.T) {
+		var decorated *conn
+		var h *handle
+		library := fx.Module("library", fx.Provide(fx.Private, libraryConn), fx.Decorate(func(c *conn) *conn { decorated = c; return c }), fx.Invoke(func(*conn) {}))
+		started(t, library, deps.Critical("db", time.Second, new(fake).building(), deps.Replaces()), fx.Populate(&h))
+		equal(t, "client", decorated, clientOf(t, h))
+	})
 	bubble(t, "a second result that nobody uses", func(t *testing.T) {
 		started(t, fx.Provide(failingWithStats, func(*poolStats) int { return 0 }), deps.Critical("db", time.Second, new(fake).building(), deps.Replaces()))
 	})
@@ -92,6 +99,10 @@ func TestMistakesWithReplaces(t *testing.T) {
 		want    string
 	}{
 		"nothing to replace":    {[]fx.Option{replaces()}, "drop deps.Replaces"},
+		"under another name":    {[]fx.Option{fx.Provide(fx.Annotated{Name: "main", Target: libraryConn}), replaces()}, "to replace *deps_test.conn[name=main]"},
+		"behind an interface":   {[]fx.Option{fx.Provide(fx.Annotate(libraryConn, fx.As(new(any)))), replaces()}, "fx.Decorate"},
+		"left out":              {[]fx.Option{library, deps.Critical("db", time.Second, f.building())}, "add deps.Replaces()"},
+		"left out, and first":   {[]fx.Option{deps.Optional("db", f.guardable(), deps.Guarded()), library}, "add deps.Replaces()"},
 		"in a module":           {[]fx.Option{library, fx.Module("child", replaces())}, "stands in an fx.Module"},
 		"fx.Replace before it":  {[]fx.Option{library, fx.Replace(new(conn)), replaces()}, "drill.Stub"},
 		"fx.Replace after it":   {[]fx.Option{library, replaces(), fx.Replace(new(conn))}, "drill.Stub"},

@@ -35,7 +35,7 @@ func bootstrap(p bootstrapParams) (fxevent.Logger, error) {
 		return nil, err
 	}
 	app := fxcompat.AppOf(p.Shutdowner)
-	if err := explainDecorated(p.Specs, app.Err()); err != nil {
+	if err := explainTaken(p.Specs, app.Err()); err != nil {
 		return nil, err
 	}
 	if p.Orchestrator == nil || app.Err() != nil {

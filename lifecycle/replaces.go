@@ -39,7 +39,7 @@ func checkDecorating(specs []*watch.Spec, graph *fxcompat.Graph) error {
 			errs = append(errs, fmt.Errorf("%v stands in an fx.Module, where %s would not reach the other modules: pass it to fx.New, or bundle it with fx.Options", spec, decoratingOption(spec)))
 		case !spec.Replaces:
 		case len(graph.ProvidersOf(key)) == 0:
-			errs = append(errs, fmt.Errorf("%v has nothing to replace, since no constructor provides %s: drop deps.Replaces", spec, key))
+			errs = append(errs, fmt.Errorf("%v has nothing to replace, since no constructor provides %s: %s", spec, key, remedyForNoProvider(spec, graph)))
 		case graph.TransitiveInputs(fxcompat.KeyOf(spec.Handle, spec.GraphName())).Keys[key]:
 			errs = append(errs, fmt.Errorf("%v replaces %s, but its driver is built from a value that needs that very client: give deps.From the configuration alone", spec, key))
 		}
@@ -47,11 +47,33 @@ func checkDecorating(specs []*watch.Spec, graph *fxcompat.Graph) error {
 	return errors.Join(errs...)
 }
 
-// explainDecorated adds the remedy to fx's error for a second decorator at the root.
-func explainDecorated(specs []*watch.Spec, failure error) error {
+// remedyForNoProvider does not just say to drop Replaces, which would leave the other
+// module's users on a client of their own.
+func remedyForNoProvider(spec *watch.Spec, graph *fxcompat.Graph) string {
+	for _, constructor := range graph.Constructors {
+		for _, key := range constructor.Results {
+			if key.Type() == spec.Type.String() {
+				return fmt.Sprintf("to replace %s, match its name with the declaration's and deps.Named, and otherwise drop deps.Replaces", key)
+			}
+		}
+	}
+	return "drop deps.Replaces, and if a module provides an interface or a wrapper instead, build that on this client with fx.Decorate"
+}
+
+// explainTaken adds the remedy to fx's errors for a second constructor of a declared
+// client, and for a second decorator of it at the root.
+func explainTaken(specs []*watch.Spec, failure error) error {
+	if failure == nil {
+		return nil
+	}
+	text := failure.Error()
 	for _, spec := range specs {
 		spelled := strings.Replace(string(clientKey(spec)), "[name="+spec.Name+"]", fmt.Sprintf("[name=%q]", spec.Name), 1)
-		if spec.Decorates() && failure != nil && strings.Contains(failure.Error(), ": "+spelled+" already decorated") {
+		provides := spec.HasBareClient() && !spec.Provided && !spec.Replaces
+		if provides && strings.Contains(text, "cannot provide "+spelled+" from ") && strings.Contains(text, "already provided") {
+			return fmt.Errorf("%v provides %s, and so does another constructor: delete that one, or add deps.Replaces() to keep it from being called", spec, clientKey(spec))
+		}
+		if spec.Decorates() && strings.Contains(text, ": "+spelled+" already decorated") {
 			return fmt.Errorf("%v has %s, so nothing else at the root can decorate or replace %s: in a test use drill.Stub, and otherwise move that decorator into an fx.Module",
 				spec, decoratingOption(spec), clientKey(spec))
 		}
