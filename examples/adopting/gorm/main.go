@@ -1,5 +1,5 @@
-// Command gorm keeps notes in PostgreSQL, and migrates its table in a
-// constructor. It reads DATABASE_URL and ADDR.
+// Command gorm keeps notes in PostgreSQL. It puts a guarded pool under the ORM of a
+// framework's module, and migrates its table in fx.New. It reads DATABASE_URL and ADDR.
 //
 // Its test with PostgreSQL is in internal/lab/adopting.
 package main
@@ -20,6 +20,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/sqldep"
+	"github.com/readyfx/readyfx/examples/adopting/gorm/storage"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
@@ -33,8 +34,10 @@ func main() { fx.New(app()).Run() }
 func app() fx.Option {
 	return fx.Options(
 		lifecycle.Module(lifecycle.Config{Addr: cmp.Or(os.Getenv("ADDR"), ":8080")}),
-		deps.Critical("db", 30*time.Second, sqldep.Driver("pgx", os.Getenv("DATABASE_URL")), deps.Eager()),
-		fx.Provide(openORM, newRouter),
+		deps.Critical("db", 30*time.Second, sqldep.Driver("pgx", os.Getenv("DATABASE_URL")), deps.Guarded(), deps.Eager()),
+		storage.Module,
+		fx.Decorate(openORM), // It takes no *gorm.DB, so the module's constructor is not called.
+		fx.Provide(newRouter),
 		lifecycle.Serve[*http.ServeMux](),
 	)
 }
