@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
@@ -128,7 +129,10 @@ func TestBenign(t *testing.T) {
 
 // Under deps.Replaces, the other module's OnStop hook may still disconnect the client.
 func TestClosingADisconnectedClientIsNoError(t *testing.T) {
-	server := httptest.NewServer(nil)
+	// The server hangs up, since Disconnect can miss a handshake that is just beginning, and wait it out.
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.Close() }
+	server.Start()
 	defer server.Close()
 	d := Driver("mongodb://" + server.Listener.Addr().String())
 	client, err := d.New()
