@@ -4,17 +4,16 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/readyfx/readyfx/internal/errs"
 )
-
-// MaxSize is the size in bytes of the largest input.
-const MaxSize = 64 << 20
 
 // A Document is one valid JSON value, whatever syntax it was written in.
 type Document []byte
@@ -47,23 +46,45 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// kinds words encoding/json's kinds of value so that they suit YAML and TOML too.
+var kinds = map[string]string{
+	"bool": "a boolean", "string": "a string", "number": "a number", "array": "a list", "object": "a mapping",
+}
+
+func kindOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Bool, reflect.String:
+		return t.Kind().String()
+	case reflect.Int, reflect.Int64, reflect.Float64:
+		return "number"
+	case reflect.Slice:
+		return "array"
+	case reflect.Map, reflect.Struct:
+		return "object"
+	}
+	return ""
+}
+
 // Into fills the struct, map or slice that target points to. A number that lands
 // in an interface is a json.Number.
 func Into[T any](doc Document, target *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(doc))
 	decoder.UseNumber()
 	err := decoder.Decode(target)
-	const remedy = "correct it, or export the flags again"
+	remedy := "correct it, or export the flags again"
 	// The decoder's own messages quote values.
 	if wrong, ok := errs.As[*json.UnmarshalTypeError](err); ok {
-		kind, _, _ := strings.Cut(wrong.Value, " ")
-		if kind != wrong.Value {
+		found, _, _ := strings.Cut(wrong.Value, " ")
+		kind := cmp.Or(kinds[found], found)
+		if found != wrong.Value {
 			kind += " of this size or form"
+		} else if wanted := kinds[kindOf(wrong.Type)]; wanted != "" {
+			remedy = "write " + wanted + ", or export the flags again"
 		}
 		if wrong.Field == "" {
-			return fmt.Errorf("a JSON %s is out of place: %s", kind, remedy)
+			return fmt.Errorf("%s is out of place: %s", kind, remedy)
 		}
-		return fmt.Errorf("field %q cannot be a JSON %s: %s", wrong.Field, kind, remedy)
+		return fmt.Errorf("field %q cannot be %s: %s", wrong.Field, kind, remedy)
 	}
 	if _, ok := errs.As[*time.ParseError](err); ok {
 		return errors.New("a time is not of the form 2006-01-02T15:04:05Z: " + remedy)

@@ -12,7 +12,7 @@ import (
 )
 
 // fromJSON accepts several values in a row, because a loop over pages saves them so.
-func fromJSON(text []byte) (docs []Document, err error) {
+func (b *Budget) fromJSON(text []byte) (docs []Document, err error) {
 	decoder := newDecoder(text)
 	for {
 		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], space))
@@ -22,7 +22,7 @@ func fromJSON(text []byte) (docs []Document, err error) {
 		if text[start] != '{' && text[start] != '[' {
 			return nil, atOffset(text, start, errors.New("there is other text after the end of the JSON: remove it"))
 		}
-		if offset, err := checkValue(decoder, text); err != nil {
+		if offset, err := b.checkValue(decoder, text); err != nil {
 			return nil, atOffset(text, offset, err)
 		}
 		end := decoder.InputOffset()
@@ -37,13 +37,27 @@ func newDecoder(text []byte) *jsontext.Decoder {
 
 // checkValue reads one value of text to its end, and returns where an error is.
 // The decoder checks the syntax and refuses duplicate keys, and this adds the
-// limits on nesting and on numbers.
-func checkValue(decoder *jsontext.Decoder, text []byte) (offset int, err error) {
+// limits on nesting, on numbers and on how much there is.
+func (b *Budget) checkValue(decoder *jsontext.Decoder, text []byte) (offset int, err error) {
+	widthBefore := b.width
 	for {
 		token, err := decoder.ReadToken()
-		switch {
-		case err != nil:
+		if err != nil {
 			return syntaxError(text, err)
+		}
+		// In an object, names and values count alike, and a name leaves the length odd.
+		within, length := decoder.StackIndex(decoder.StackDepth())
+		switch kind := token.Kind(); {
+		case kind == '{' || kind == '[':
+			b.collections++
+		case within == '[':
+			b.values, b.width = b.values+1, max(b.width, widthBefore+int(length))
+		case within == '{' && length%2 == 0:
+			b.values, b.width = b.values+1, max(b.width, widthBefore+int(length/2))
+		}
+		switch {
+		case b.overspent():
+			return int(decoder.InputOffset()), errTooMany
 		case decoder.StackDepth() == 0:
 			return 0, nil
 		case decoder.StackDepth() > MaxDepth:

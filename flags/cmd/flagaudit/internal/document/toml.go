@@ -21,12 +21,19 @@ const (
 )
 
 var (
-	tomlStart = regexp.MustCompile(`^(?:` + tomlKey + `=|\[\[?` + tomlKey + `\]\]?\s*(?:#|$))`)
+	tomlStart       = regexp.MustCompile(`^(?:` + tomlKey + `=|\[\[?` + tomlKey + `\]\]?\s*(?:#|$))`)
+	tomlBrokenStart = regexp.MustCompile(`^(?:#.*\s+)*\[[^{\n]*\n(?:\s|#.*)*` + tomlKey + `=`)
 	// tomlText matches a string or a comment.
 	tomlText = regexp.MustCompile(`^(?:"""(?s:[^\\]|\\.)*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\r\n]*)`)
 
 	errTOML = errors.New("not valid TOML: correct it, or export the flags again")
 )
+
+// isTOML also takes a file whose first header is damaged, so that the error is in TOML's terms.
+func isTOML(start []byte) bool {
+	head := start[:min(len(start), 2*maxTOMLPath)]
+	return (startsAsTOML(start) || tomlBrokenStart.Match(head)) && !json.Valid(start)
+}
 
 // startsAsTOML reports whether the first line that is no comment is a table's
 // header or an assignment.
@@ -52,9 +59,6 @@ func fromTOML(text []byte) ([]Document, error) {
 	if err != nil {
 		return nil, errNumber
 	}
-	if _, err := checkValue(newDecoder(doc), doc); err != nil {
-		return nil, err
-	}
 	return []Document{doc}, nil
 }
 
@@ -69,22 +73,54 @@ func tomlError(err error) error {
 	case strings.Contains(parse.Message, "out of range"):
 		return atLine(parse.Position.Line, errNumber)
 	}
+	for _, known := range tomlCauses {
+		if strings.Contains(strings.ToLower(parse.Message), known.says) {
+			return atLine(parse.Position.Line, errors.New("not valid TOML: "+known.cause))
+		}
+	}
 	return atLine(parse.Position.Line, errTOML)
+}
+
+// tomlCauses has our words for what the parser says. The first that matches counts.
+var tomlCauses = []struct{ says, cause string }{
+	{"expected value", "a value is missing or is a bare word: put a string in quotes, and write true and false in lower case"},
+	{"escape", `a string has an unknown escape: write a backslash as \\, or use single quotes`},
+	{"table name", "a table's header is malformed: write [name], with quotes around a name that has spaces"},
+	{"inline table", "an inline table is malformed: keep it on one line, with commas between its keys, and close it with }"},
+	{"array terminator", "an array is malformed: put commas between its values, and close it with ]"},
+	{"top-level item", "there is other text after a value: put each key on a line of its own, and a string in quotes"},
+	{"'='", "a key is not followed by =: write key = value, with quotes around a key that has spaces"},
+	{"datetime", "a date is malformed: write it like 2030-01-31T09:00:00Z"},
+	{"invalid integer", "a number is malformed: remove its leading zeros, or put it in quotes"},
+	{"float", "a number is malformed: correct it, or put it in quotes"},
+	{"control character", "it holds a control character: remove it"},
 }
 
 // checkTOMLBounds goes before the parser, which recurses without a limit and
 // copies a key's whole path for every member.
 func checkTOMLBounds(text []byte) (offset int, err error) {
 	type path struct{ depth, length int }
-	var current path
+	var current, table path
+	items := 0
 	open := []path{{}}
 	assigned := false // whether the line is past its first "="
 	for i := 0; i < len(text); i++ {
+		if strings.IndexByte("=.,[{", text[i]) >= 0 {
+			// What the parser keeps for an item grows with its path.
+			const bytesPerLevel, bytesPerItem = 16, 200
+			items++
+			if text[i] != ',' {
+				items += (table.length + min(current.length, maxTOMLPath) + bytesPerLevel*(table.depth+current.depth)) / bytesPerItem
+			}
+			if items > maxItems {
+				return i, errItems
+			}
+		}
 		switch c := text[i]; c {
 		case '"', '\'', '#':
 			length := len(tomlText.Find(text[i:]))
 			if length == 0 {
-				return i, errTOML
+				return i, errors.New("not valid TOML: a string is not closed: end it with the quote that began it")
 			}
 			if i += length - 1; c != '#' {
 				current.length += length
@@ -108,6 +144,9 @@ func checkTOMLBounds(text []byte) (offset int, err error) {
 				assigned = true
 			} else {
 				open = open[:max(1, len(open)-1)]
+			}
+			if !assigned {
+				table = current
 			}
 		case ' ', '\t', '\r':
 		default:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,10 +21,14 @@ const (
 
 var errAliases = errors.New("its YAML aliases expand beyond the limit: write the repeated parts out")
 
-func fromYAML(text []byte) (docs []Document, err error) {
+func fromYAML(text []byte, dialect Dialect) (docs []Document, err error) {
+	if yamlItems(text) > maxItems {
+		return nil, errItems
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	w := yamlWriter{allowance: min(aliasAllowance+aliasFactor*len(text), MaxSize)}
-	for {
+	w := yamlWriter{allowance: min(aliasAllowance+aliasFactor*len(text), MaxSize), room: MaxSize}
+	empty := errEmpty
+	for first := true; ; first = false {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			break
@@ -31,11 +36,17 @@ func fromYAML(text []byte) (docs []Document, err error) {
 			return nil, yamlError(err)
 		}
 		for _, node := range root.Content {
-			if node.ShortTag() == "!!null" {
+			w.out, w.dialect = nil, dialect
+			switch {
+			case node.ShortTag() == "!!null":
+				continue
+			case isKubernetes(node):
+				w.dialect = kubernetes
+			case dialect.FirstDocument && !first:
+				empty = errors.New("its first YAML document is empty, and the service loads no other: remove the extra ---")
 				continue
 			}
-			w.out = nil
-			if err := w.value(node, 0, false); err != nil {
+			if err := w.value(node, field{}, 0, false); err != nil {
 				return nil, err
 			}
 			if w.out[0] != '{' && w.out[0] != '[' {
@@ -45,7 +56,7 @@ func fromYAML(text []byte) (docs []Document, err error) {
 		}
 	}
 	if len(docs) == 0 {
-		return nil, errEmpty
+		return nil, empty
 	}
 	return docs, nil
 }
@@ -56,13 +67,32 @@ func yamlError(err error) error {
 	if strings.Contains(problem, "unknown anchor") {
 		problem = "an alias has no anchor"
 	}
-	return fmt.Errorf("%s: not valid YAML; check the quotes, and indent with plain spaces, not tabs", problem)
+	remedy := "check the quotes and the indentation"
+	if i := slices.IndexFunc(yamlRemedies, func(known yamlRemedy) bool { return strings.Contains(problem, known.problem) }); i >= 0 {
+		remedy = yamlRemedies[i].remedy
+	}
+	return fmt.Errorf("%s: not valid YAML; %s", problem, remedy)
+}
+
+type yamlRemedy struct{ problem, remedy string }
+
+var yamlRemedies = []yamlRemedy{
+	{"no anchor", "define it earlier, or quote a value that starts with *"},
+	{"cannot start any token", "indent with plain spaces, not tabs, and quote a value that starts with @, % or `"},
+	{"tab character", "indent with plain spaces, not tabs"},
+	{"mapping values are not allowed", `check the indentation, and quote a value that holds ": "`},
+	{"could not find expected ':'", "put a colon and a space after the key"},
+	{"unexpected end of stream", "close the quote, or export the flags again if the file is cut short"},
+	{"expected ',' or", "close the bracket, and put commas between its items"},
+	{"escape", `write a backslash as \\, or use single quotes`},
 }
 
 // A yamlWriter writes nodes as JSON. Decoding into Go values would round large
 // integers and turn dates into instants.
 type yamlWriter struct {
+	dialect   Dialect
 	out       []byte
+	room      int // the bytes that scalars may still take, in all documents
 	allowance int // what aliases may still repeat
 }
 
@@ -84,7 +114,7 @@ func (w *yamlWriter) visit(n *yaml.Node, depth int, aliased bool) (*yaml.Node, b
 	return n, aliased, nil
 }
 
-func (w *yamlWriter) value(n *yaml.Node, depth int, aliased bool) error {
+func (w *yamlWriter) value(n *yaml.Node, at field, depth int, aliased bool) error {
 	n, aliased, err := w.visit(n, depth, aliased)
 	if err != nil {
 		return err
@@ -92,7 +122,7 @@ func (w *yamlWriter) value(n *yaml.Node, depth int, aliased bool) error {
 	switch n.Kind {
 	case yaml.MappingNode:
 		w.out = append(w.out, '{')
-		err = w.members(n, map[string]bool{}, depth, aliased)
+		err = w.members(n, at, map[string]bool{}, depth, aliased)
 		w.out = append(w.out, '}')
 		return err
 	case yaml.SequenceNode:
@@ -101,14 +131,14 @@ func (w *yamlWriter) value(n *yaml.Node, depth int, aliased bool) error {
 			if i > 0 {
 				w.out = append(w.out, ',')
 			}
-			if err := w.value(element, depth+1, aliased); err != nil {
+			if err := w.value(element, at, depth+1, aliased); err != nil {
 				return err
 			}
 		}
 		w.out = append(w.out, ']')
 		return nil
 	}
-	value, err := scalar(n)
+	value, err := w.dialect.scalar(n, at)
 	if err != nil {
 		return atLine(n.Line, err)
 	}
@@ -117,13 +147,16 @@ func (w *yamlWriter) value(n *yaml.Node, depth int, aliased bool) error {
 
 func (w *yamlWriter) write(scalar any) error {
 	text, err := json.Marshal(scalar)
+	if w.room -= len(text); w.room < 0 {
+		return fmt.Errorf("as JSON, %w", errTooLarge)
+	}
 	w.out = append(w.out, text...)
 	return err
 }
 
 // members writes those of a mapping's members that are not yet written: its own,
 // and then the merged ones.
-func (w *yamlWriter) members(mapping *yaml.Node, written map[string]bool, depth int, aliased bool) error {
+func (w *yamlWriter) members(mapping *yaml.Node, at field, written map[string]bool, depth int, aliased bool) error {
 	own := map[string]bool{}
 	var merges []*yaml.Node
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
@@ -132,40 +165,45 @@ func (w *yamlWriter) members(mapping *yaml.Node, written map[string]bool, depth 
 		case err != nil:
 			return err
 		case key.Kind != yaml.ScalarNode:
-			return atLine(key.Line, errors.New("a key is a list or a mapping, as in a template: render it first"))
+			return atLine(key.Line, errors.New("a key is a list or a mapping, as in an unrendered template: render it first, as with helm template"))
 		case key.ShortTag() == "!!merge":
 			merges = append(merges, mapping.Content[i+1])
 			continue
-		case own[key.Value]:
-			return atLine(mapping.Content[i].Line, duplicateKey(key.Value))
 		}
-		if own[key.Value] = true; written[key.Value] {
+		name := w.dialect.key(key)
+		if name != key.Value && slices.Contains(w.dialect.Quoted, key.Value) {
+			return atLine(key.Line, fmt.Errorf("the service's YAML 1.1 reads the key %s as %s: write %[1]q", key.Value, name))
+		}
+		if own[name] {
+			return atLine(mapping.Content[i].Line, duplicateKey(name))
+		}
+		if own[name] = true; written[name] {
 			continue
 		}
 		if len(written) > 0 {
 			w.out = append(w.out, ',')
 		}
-		written[key.Value] = true
-		if err := w.write(key.Value); err != nil {
+		written[name] = true
+		if err := w.write(name); err != nil {
 			return err
 		}
 		w.out = append(w.out, ':')
-		if err := w.value(mapping.Content[i+1], depth+1, aliased); err != nil {
+		if err := w.value(mapping.Content[i+1], w.dialect.member(at, name), depth+1, aliased); err != nil {
 			return err
 		}
 	}
-	return w.merge(merges, written, depth+1, aliased)
+	return w.merge(merges, at, written, depth+1, aliased)
 }
 
-func (w *yamlWriter) merge(sources []*yaml.Node, written map[string]bool, depth int, aliased bool) error {
+func (w *yamlWriter) merge(sources []*yaml.Node, at field, written map[string]bool, depth int, aliased bool) error {
 	for _, source := range sources {
 		n, aliased, err := w.visit(source, depth, aliased)
 		switch {
 		case err != nil:
 		case n.Kind == yaml.MappingNode:
-			err = w.members(n, written, depth, aliased)
+			err = w.members(n, at, written, depth, aliased)
 		case n.Kind == yaml.SequenceNode:
-			err = w.merge(n.Content, written, depth+1, aliased)
+			err = w.merge(n.Content, at, written, depth+1, aliased)
 		default:
 			err = atLine(source.Line, errors.New("<< merges something that is not a mapping: correct it"))
 		}

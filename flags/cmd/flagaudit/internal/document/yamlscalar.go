@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
@@ -12,9 +13,11 @@ import (
 )
 
 // scalar returns the JSON value of a YAML scalar.
-func scalar(n *yaml.Node) (any, error) {
-	tag := n.ShortTag()
-	if tag == "!!str" {
+func (d Dialect) scalar(n *yaml.Node, at field) (any, error) {
+	if n.ShortTag() == "!!str" {
+		if value, ok := boolean11(n.Value); ok && (d.Version11 && n.Style == 0 || d.isBoolean(at)) {
+			return value, nil
+		}
 		return n.Value, nil
 	}
 	var value any
@@ -23,11 +26,33 @@ func scalar(n *yaml.Node) (any, error) {
 	}
 	switch value := value.(type) {
 	case time.Time:
+		switch {
+		case d.Version11:
+			return n.Value, nil
+		case d.Untyped || at.inValue:
+			return value.Format(time.RFC3339Nano), nil
+		}
 		return timestamp(n.Value, value), nil
 	case float64:
 		return exactFloat(n.Value, value)
 	}
 	return value, nil
+}
+
+// key returns the name that a mapping's key has in JSON.
+func (d Dialect) key(n *yaml.Node) string {
+	if !d.Version11 && !d.Untyped {
+		return n.Value
+	}
+	if value, ok := boolean11(n.Value); ok && d.Version11 && n.Style == 0 {
+		return strconv.FormatBool(value)
+	}
+	var value any
+	switch tag := n.ShortTag(); {
+	case tag == "!!str", tag == "!!null", tag == "!!timestamp" && d.Version11, n.Decode(&value) != nil:
+		return n.Value
+	}
+	return fmt.Sprint(value)
 }
 
 // timestamp keeps a date or an RFC 3339 time as written, since it may be a

@@ -14,4 +14,6 @@ type Format struct {
 	// Read gets every document of every page, in order. With a forced format,
 	// none of them may be recognised. The caller names the source in an error.
 	Read func(docs []document.Document, opts Options) (Flags, error)
+	// YAML is how the service reads YAML. Read gets the documents in this dialect.
+	YAML document.Dialect
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 )
 
 // Options are the user's answers to what an export leaves open.
@@ -23,6 +25,8 @@ type Options struct {
 	// Warn, if set, hears of an option without effect, and of a part of the export
 	// that the service does not load.
 	Warn func(message string)
+	// Budget is shared by the exports of one run. Nil gives this one the whole of the limits.
+	Budget *document.Budget
 
 	used map[string]bool // the options that a reader has asked for
 }

@@ -20,7 +20,10 @@ import (
 )
 
 // Format reads flagd's JSON and YAML, FeatureFlag resources and ConfigMaps.
-var Format = exports.Format{Name: "flagd", Recognises: recognises, Read: read}
+var Format = exports.Format{Name: "flagd", Recognises: recognises, Read: read, YAML: dialect}
+
+// flagd converts a file's first document to JSON.
+var dialect = document.Dialect{Untyped: true, FirstDocument: true}
 
 // A definition is what flagd loads from one source.
 type definition struct {

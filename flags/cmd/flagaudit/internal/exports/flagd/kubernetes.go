@@ -109,7 +109,7 @@ func unwrapFiles(files map[string]any, name resource) (sources []source, err err
 		if !meant && !strings.Contains(text, "variants") {
 			continue
 		}
-		docs, err := document.Decode([]byte(text))
+		docs, err := new(document.Budget).Decode([]byte(text), dialect)
 		if err != nil && meant {
 			return nil, name.blame(err)
 		}

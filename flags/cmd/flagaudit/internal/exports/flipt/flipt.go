@@ -12,7 +12,10 @@ import (
 )
 
 // Format is Flipt's features file. It is safe for concurrent use.
-var Format = exports.Format{Name: "flipt", Recognises: recognises, Read: read}
+var Format = exports.Format{Name: "flipt", Recognises: recognises, Read: read, YAML: dialect}
+
+// Flipt decodes every document into its own types.
+var dialect = document.Dialect{Booleans: []string{"flags.enabled", "variants.default", "segment.value", "threshold.value"}}
 
 type fields map[string]json.RawMessage
 

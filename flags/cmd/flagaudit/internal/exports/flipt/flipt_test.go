@@ -130,7 +130,7 @@ func TestDamage(t *testing.T) {
 	for text, want := range map[string]string{
 		"flags: [{key: f}]\n---\nflags: [{key: f}]":             `flag "f" is defined twice`,
 		"flags: [{key: f}, {name: g}]":                          "entry 2 of flags has no key",
-		"flags: {f: 1}":                                         `field "flags" cannot be a JSON object`,
+		"flags: {f: 1}":                                         `field "flags" cannot be a mapping`,
 		"segments: [{key: s}, {key: s}]":                        `segment "s" is defined twice`,
 		"segments: [null]":                                      "entry 1 of segments has no key",
 		"segments: [{key: s, constraints: 1}]":                  `segment "s": field "constraints"`,

@@ -3,6 +3,7 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,11 +47,21 @@ func Read(pages [][]byte, forced string, opts exports.Options) (flags exports.Fl
 	if name != "" && !slices.Contains(Names(), name) {
 		return nil, "", fmt.Errorf("there is no format %q: choose one of %s", forced, strings.Join(Names(), ", "))
 	}
-	docs, err := decode(pages, name == plain.Format.Name)
+	budget := cmp.Or(opts.Budget, new(document.Budget))
+	unspent := *budget
+	docs, err := decode(pages, budget, document.Dialect{}, name == plain.Format.Name)
 	if err != nil {
 		return nil, "", err
 	}
 	reader, err := choose(pages, docs, name)
+	if err == nil && !reader.YAML.IsZero() && slices.ContainsFunc(pages, document.IsYAML) {
+		// Only now is it known whose YAML this is.
+		*budget = unspent
+		written := len(docs)
+		if docs, err = decode(pages, budget, reader.YAML, false); err == nil && len(docs) < written {
+			opts.Warnf("%s loads only the first YAML document of a file, so the later ones are left out: merge them", reader.Name)
+		}
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -66,13 +77,9 @@ func Read(pages [][]byte, forced string, opts exports.Options) (flags exports.Fl
 	return flags, reader.Name, nil
 }
 
-func decode(pages [][]byte, forcedPlain bool) (all []document.Document, err error) {
-	size := 0
+func decode(pages [][]byte, budget *document.Budget, dialect document.Dialect, forcedPlain bool) (all []document.Document, err error) {
 	for i, page := range pages {
-		if size += len(page); i > 0 && size > document.MaxSize {
-			return nil, fmt.Errorf("its pages are larger than the limit of %d MiB: export one environment or project", document.MaxSize>>20)
-		}
-		docs, err := document.Decode(page)
+		docs, err := budget.Decode(page, dialect)
 		for i := 0; err == nil && i < len(docs); i++ {
 			err = notProduction(fieldsOf(docs[i]), forcedPlain)
 		}

@@ -13,7 +13,10 @@ import (
 )
 
 // Format is GO Feature Flag's flag file. It is safe for concurrent use.
-var Format = exports.Format{Name: "goff", Recognises: recognises, Read: read}
+var Format = exports.Format{Name: "goff", Recognises: recognises, Read: read, YAML: dialect}
+
+// The service decodes a file's first document into its own types.
+var dialect = document.Dialect{Booleans: []string{"disable", "trackEvents"}, Values: []string{"variations"}, FirstDocument: true}
 
 func recognises(doc document.Document) bool {
 	var entries map[string]json.RawMessage

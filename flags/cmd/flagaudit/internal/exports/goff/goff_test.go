@@ -126,11 +126,11 @@ func TestTOMLDates(t *testing.T) {
 
 func TestDamage(t *testing.T) {
 	for text, want := range map[string]string{
-		fixture("targeting: {}"):                        `flag "f": field "targeting" cannot be a JSON object`,
+		fixture("targeting: {}"):                        `flag "f": field "targeting" cannot be a mapping`,
 		fixture("defaultRule: {variation: [a]}"):        `flag "f": field "defaultRule.variation"`,
 		fixture("defaultRule: {percentage: {a: ten}}"):  `flag "f": field "defaultRule.percentage`,
 		fixture("experimentation: {end: tomorrow}"):     `flag "f": "tomorrow" is not a date`,
-		fixture(servesA) + "\ng: 1":                     `flag "g": a JSON number is out of place`,
+		fixture(servesA) + "\ng: 1":                     `flag "g": a number is out of place`,
 		fixture("scheduledRollout: [{}, {date: soon}]"): `flag "f": step 2 of its scheduledRollout: "soon" is not a date`,
 		fixture(servesA) + "\n---\n" + fixture(""):      `flag "f" is defined twice`,
 		`{"flags": {"f": {"state": "ENABLED"}}}`:        "not flags with variations",

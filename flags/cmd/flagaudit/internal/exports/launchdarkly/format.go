@@ -12,7 +12,10 @@ import (
 )
 
 // Format reads LaunchDarkly's SDK data, flag files and REST pages.
-var Format = exports.Format{Name: "launchdarkly", Recognises: recognises, Read: read}
+var Format = exports.Format{Name: "launchdarkly", Recognises: recognises, Read: read, YAML: dialect}
+
+// The Go SDK converts a file's first document to JSON, as YAML 1.1.
+var dialect = document.Dialect{Version11: true, Quoted: []string{"on"}, FirstDocument: true}
 
 // members is a JSON object whose values are still to be decoded.
 type members map[string]json.RawMessage

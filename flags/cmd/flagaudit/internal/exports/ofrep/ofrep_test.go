@@ -35,7 +35,7 @@ func TestRefusals(t *testing.T) {
 		`{"key": "a", "value": true}`:             `no "flags" array`,
 		`{"flags": [{"value": 1}]}`:               `entry 1 of "flags" has no "key"`,
 		`{"flags": [{"key": "a"}, {"key": "a"}]}`: `"a" appears twice`,
-		`{"flags": {"a": true}}`:                  "cannot be a JSON object",
+		`{"flags": {"a": true}}`:                  "cannot be a mapping",
 	} {
 		if _, err := readertest.Read(t, ofrep.Format, text, exports.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
