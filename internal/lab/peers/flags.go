@@ -18,9 +18,15 @@ func inMemory() openfeature.FeatureProvider {
 	serving := func(value any) memprovider.InMemoryFlag {
 		return memprovider.InMemoryFlag{State: memprovider.Enabled, DefaultVariant: "on", Variants: map[string]any{"on": value}}
 	}
+	targeted := serving(true)
+	byRule := func(memprovider.InMemoryFlag, openfeature.FlattenedContext) (any, openfeature.ProviderResolutionDetail) {
+		return true, openfeature.ProviderResolutionDetail{Reason: openfeature.TargetingMatchReason, Variant: "on"}
+	}
+	targeted.ContextEvaluator = &byRule
 	return memprovider.NewInMemoryProvider(map[string]memprovider.InMemoryFlag{
 		"use-grpc": serving(true),
 		"unpinned": serving(true),
+		"targeted": targeted,
 		"limits":   serving(map[string]any{"burst": []any{1.0, 2.5}}),
 	})
 }
@@ -47,6 +53,8 @@ func measureFlags(l *lab) {
 	boolean := func(key string) func(*openfeature.Client) bool {
 		return func(c *openfeature.Client) bool { return c.Boolean(ctx, key, false, anyone) }
 	}
+	user := openfeature.NewEvaluationContext("ada", map[string]any{"plan": "pro", "country": "NZ"})
+	targeted := func(c *openfeature.Client) bool { return c.Boolean(ctx, "targeted", false, user) }
 	object := func(c *openfeature.Client) bool { return c.Object(ctx, "limits", nil, anyone) != nil }
 
 	for _, c := range []struct {
@@ -57,6 +65,7 @@ func measureFlags(l *lab) {
 	}{
 		{"Inline boolean", inline, boolean("use-grpc"), atMost(1.3)},
 		{"Inline boolean with no pin", inline, boolean("unpinned"), atMost(1.3)},
+		{"Inline boolean by a rule", inline, targeted, atMost(1.5)},
 		{"Inline object", inline, object, atMost(1.3)},
 		{"Boolean with the default timeout", timed, boolean("use-grpc"), noTarget},
 	} {

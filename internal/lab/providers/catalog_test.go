@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	staticFlag   = "banner"       // the same for every user, so it is cached and remembered
-	targetedFlag = "tier"         // decided by a rule, so it is neither
+	staticFlag   = "banner"       // the same for every user, so it is cached
+	targetedFlag = "tier"         // decided by a rule, so it is not
 	killedFlag   = "new-checkout" // pinned on, and disabled since
 
 	staleDefault = "stale"

@@ -6,7 +6,9 @@
 package providers
 
 import (
+	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -78,7 +80,7 @@ func (tc *testCase) outAtBoot(f fault, outage time.Duration) {
 	tc.start()
 	tc.await(deps.Down)
 	<-over
-	tc.wantValues(pinned, pinned)
+	tc.wantValues(pinned)
 	tc.comeBack()
 }
 
@@ -98,7 +100,7 @@ func (tc *testCase) failOver(fault, time.Duration) {
 func (tc *testCase) stopWhileOut(f fault, outage time.Duration) {
 	tc.dieLater(f, outage)
 	tc.stop()
-	tc.wantValues(before, pinned)
+	tc.wantValues(before)
 }
 
 // stopDuringInit stops OFREP's provider during its first probe. Reading a file
@@ -114,7 +116,7 @@ func (tc *testCase) stopDuringInit(f fault, _ time.Duration) {
 		return tc.built.Load() > 0 && (tc.proxy == nil || tc.proxy.Open() > 0)
 	})
 	tc.stop()
-	tc.wantValues(pinned, pinned)
+	tc.wantValues(pinned)
 }
 
 func (tc *testCase) dieLater(f fault, outage time.Duration) {
@@ -129,11 +131,7 @@ func (tc *testCase) dieLater(f fault, outage time.Duration) {
 		tc.await(deps.Down)
 	}
 	<-over
-	if tc.caches {
-		tc.wantValues(before, before)
-	} else {
-		tc.wantValues(before, pinned)
-	}
+	tc.wantValues(before)
 }
 
 // comeBack changes the flags first, so that no cache can pass for a recovery.
@@ -142,4 +140,18 @@ func (tc *testCase) comeBack() {
 	tc.restore()
 	tc.Logf("measured: live after %v", tc.awaitLive().Round(10*time.Millisecond))
 	tc.stop()
+}
+
+func TestAWrongOFREPPathIsDown(t *testing.T) {
+	inOwnProcess(t, func() {
+		c := newCatalog(before)
+		tc := newTestCase(t, rig{catalog: c, config: remoteEvaluation("http://" + serveOFREP(t, c) + "/wrong")})
+		tc.start()
+		tc.await(deps.Down)
+		tc.wantValues(pinned)
+		conformance.Eventually(t, "the cause", func() bool {
+			return strings.Contains(fmt.Sprint(tc.registry.Snapshot()[0].Err), "knows none of the pinned flags")
+		})
+		tc.stop()
+	})
 }

@@ -49,7 +49,12 @@ func newTestCase(t *testing.T, r rig) *testCase {
 	tc := &testCase{T: t, rig: r}
 	tc.latest.Store(&reading{})
 	t.Cleanup(openfeature.Shutdown)
+	return tc
+}
 
+// build runs fx.New, in which the provider begins to connect, and sets the caller going.
+func (tc *testCase) build() {
+	t, r := tc.T, tc.rig
 	config := r.config
 	config.Provider = func(ctx context.Context) (openfeature.FeatureProvider, error) {
 		provider, err := r.config.Provider(ctx)
@@ -65,7 +70,6 @@ func newTestCase(t *testing.T, r rig) *testCase {
 	caller.Go(func() { tc.call(client) })
 	t.Cleanup(caller.Wait)
 	tc.next()
-	return tc
 }
 
 // call evaluates until the test ends, and fails it at the first wrong answer.
@@ -104,10 +108,10 @@ func (tc *testCase) next() *reading {
 	return tc.latest.Load()
 }
 
-func (tc *testCase) wantValues(static, targeted string) {
+func (tc *testCase) wantValues(want string) {
 	tc.Helper()
-	if got := tc.next(); got.static != static || got.targeted != targeted {
-		tc.Errorf("the values are %q and %q, want %q and %q", got.static, got.targeted, static, targeted)
+	if got := tc.next(); got.static != want || got.targeted != want {
+		tc.Errorf("the values are %q and %q, want %q", got.static, got.targeted, want)
 	}
 }
 
@@ -140,7 +144,10 @@ func (tc *testCase) promptly(step string, do func() error) {
 	tc.Logf("measured: %s %v", step, time.Since(began).Round(time.Millisecond))
 }
 
-func (tc *testCase) start() { tc.promptly("start", tc.service.Start) }
+func (tc *testCase) start() {
+	tc.build()
+	tc.promptly("start", tc.service.Start)
+}
 
 // stop bounds flagdLeak. The process fails at its end if any other goroutine is
 // left, and the proxy fails the test if a socket is.
