@@ -22,6 +22,8 @@ type Options struct {
 	Context map[string]any
 	// ContextSent says that the service has evaluated the flags for Context.
 	ContextSent bool
+	// YAML says that the export was written in YAML, which some services decode by other rules.
+	YAML bool
 	// Warn, if set, hears of an option without effect, and of a part of the export
 	// that the service does not load.
 	Warn func(message string)

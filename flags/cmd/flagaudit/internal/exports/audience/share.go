@@ -69,3 +69,27 @@ func (s Share) meet(other Share, least, most float64) Share {
 	}
 	return both
 }
+
+// Or returns the users in either share, which may overlap in any way.
+func (s Share) Or(other Share) Share { return s.Not().And(other.Not()).Not() }
+
+// If is everybody if holds, and otherwise nobody.
+func If(holds bool) Share {
+	if holds {
+		return Everybody()
+	}
+	return Share{}
+}
+
+// Negated returns the users whom the negation of a rule matches. All but a few
+// targeted users are an unknown share, since services differ on a call that lacks
+// the attribute, and the few may be all the callers of one program.
+func (s Share) Negated() Share {
+	if s.anybody && s.most == 0 {
+		return Unknown("a negated rule may match most users")
+	}
+	return s.Not()
+}
+
+// WhyUnknown says why the size of s is not known, and is empty if it is.
+func (s Share) WhyUnknown() string { return s.whyUnknown }

@@ -82,13 +82,24 @@ func (t *Tally[R]) Outcome(serves func(R) exports.Outcome) exports.Outcome {
 
 	// The leader must still lead with its fewest users against the others' most.
 	var led []R
+	var open exports.Share
 	var worstCase []exports.Share
 	for i, result := range t.results {
-		if sameMajority(outcomes[i], leader) {
+		switch {
+		case sameMajority(outcomes[i], leader):
 			led = append(led, result)
-		} else {
+		case outcomes[i].Unknown != "":
+			open.Outcome, open.Weight = outcomes[i], open.Weight+atMost[i].Weight
+		default:
 			worstCase = append(worstCase, atMost[i])
 		}
+	}
+	if open.Weight > 0 {
+		// The users whose outcome is unknown may all join the runner-up.
+		if t.Of(led...).least <= 0.5+rounding {
+			return open.Outcome
+		}
+		worstCase = nil
 	}
 	worstCase = append(worstCase, exports.Share{Outcome: leader, Weight: t.Of(led...).least})
 	if worst := exports.Split(worstCase, leader); !sameMajority(worst, leader) {

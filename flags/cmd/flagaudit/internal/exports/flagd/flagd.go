@@ -1,6 +1,6 @@
 // Package flagd reads flagd's flag definitions, bare or inside Kubernetes objects.
 //
-// Targeting is JsonLogic. It is not run, since there is no context to run it on:
+// Targeting is JsonLogic. It is not run, since most of the context is not known:
 // the reader works out which variants it can reach, and which one the users get
 // whom no condition singles out. Calls are taken to carry a targeting key.
 package flagd
@@ -71,9 +71,7 @@ func isDefinition(doc document.Document) bool {
 
 func read(docs []document.Document, opts exports.Options) (exports.Flags, error) {
 	var all []flag
-	size := 0
 	for _, doc := range docs {
-		size += len(doc)
 		sources, err := unwrap(doc)
 		if err != nil {
 			return nil, err
@@ -91,9 +89,9 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 		return nil, err
 	}
 	flags := make(exports.Flags, len(chosen))
-	rules := newAnalysis(size, opts.Now)
+	refs := &expander{nodesLeft: maxExpandedNodes}
 	for _, f := range chosen {
-		if flags[f.Key], err = f.served(rules); err != nil {
+		if flags[f.Key], err = f.served(refs, opts); err != nil {
 			return nil, f.resource.blame(fmt.Errorf("flag %.200q: %w", f.Key, err))
 		}
 	}
@@ -165,14 +163,18 @@ func (f flag) validate() error {
 	return nil
 }
 
-func (f flag) served(rules *analysis) (served exports.Flag, err error) {
+func (f flag) served(refs *expander, opts exports.Options) (served exports.Flag, err error) {
 	for _, name := range slices.Sorted(maps.Keys(f.Variants)) {
 		if value := f.Variants[name]; value != nil {
 			served.Variants = append(served.Variants, value)
 		}
 	}
 	if served.Outcome = exports.Caller(); f.State == "ENABLED" {
-		served.Outcome, err = rules.outcome(f)
+		rule := refs.expand(f.Targeting, f.evaluators)
+		if refs.nodesLeft < 0 {
+			return exports.Flag{}, errExpansion
+		}
+		served.Outcome, served.Invalid = analyse(f, rule, opts)
 	}
-	return served, err
+	return served, nil
 }

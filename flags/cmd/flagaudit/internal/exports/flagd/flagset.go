@@ -18,6 +18,7 @@ func chooseFlagSet(all []flag, opts exports.Options) ([]flag, error) {
 	}
 	flags := all
 	if opts.FlagSet != "" {
+		opts.Use("--flag-set")
 		flags = keep(all, func(f flag) bool { return f.Metadata.FlagSetID == opts.FlagSet })
 		if len(flags) == 0 {
 			flags = keep(all, func(f flag) bool { return f.resource.isCalled(opts.FlagSet) })

@@ -64,6 +64,9 @@ func unwrap(doc document.Document) ([]source, error) {
 }
 
 func unwrapObject(doc document.Document, kind string) ([]source, error) {
+	if strings.TrimSuffix(kind, "List") == "FeatureFlagConfiguration" {
+		return nil, errors.New("flagd no longer loads a FeatureFlagConfiguration: migrate it to a FeatureFlag of core.openfeature.dev/v1beta1, or pass the content of its spec.featureFlagSpec")
+	}
 	if !slices.Contains([]string{"FeatureFlag", "ConfigMap", ""}, strings.TrimSuffix(kind, "List")) {
 		return nil, nil
 	}

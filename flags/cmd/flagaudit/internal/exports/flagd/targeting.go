@@ -1,190 +1,166 @@
 package flagd
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
+	"fmt"
 	"slices"
-	"time"
+	"strconv"
 
-	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
-	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/logic"
 )
 
-// An analysis works out what targeting rules yield, one flag after another.
+// An analysis divides the users among the variants of one flag.
 type analysis struct {
-	now time.Time
-	// steps and depth bound the work, since a $ref can repeat a rule or be circular.
-	steps, depth int
-	exceeded     bool
-
-	flag     flag
-	dangling bool
-	reached  []exports.Outcome // what anybody can get
+	logic.Rules
+	opts  exports.Options
+	flag  flag
+	tally audience.Tally[result]
+	// mistake is the first one found in a part of the rule that somebody reaches.
+	mistake string
 }
 
-func newAnalysis(size int, now time.Time) *analysis {
-	const allowance, perByte = 200_000, 4
-	return &analysis{now: now, steps: allowance + perByte*size}
+// A result is a variant. The zero value is the caller's default.
+type result struct {
+	variant string
+	served  bool
+	// computed stands for any variant.
+	computed bool
 }
 
-// shares divide the untargeted users. Their weights add up to 1.
-type shares = []exports.Share
-
-func (a *analysis) outcome(f flag) (exports.Outcome, error) {
-	a.flag, a.dangling, a.reached = f, false, nil
-	rule := f.Targeting
+// analyse returns the outcome of an expanded rule, and what is wrong with it.
+func analyse(f flag, rule any, opts exports.Options) (outcome exports.Outcome, invalid string) {
+	a := &analysis{opts: opts, flag: f}
+	a.Rules = logic.Rules{Attribute: a.attribute, Flagd: true}
 	if empty, ok := rule.(map[string]any); ok && len(empty) == 0 {
 		rule = nil
 	}
-	untargeted := a.yield(rule)
+	a.yield(rule, audience.Everybody())
+	return a.tally.Outcome(a.serves), cmp.Or(a.invalid(rule), a.mistake)
+}
+
+func (a *analysis) attribute(name string) (value any, known bool) {
+	switch name {
+	case "$flagd.flagKey":
+		return a.flag.Key, true
+	case "$flagd.timestamp":
+		return float64(a.opts.Now.Unix()), true
+	}
+	return a.opts.Attribute(name)
+}
+
+func (a *analysis) serves(r result) exports.Outcome {
 	switch {
-	case a.exceeded:
-		return exports.Outcome{}, errors.New("its $ref rules are circular or expand beyond the limit: simplify $evaluators")
-	case a.dangling:
-		return exports.Caller(), nil
-	}
-	return majority(untargeted).Except(a.reached...), nil
-}
-
-// majority is unknown if the users of unknown outcome could decide it.
-func majority(all shares) exports.Outcome {
-	var known shares
-	var open exports.Share
-	for _, share := range all {
-		if share.Outcome.Unknown == "" {
-			known = append(known, share)
-		} else {
-			open = exports.Share{Outcome: share.Outcome, Weight: open.Weight + share.Weight}
-		}
-	}
-	outcome := exports.Split(known, open.Outcome)
-	if open.Weight == 0 {
-		return outcome
-	}
-	totals := map[string]float64{"": 0}
-	for _, share := range known {
-		totals[flagvalue.Key(share.Outcome.Value)] += share.Weight
-	}
-	leader := flagvalue.Key(outcome.Value)
-	for value, total := range totals {
-		if value != leader && total+open.Weight >= totals[leader] {
-			return open.Outcome
-		}
-	}
-	return outcome
-}
-
-// enter returns the operator and the arguments of a rule, after any $ref. For a
-// literal, the operator is empty and the only argument is the literal. The caller
-// defers leave.
-func (a *analysis) enter(rule any) (operator string, args []any) {
-	a.depth++
-	for hops := 0; ; hops++ {
-		if a.steps--; a.steps < 0 || a.depth+hops > document.MaxDepth {
-			a.exceeded = true
-		}
-		if a.exceeded {
-			return "", []any{nil}
-		}
-		object, _ := rule.(map[string]any)
-		if len(object) != 1 {
-			return "", []any{rule}
-		}
-		for operator, rule = range object {
-			if args, _ = rule.([]any); args == nil {
-				args = []any{rule}
-			}
-		}
-		if operator == "" {
-			return "", []any{object}
-		}
-		if operator != "$ref" {
-			a.steps -= len(args)
-			return operator, args
-		}
-		name, _ := rule.(string)
-		rule = a.flag.evaluators[name]
-		a.dangling = a.dangling || rule == nil
-	}
-}
-
-func (a *analysis) leave() { a.depth-- }
-
-// yield returns what the untargeted users get from a rule, and notes in
-// a.reached what anybody can.
-func (a *analysis) yield(rule any) shares {
-	operator, args := a.enter(rule)
-	defer a.leave()
-	switch {
-	case operator == "":
-		return a.everybody(a.variant(args[0]))
-	case operator == "if" || operator == "?:":
-		return a.chain(args)
-	case operator == "fractional":
-		return a.fractional(args)
-	case a.isBoolean(rule):
-		return a.chain([]any{rule, true, false})
-	}
-	a.search(rule)
-	return a.everybody(exports.Unknown("its targeting computes the variant's name"))
-}
-
-func (a *analysis) everybody(outcome exports.Outcome) shares {
-	a.reached = append(a.reached, outcome)
-	return shares{{Outcome: outcome, Weight: 1}}
-}
-
-func (a *analysis) variant(result any) exports.Outcome {
-	if result == nil {
-		if result = a.flag.DefaultVariant; result == nil || result == "" {
-			return exports.Caller()
-		}
-	}
-	switch result := result.(type) {
-	case string:
-		return exports.One(a.flag.Variants[result])
-	case bool, json.Number:
-		return exports.One(a.flag.Variants[flagvalue.Key(result)])
+	case r.computed:
+		return exports.Unknown("its targeting computes the variant's name")
+	case r.served:
+		return exports.One(a.flag.Variants[r.variant])
 	}
 	return exports.Caller()
 }
 
-// chain reads condition, result, condition, result, ..., and a final else.
-func (a *analysis) chain(args []any) shares {
-	var last any
-	var candidates []shares
-	for ; len(args) >= 2; args = args[2:] {
-		switch a.matches(args[0]) {
-		case nobody:
-		case few:
-			a.yield(args[1])
-		case everybody:
-			return a.oneOf(append(candidates, a.yield(args[1])), unsureCondition)
-		default:
-			candidates = append(candidates, a.yield(args[1]))
-		}
+// yield adds what the users get from a rule.
+func (a *analysis) yield(rule any, users audience.Share) {
+	operator, args := logic.Parse(rule)
+	switch {
+	case users.IsNobody():
+		return
+	case operator == "if" || operator == "?:":
+		a.chain(args, users)
+		return
+	case operator == "fractional":
+		a.fractional(args, users)
+		return
 	}
+	users = a.passing(rule, users)
+	if value, known := a.Value(rule); known {
+		a.add(value, users)
+		return
+	}
+	isBoolean, nullable := a.isBoolean(rule)
+	if !isBoolean {
+		a.tally.Add(result{computed: true}, users)
+		return
+	}
+	matching := a.Matching(rule)
+	a.add(true, users.And(matching))
+	users = users.And(matching.Not())
+	if nullable {
+		lacking := audience.Unknown("calls that lack an attribute get defaultVariant, and the others the variant \"false\"")
+		a.add(nil, users.And(lacking))
+		users = users.And(lacking)
+	}
+	a.add(false, users)
+}
+
+// passing returns the users for whom a rule does not fail, and adds the others.
+func (a *analysis) passing(rule any, users audience.Share) audience.Share {
+	failing := a.Failing(rule)
+	a.tally.Add(result{}, users.And(failing))
+	return users.And(failing.Not())
+}
+
+// add records that the users' rule yields value, which is a variant's name, or null for the default.
+func (a *analysis) add(value any, users audience.Share) {
+	if value == nil {
+		name, _ := a.flag.DefaultVariant.(string)
+		a.tally.Add(result{variant: name, served: name != ""}, users)
+		return
+	}
+	name := fmt.Sprint(value)
+	if number, ok := value.(float64); ok {
+		name = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	if _, defined := a.flag.Variants[name]; !defined && !users.IsNobody() {
+		a.mistake = cmp.Or(a.mistake, fmt.Sprintf("its targeting yields %.60q, which is none of its variants, so those calls get their default", name))
+	}
+	a.tally.Add(result{variant: name, served: true}, users)
+}
+
+// chain reads condition, result, condition, result, ..., and a final else.
+func (a *analysis) chain(args []any, users audience.Share) {
+	for ; len(args) >= 2 && !users.IsNobody(); args = args[2:] {
+		users = a.passing(args[0], users)
+		matching := a.Matching(args[0])
+		a.yield(args[1], users.And(matching))
+		users = users.And(matching.Not())
+	}
+	var last any
 	if len(args) == 1 {
 		last = args[0]
 	}
-	return a.oneOf(append(candidates, a.yield(last)), unsureCondition)
+	a.yield(last, users)
 }
 
-const unsureCondition = "a condition in its targeting may match most users"
+var predicates = []string{
+	"==", "===", "!=", "!==", "<", "<=", ">", ">=", "!", "!!",
+	"in", "all", "some", "none", "contains_all", "contains_any", "contains_none",
+}
 
-// oneOf returns what the untargeted users get, when it is not known how they
-// divide among the candidates.
-func (a *analysis) oneOf(candidates []shares, why string) shares {
-	if len(candidates) == 1 {
-		return candidates[0]
+// isBoolean reports whether a rule yields true or false, and whether null may take
+// the place of false. "and" and "or" yield one of their arguments.
+func (a *analysis) isBoolean(rule any) (isBoolean, nullable bool) {
+	switch operator, args := logic.Parse(rule); operator {
+	case "":
+		return rule == true || rule == false, false
+	case "starts_with", "ends_with":
+		if value, known := a.Value(rule); known {
+			return true, value == nil
+		}
+		return true, !slices.Equal(a.Attributes(rule), []string{"targetingKey"})
+	case "sem_ver":
+		return true, true
+	case "and", "or":
+		for _, arg := range args {
+			argBoolean, argNullable := a.isBoolean(arg)
+			if !argBoolean {
+				return false, false
+			}
+			nullable = argNullable || nullable && operator == "and"
+		}
+		return len(args) > 0, nullable
+	default:
+		return slices.Contains(predicates, operator), false
 	}
-	first := majority(candidates[0])
-	if slices.ContainsFunc(candidates[1:], func(c shares) bool {
-		other := majority(c)
-		return other.Unknown != first.Unknown || !flagvalue.Equal(other.Value, first.Value)
-	}) {
-		return a.everybody(exports.Unknown(why))
-	}
-	return candidates[0]
 }

@@ -8,8 +8,8 @@
 //     without a targeting key, get the stored value.
 //   - Overrides for identities and segments make a flag vary, and the majority gets
 //     the environment's own state. But a segment that is only a percentage split
-//     counts for its share, by priority, and one that matches by what a user lacks
-//     (a NONE rule, IS_NOT_SET) leaves the majority unknown.
+//     counts for its share, by priority, and one that may match most users
+//     leaves the majority unknown.
 //   - A boolean call needs a stored boolean, and an int call a number. Float and
 //     object calls need a string to parse. Anything else, an enabled flag without
 //     a value too, is a type mismatch, and gets the caller's default.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
@@ -88,26 +89,22 @@ func (f *feature) storedValues() (values []flagvalue.Value, everEnabled bool) {
 
 func (f *feature) outcome(get answer) exports.Outcome {
 	var shares []exports.Share
-	var targeted, wide []exports.Outcome
+	var targeted audience.Exceptions
 	left := 1.0 // the part of all users that no override has taken
 	for _, o := range f.overrides {
 		own := exports.Split(o.shares(get, 1), exports.Caller())
-		targeted = append(targeted, own)
 		if left > 0 && o.reach.most > o.reach.least {
-			wide = append(wide, own)
+			targeted.Add(audience.Unknown(o.reach.why), own)
+		} else if o.reach.anybody {
+			targeted.Add(audience.Targeted(), own)
 		}
 		taken := left * (o.reach.least / 100)
 		shares = append(shares, o.shares(get, taken)...)
 		left -= taken
 	}
 	majority := exports.Split(append(shares, f.base.shares(get, left)...), exports.Caller())
-	for _, w := range wide {
-		if w.Unknown != majority.Unknown || !flagvalue.Equal(w.Value, majority.Value) {
-			return exports.Unknown("one of its segments may match most users")
-		}
-	}
 	keyless := exports.One(get(*f.base.Enabled, f.base.Value))
-	return majority.Except(keyless).Except(targeted...)
+	return targeted.To(majority).Except(keyless)
 }
 
 // shares splits a part of all users among the state's values.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
@@ -17,6 +18,7 @@ var Format = exports.Format{Name: "flagsmith", Recognises: recognises, Read: rea
 
 // A page leaves out the fields that hold the API key and users' identifiers.
 type page struct {
+	Name         string            `json:"name"`
 	States       []json.RawMessage `json:"feature_states"`
 	HideDisabled *bool             `json:"hide_disabled_flags"`
 	Project      struct {
@@ -56,7 +58,15 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 	if err != nil {
 		return nil, err
 	}
-	features, err := environment.features()
+	if environment.Name != "" {
+		opts.Use("--environment")
+		if opts.Environment != "" && !strings.EqualFold(opts.Environment, environment.Name) {
+			return nil, fmt.Errorf("it holds the flags of environment %.60q, not %.60q: fetch them with that environment's key, or correct --environment",
+				environment.Name, opts.Environment)
+		}
+	}
+	opts.Use("--flagsmith-enabled")
+	features, err := environment.features(context{opts, environment.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +105,7 @@ func joinPages(docs []document.Document) (page, error) {
 
 // features gathers each flag's states. Like the service, it passes over an
 // override of a flag that the environment lacks.
-func (p page) features() (map[string]*feature, error) {
+func (p page) features(ctx context) (map[string]*feature, error) {
 	features := map[string]*feature{}
 	states, err := readStates(p.States, "")
 	if err != nil {
@@ -108,7 +118,10 @@ func (p page) features() (map[string]*feature, error) {
 		if states, err = readStates(seg.States, " in a segment's overrides"); err != nil {
 			return nil, err
 		}
-		matches := seg.reach()
+		if len(states) == 0 {
+			continue
+		}
+		matches := seg.reach(ctx)
 		for _, s := range states {
 			if f := features[s.name]; f != nil {
 				f.overrides = append(f.overrides, override{s, matches})
@@ -121,7 +134,7 @@ func (p page) features() (map[string]*feature, error) {
 		}
 		for _, s := range states {
 			if f := features[s.name]; f != nil {
-				f.overrides = append(f.overrides, override{state: s})
+				f.overrides = append(f.overrides, override{s, reach{anybody: true}})
 			}
 		}
 	}

@@ -1,11 +1,12 @@
 package flagsmith
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"strconv"
 
-	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/compare"
 )
 
 type segment struct {
@@ -13,69 +14,97 @@ type segment struct {
 	States []json.RawMessage `json:"feature_states"`
 }
 
-// A rule matches if its conditions do, as Type says, and all of its Rules too.
+// A rule matches if its conditions do, as Type says, and its Rules too.
 type rule struct {
 	Type       string      `json:"type"`
 	Conditions []condition `json:"conditions"`
 	Rules      []rule      `json:"rules"`
 }
 
-type condition struct {
-	Operator string          `json:"operator"`
-	Value    flagvalue.Value `json:"value"`
+// A reach bounds the percentage of untargeted users that a segment matches.
+// Percentage splits within one segment share a hash, so they nest.
+type reach struct {
+	least, most float64
+	anybody     bool   // targeted users count
+	why         string // least and most differ
 }
 
-// A reach bounds the percentage of users without traits that a segment matches.
-// Percentage splits within one segment share a hash, so they nest.
-type reach struct{ least, most float64 }
+var everybody = reach{least: 100, most: 100, anybody: true}
 
-var (
-	everybody   = reach{100, 100}
-	perhapsMost = reach{0, 100}
-)
+func reachOf(users audience.Share) reach {
+	switch {
+	case users.IsEverybody():
+		return everybody
+	case users.MayExceedHalf():
+		return reach{most: 100, anybody: true, why: users.WhyUnknown()}
+	}
+	return reach{anybody: !users.IsNobody()}
+}
 
 func (r reach) and(other reach) reach {
-	return reach{min(r.least, other.least), min(r.most, other.most)}
+	return reach{min(r.least, other.least), min(r.most, other.most), r.anybody && other.anybody, cmp.Or(r.why, other.why)}
 }
 
 func (r reach) or(other reach) reach {
-	return reach{max(r.least, other.least), max(r.most, other.most)}
+	return reach{max(r.least, other.least), max(r.most, other.most), r.anybody || other.anybody, cmp.Or(r.why, other.why)}
 }
 
-func (s segment) reach() reach {
+// not is known only of nobody and everybody, since the rest of a split does not nest.
+func (r reach) not() reach {
+	if !r.anybody || r.least == 100 {
+		return reachOf(audience.If(!r.anybody))
+	}
+	return reach{most: 100, anybody: true, why: cmp.Or(r.why, "a NONE rule may match most users")}
+}
+
+func (s segment) reach(ctx context) reach {
 	if len(s.Rules) == 0 {
 		return reach{}
 	}
-	return rule{Rules: s.Rules}.reach()
+	return rule{Rules: s.Rules}.reach(ctx)
 }
 
-func (r rule) reach() reach {
-	all, some := everybody, reach{}
+func (r rule) reach(ctx context) reach {
+	var conditions, inner []reach
 	for _, c := range r.Conditions {
-		all, some = all.and(c.reach()), some.or(c.reach())
+		conditions = append(conditions, c.reach(ctx))
 	}
-	matches := all
-	switch {
-	case len(r.Conditions) == 0:
-	case r.Type == "ANY":
-		matches = some
-	case r.Type == "NONE":
-		matches = perhapsMost
+	for _, sub := range r.Rules {
+		inner = append(inner, sub.reach(ctx))
 	}
-	for _, inner := range r.Rules {
-		matches = matches.and(inner.reach())
+	// Older clients want all sub-rules to match, and newer ones apply the rule's type to them.
+	older, newer := combine("ALL", inner), combine(r.Type, inner)
+	either := older.or(newer)
+	if either.least = min(older.least, newer.least); either.least < either.most {
+		either.why = cmp.Or(either.why, "clients differ on the sub-rules of an ANY or NONE rule")
 	}
-	return matches
+	return combine(r.Type, conditions).and(either)
 }
 
-func (c condition) reach() reach {
-	switch c.Operator {
-	case "IS_NOT_SET":
-		return perhapsMost
-	case "PERCENTAGE_SPLIT":
-		if percentage, err := strconv.ParseFloat(fmt.Sprint(c.Value), 64); err == nil && percentage > 0 {
-			return everybody.and(reach{percentage, percentage})
-		}
+func combine(ruleType string, parts []reach) reach {
+	all, some := everybody, reach{}
+	for _, part := range parts {
+		all, some = all.and(part), some.or(part)
 	}
-	return reach{}
+	switch {
+	case len(parts) > 0 && ruleType == "ANY":
+		return some
+	case ruleType == "NONE":
+		return some.not()
+	}
+	return all
+}
+
+func (c condition) reach(ctx context) reach {
+	if c.Operator != "PERCENTAGE_SPLIT" {
+		return reachOf(c.meeting(ctx))
+	}
+	percentage, err := strconv.ParseFloat(compare.Text(c.Value), 64)
+	if err != nil || !(percentage > 0) {
+		return reach{}
+	}
+	if name := attributeName(c.property()); name != "" && name != "targetingKey" {
+		return reachOf(audience.Unknown("a percentage split hashes a trait, which calls may lack or share"))
+	}
+	return everybody.and(reach{least: percentage, most: percentage, anybody: true})
 }

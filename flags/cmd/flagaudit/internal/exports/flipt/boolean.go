@@ -4,13 +4,14 @@ import (
 	"math"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
 func (f *flag) serveBoolean(segments segments) (exports.Flag, error) {
 	var (
 		shares   []exports.Share
-		targeted exceptions
+		targeted audience.Exceptions
 		taken    float64 // of the 100 buckets that users hash into
 	)
 	takeUpTo := func(bucket float64, value bool) {
@@ -28,14 +29,14 @@ func (f *flag) serveBoolean(segments segments) (exports.Flag, error) {
 			if err != nil {
 				return exports.Flag{}, err
 			}
-			if matches == everybody {
+			if matches.IsEverybody() {
 				takeUpTo(100, r.Segment.Value)
 			} else if taken < 100 {
-				targeted.add(matches, exports.One(r.Segment.Value))
+				targeted.Add(matches, exports.One(r.Segment.Value))
 			}
 		}
 	}
 	takeUpTo(100, f.Enabled)
-	outcome := targeted.to(exports.Split(shares, exports.Caller()))
+	outcome := targeted.To(exports.Split(shares, exports.Caller()))
 	return exports.Flag{Outcome: outcome, ByType: map[flagvalue.Type]exports.Outcome{flagvalue.Boolean: outcome}}, nil
 }

@@ -10,12 +10,11 @@
 //     else serves the variant marked default. Without one, or when the flag is
 //     disabled, the caller's default comes back. A matching rule without
 //     distributions serves the default variant, or else an empty key.
-//   - Distributions that do not add up to 100 are scaled by Flipt 2, but not by
-//     Flipt 1. Unless the file's version is 1.5 or later, the majority is unknown
-//     where the two differ.
-//   - A segment without constraints matches everybody. One that matches by what a
-//     user lacks (empty, notpresent, or a negated entity ID) leaves the majority
-//     unknown. Any other is taken to match a minority.
+//   - Distributions that do not add up to 100 are scaled since Flipt 2.9, and an
+//     import into Flipt 1 orders rules by rank. Unless the file's version is 1.6 or
+//     later, the majority is unknown where either makes a difference.
+//   - A segment without constraints matches everybody. One that may match most
+//     users leaves the majority unknown.
 //   - String, int and float calls get the variant's key, and object calls its
 //     attachment. A boolean call on a variant flag, or any other call on a boolean
 //     flag, is a type mismatch.

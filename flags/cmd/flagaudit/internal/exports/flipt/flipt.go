@@ -45,7 +45,7 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 	if err != nil {
 		return nil, err
 	}
-	segments, err := readSegments(files)
+	segments, err := readSegments(files, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +59,16 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 			if _, twice := flags[string(key)]; twice {
 				return nil, fmt.Errorf("flag %q is defined twice: remove one", key)
 			}
-			if flags[string(key)], err = readFlag(entry, segments, file.needsFlipt2()); err != nil {
+			var mistake string
+			if opts.YAML {
+				entry, mistake = yamlFields.Exact(entry)
+			}
+			served, err := readFlag(entry, segments, formatVersion(file.Version))
+			if err != nil {
 				return nil, fmt.Errorf("flag %q: %w", key, err)
 			}
+			served.Invalid = mistake
+			flags[string(key)] = served
 		}
 	}
 	return flags, nil
@@ -91,7 +98,7 @@ func keyOf(entry json.RawMessage) (key text, ok bool) {
 	return keyed.Key, err == nil && keyed.Key != ""
 }
 
-func readFlag(entry json.RawMessage, segments segments, flipt2 bool) (exports.Flag, error) {
+func readFlag(entry json.RawMessage, segments segments, version formatVersion) (exports.Flag, error) {
 	var present fields
 	if err := document.Into(document.Document(entry), &present); err != nil {
 		return exports.Flag{}, err
@@ -110,7 +117,7 @@ func readFlag(entry json.RawMessage, segments segments, flipt2 bool) (exports.Fl
 	case "BOOLEAN_FLAG_TYPE":
 		return f.serveBoolean(segments)
 	case "VARIANT_FLAG_TYPE", "":
-		return f.serveVariants(segments, flipt2)
+		return f.serveVariants(segments, version)
 	}
 	return exports.Flag{}, fmt.Errorf("its type %q is unknown: write BOOLEAN_FLAG_TYPE or VARIANT_FLAG_TYPE", f.Type)
 }

@@ -3,8 +3,10 @@ package flipt
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
@@ -15,11 +17,22 @@ type file struct {
 	Segments  []json.RawMessage `json:"segments"`
 }
 
-// needsFlipt2 reports a version that Flipt 1 does not read.
-func (f *file) needsFlipt2() bool {
+// A formatVersion is the version of a features file, which is not Flipt's own.
+type formatVersion string
+
+// scales reports a version that only a Flipt reads which scales distributions up to 100.
+func (v formatVersion) scales() bool {
 	var major, minor int
-	_, err := fmt.Sscanf(string(f.Version), "%d.%d", &major, &minor)
-	return err == nil && (major > 1 || major == 1 && minor >= 5)
+	_, err := fmt.Sscanf(string(v), "%d.%d", &major, &minor)
+	return err == nil && (major > 1 || major == 1 && minor >= 6)
+}
+
+// yamlFields matter in YAML alone: Flipt's JSON decoder takes any letter case.
+var yamlFields = exports.Fields{
+	Names: strings.Fields(`attachment constraints default distributions enabled key keys match_type operator percentage
+		property rank rollout rollouts rules segment threshold type value variant variants`),
+	Opaque:   []string{"attachment"},
+	Switches: []string{"default", "enabled"},
 }
 
 // A namespace is written as its key, or as an object.
@@ -51,6 +64,7 @@ type variant struct {
 
 type rule struct {
 	Segment       *selector `json:"segment"`
+	Rank          int       `json:"rank"`
 	Distributions []struct {
 		Variant text    `json:"variant"`
 		Rollout float64 `json:"rollout"`

@@ -1,15 +1,18 @@
 package flipt
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
-func (f *flag) serveVariants(segments segments, flipt2 bool) (exports.Flag, error) {
+func (f *flag) serveVariants(segments segments, version formatVersion) (exports.Flag, error) {
 	reaches, err := f.checkRules(segments)
 	if err != nil {
 		return exports.Flag{}, err
@@ -22,14 +25,14 @@ func (f *flag) serveVariants(segments segments, flipt2 bool) (exports.Flag, erro
 		}
 		byType[t] = exports.Caller()
 		if f.Enabled {
-			byType[t] = a.resolve(a.ofRules(f.Rules, reaches, flipt2))
+			byType[t] = a.resolve(a.inEitherOrder(f.Rules, reaches, version))
 		}
 	}
 	return exports.Flag{Outcome: byType[flagvalue.String], ByType: byType}, nil
 }
 
 // checkRules returns the reach of each rule, or what Flipt would refuse the file for.
-func (f *flag) checkRules(segments segments) ([]reach, error) {
+func (f *flag) checkRules(segments segments) ([]audience.Share, error) {
 	known := map[text]bool{}
 	for i, v := range f.Variants {
 		switch {
@@ -40,7 +43,7 @@ func (f *flag) checkRules(segments segments) ([]reach, error) {
 		}
 		known[v.Key] = true
 	}
-	var reaches []reach
+	var reaches []audience.Share
 	for _, r := range f.Rules {
 		matches, err := segments.reachOf(r.Segment)
 		if err != nil {
@@ -120,18 +123,46 @@ func (a *answers) resolve(outcome exports.Outcome) exports.Outcome {
 	return outcome
 }
 
-func (a *answers) ofRules(rules []rule, reaches []reach, flipt2 bool) exports.Outcome {
-	var targeted exceptions
-	for i, r := range rules {
-		if reaches[i] == everybody {
-			return targeted.to(a.ofRule(r, flipt2))
-		}
-		targeted.add(reaches[i], a.ofRule(r, flipt2))
+// inEitherOrder reads the rules by position, as Flipt's file storage does, and by
+// rank, as Flipt 1 does after an import.
+func (a *answers) inEitherOrder(rules []rule, reaches []audience.Share, version formatVersion) exports.Outcome {
+	byPosition := a.ofRules(rules, reaches, version.scales())
+	order := make([]int, len(rules))
+	for i := range order {
+		order[i] = i
 	}
-	return targeted.to(a.unmatched)
+	rank := func(i int) int { return cmp.Or(rules[i].Rank, i+1) }
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(rank(i), rank(j)) })
+	if version.scales() || slices.IsSorted(order) {
+		return byPosition
+	}
+	var rankedRules []rule
+	var rankedReaches []audience.Share
+	for _, i := range order {
+		rankedRules, rankedReaches = append(rankedRules, rules[i]), append(rankedReaches, reaches[i])
+	}
+	byRank := a.ofRules(rankedRules, rankedReaches, false)
+	if !sameMajority(byPosition, byRank) {
+		return exports.Unknown("its rules are not in the order of their ranks, and Flipt goes by either")
+	}
+	return byPosition.Except(byRank)
 }
 
-func (a *answers) ofRule(r rule, flipt2 bool) exports.Outcome {
+// sameMajority is for outcomes that hold an index.
+func sameMajority(a, b exports.Outcome) bool { return a.Value == b.Value && a.Unknown == b.Unknown }
+
+func (a *answers) ofRules(rules []rule, reaches []audience.Share, scales bool) exports.Outcome {
+	var targeted audience.Exceptions
+	for i, r := range rules {
+		if reaches[i].IsEverybody() {
+			return targeted.To(a.ofRule(r, scales))
+		}
+		targeted.Add(reaches[i], a.ofRule(r, scales))
+	}
+	return targeted.To(a.unmatched)
+}
+
+func (a *answers) ofRule(r rule, scales bool) exports.Outcome {
 	var scaled, unscaled []exports.Share
 	left := 100.0
 	for _, d := range r.Distributions {
@@ -141,14 +172,14 @@ func (a *answers) ofRule(r rule, flipt2 bool) exports.Outcome {
 			left -= d.Rollout
 		}
 	}
-	inFlipt2 := exports.Split(scaled, a.undistributed)
+	ifScaled := exports.Split(scaled, a.undistributed)
 	const bucket = 0.1 // the smallest share that Flipt tells apart
-	if flipt2 || len(scaled) == 0 || -bucket < left && left < bucket {
-		return inFlipt2
+	if scales || len(scaled) == 0 || -bucket < left && left < bucket {
+		return ifScaled
 	}
-	inFlipt1 := exports.Split(append(unscaled, exports.Share{Outcome: a.unmatched, Weight: left}), a.unmatched)
-	if !sameMajority(inFlipt1, inFlipt2) {
-		return exports.Unknown("its distributions do not add up to 100, which Flipt 1 and 2 read differently")
+	ifUnscaled := exports.Split(append(unscaled, exports.Share{Outcome: a.unmatched, Weight: left}), a.unmatched)
+	if !sameMajority(ifUnscaled, ifScaled) {
+		return exports.Unknown("its distributions do not add up to 100, and only Flipt 2.9 and later scale them")
 	}
-	return inFlipt2.Except(inFlipt1)
+	return ifScaled.Except(ifUnscaled)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/unleash"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
@@ -34,6 +35,9 @@ var (
 // damaged export would be read as one.
 func rejectAmbiguous(pages [][]byte, docs []document.Document) error {
 	for _, doc := range docs {
+		if unleash.IsEdgeBootstrap(doc) {
+			return errors.New("it may be Unleash Edge's short bootstrap file: if so, pass --production-format unleash" + orForcePlain)
+		}
 		var value flagvalue.Value
 		if err := document.Into(doc, &value); err != nil {
 			return err
@@ -61,7 +65,7 @@ func rejectAmbiguousObject(value flagvalue.Value) error {
 	case !isObject:
 		return errUnknown()
 	case top["apiVersion"] != nil && top["kind"] != nil:
-		return errors.New("it holds Kubernetes objects, but no FeatureFlag and no ConfigMap with flagd's flags: pass the flag file itself")
+		return errors.New("it holds Kubernetes objects, but no FeatureFlag and no ConfigMap with flagd's or GO Feature Flag's flags: pass the flag file itself")
 	}
 	const damaged = "it looks like a flag service's export, but a damaged or unknown one: export the flags again, or name the format with --production-format to see what is wrong"
 	switch wraps, empty := isEnvelope(top); {

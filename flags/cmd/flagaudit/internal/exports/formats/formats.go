@@ -68,12 +68,15 @@ func Read(pages [][]byte, forced string, opts exports.Options) (flags exports.Fl
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
+	opts = opts.Tracked()
+	opts.YAML = document.IsYAML(pages[0])
 	if flags, err = reader.Read(docs, opts); err == nil && len(flags) == 0 {
 		err = errNoFlags
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("read as %s: %w", reader.Name, err)
 	}
+	opts.WarnUnused(reader.Name)
 	return flags, reader.Name, nil
 }
 

@@ -1,12 +1,11 @@
 package goff
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
@@ -19,37 +18,40 @@ var Format = exports.Format{Name: "goff", Recognises: recognises, Read: read, YA
 var dialect = document.Dialect{Booleans: []string{"disable", "trackEvents"}, Values: []string{"variations"}, FirstDocument: true}
 
 func recognises(doc document.Document) bool {
-	var entries map[string]json.RawMessage
-	if document.Into(doc, &entries) != nil {
-		return false
-	}
-	for _, entry := range entries {
-		var fields struct{ Variations, DefaultRule json.RawMessage }
-		if json.Unmarshal(entry, &fields) == nil && bytes.HasPrefix(fields.Variations, []byte("{")) && fields.DefaultRule != nil {
-			return true
-		}
-	}
-	return false
+	files, err := unwrap(doc, false)
+	return err != nil && !errors.Is(err, errNoDefinition) || slices.ContainsFunc(files, func(f file) bool { return holdsFlag(f.entries) })
 }
 
 func read(docs []document.Document, opts exports.Options) (exports.Flags, error) {
+	var files []file
+	for _, doc := range docs {
+		held, err := unwrap(doc, opts.YAML)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, held...)
+	}
 	flags := exports.Flags{}
 	defined := false
-	for _, doc := range docs {
-		var entries map[string]json.RawMessage
-		if document.Into(doc, &entries) != nil {
-			return nil, errNoDefinition
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
+	for _, file := range files {
+		for _, key := range slices.Sorted(maps.Keys(file.entries)) {
 			if _, twice := flags[key]; twice {
 				return nil, fmt.Errorf("flag %q is defined twice: remove one", key)
 			}
-			f, err := readFlag(entries[key])
+			entry, mistake := file.entries[key], ""
+			if file.isYAML {
+				entry, mistake = yamlFields.Exact(entry)
+			}
+			f, err := readFlag(entry)
 			if err != nil {
 				return nil, fmt.Errorf("flag %q: %w", key, err)
 			}
 			defined = defined || f.Variations != nil || f.DefaultRule != nil
-			flags[key] = f.serve(opts.Now)
+			served := f.serve(opts, file.enrichment)
+			if mistake != "" {
+				served.Invalid = strings.TrimSuffix(mistake+"; "+served.Invalid, "; ")
+			}
+			flags[key] = served
 		}
 	}
 	if len(flags) > 0 && !defined {

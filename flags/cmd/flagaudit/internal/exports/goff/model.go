@@ -47,6 +47,7 @@ type settings struct {
 	Targeting       []rule                   `json:"targeting"`
 	DefaultRule     *rule                    `json:"defaultRule"`
 	Disable         *bool                    `json:"disable"`
+	BucketingKey    text                     `json:"bucketingKey"`
 	Experimentation struct {
 		Start *date `json:"start"`
 		End   *date `json:"end"`

@@ -1,20 +1,21 @@
 package goff
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
-func (f *flag) serve(now time.Time) exports.Flag {
-	if !f.loads() {
-		return exports.Flag{Outcome: exports.Caller()}
+func (f *flag) serve(opts exports.Options, enrichment map[string]any) exports.Flag {
+	if why := f.whyDropped(); why != "" {
+		return exports.Flag{Outcome: exports.Caller(), Invalid: why + ", so the service drops it, and calls get their default"}
 	}
-	f.applySchedule(now)
+	f.applySchedule(opts.Now)
 
 	// Outcomes hold an index into Variants until the end, so that a large
 	// value is not compared once for every rule that serves it.
@@ -33,7 +34,7 @@ func (f *flag) serve(now time.Time) exports.Flag {
 		}
 		names[name] = firstWith[key]
 	}
-	served.Outcome = f.outcome(names, now)
+	served.Outcome, served.Invalid = f.outcome(names, opts, enrichment)
 	if index, ok := served.Value.(int); ok {
 		served.Value = served.Variants[index]
 	}
@@ -49,22 +50,43 @@ func (v variationOutcomes) of(name text) exports.Outcome {
 	return exports.Caller()
 }
 
-func (s *settings) outcome(variations variationOutcomes, now time.Time) exports.Outcome {
-	start, end := s.Experimentation.Start, s.Experimentation.End
+func (s *settings) outcome(variations variationOutcomes, opts exports.Options, enrichment map[string]any) (outcome exports.Outcome, invalid string) {
+	now, start, end := opts.Now, s.Experimentation.Start, s.Experimentation.End
 	if orZero(s.Disable) || start != nil && now.Before(start.Time) || end != nil && now.After(end.Time) {
-		return exports.Caller()
+		return exports.Caller(), ""
 	}
-	var targeted []exports.Outcome
-	for _, r := range s.Targeting {
-		switch {
-		case orZero(r.Disable):
-		case strings.TrimSpace(string(orZero(r.Query))) == "":
-			return r.outcome(variations, now).Except(targeted...)
-		default:
-			targeted = append(targeted, r.outcome(variations, now))
+	known := func(name string) (any, bool) {
+		if value, set := (exports.Options{Context: enrichment}).Attribute(name); set {
+			return value, true
 		}
+		if _, given := opts.Context[name]; name == "key" && !given {
+			name = "targetingKey"
+		}
+		return opts.Attribute(name)
 	}
-	return s.DefaultRule.outcome(variations, now).Except(targeted...)
+	var exceptions audience.Exceptions
+	if s.BucketingKey != "" {
+		having := audience.Having(opts, string(s.BucketingKey))
+		if having.IsNobody() {
+			return exports.Caller(), ""
+		}
+		exceptions.Add(having.Not(), exports.Caller())
+	}
+	for i, r := range s.Targeting {
+		if orZero(r.Disable) {
+			continue
+		}
+		users, wellFormed := matching(orZero(r.Query), known)
+		if !wellFormed {
+			invalid = fmt.Sprintf("the query of its targeting rule %d is malformed, so the service drops the flag or guesses at the query", i+1)
+			return exports.Unknown(users.WhyUnknown()), invalid
+		}
+		if users.IsEverybody() {
+			return exceptions.To(r.outcome(variations, now)), ""
+		}
+		exceptions.Add(users, r.outcome(variations, now))
+	}
+	return exceptions.To(s.DefaultRule.outcome(variations, now)), ""
 }
 
 func (r *rule) outcome(variations variationOutcomes, now time.Time) exports.Outcome {

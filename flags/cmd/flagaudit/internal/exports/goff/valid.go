@@ -1,28 +1,39 @@
 package goff
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/logic"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
-// loads reports whether the service keeps the flag. It checks the flag as
-// written, before any scheduled step.
-func (s *settings) loads() bool {
-	if !ofOneType(s.Variations) || s.DefaultRule == nil || !s.canServe(s.DefaultRule) {
-		return false
+// whyDropped says why the service does not keep the flag, and is empty if it
+// does. It checks the flag as written, before any scheduled step.
+func (s *settings) whyDropped() string {
+	if !ofOneType(s.Variations) {
+		return "its variations are missing, null or of several types"
+	}
+	if s.DefaultRule == nil {
+		return "it has no defaultRule"
+	}
+	if why := s.whyUnservable(s.DefaultRule); why != "" {
+		return "its defaultRule " + why
 	}
 	named := map[text]bool{}
-	for _, r := range s.Targeting {
+	for i, r := range s.Targeting {
 		if r.Name != "" && named[r.Name] {
-			return false
+			return fmt.Sprintf("two of its rules are named %.60q", r.Name)
 		}
 		named[r.Name] = true
-		if !orZero(r.Disable) && (r.Query == nil || !s.canServe(&r)) {
-			return false
+		if why := cmp.Or(whyBadQuery(r.Query), s.whyUnservable(&r)); why != "" && !orZero(r.Disable) {
+			return fmt.Sprintf("its targeting rule %d %s", i+1, why)
 		}
 	}
-	return true
+	return ""
 }
 
 func ofOneType(variations map[text]flagvalue.Value) bool {
@@ -36,25 +47,46 @@ func ofOneType(variations map[text]flagvalue.Value) bool {
 	return len(types) == 1
 }
 
-func (s *settings) canServe(r *rule) bool {
-	if r.Percentage == nil && r.Progressive == nil {
-		return s.has(r.Variation)
+func whyBadQuery(query *text) string {
+	if query == nil {
+		return "has no query"
 	}
-	sum := 0.0
-	for name, percentage := range r.Percentage {
-		if !s.has(&name) {
-			return false
-		}
-		sum += percentage
+	rule, _ := jsonLogic(*query)
+	if operator, _, found := logic.Find(rule, logic.Rules{}.Lacks); found {
+		return fmt.Sprintf("has the unknown JsonLogic operator %.60q", operator)
 	}
-	if r.Percentage != nil && sum == 0 {
-		return false
-	}
-	p := r.Progressive
-	return p == nil || s.has(p.Initial.Variation) && s.has(p.End.Variation) &&
-		orZero(p.Initial.Percentage) <= orZero(p.End.Percentage)
+	return ""
 }
 
-func (s *settings) has(variation *text) bool {
-	return variation != nil && s.Variations[*variation] != nil
+func (s *settings) whyUnservable(r *rule) string {
+	if r.Percentage == nil && r.Progressive == nil {
+		return s.lacks(r.Variation)
+	}
+	sum := 0.0
+	for _, name := range slices.Sorted(maps.Keys(r.Percentage)) {
+		if why := s.lacks(&name); why != "" {
+			return why
+		}
+		sum += r.Percentage[name]
+	}
+	switch p := r.Progressive; {
+	case r.Percentage != nil && sum == 0:
+		return "has percentages that add up to zero"
+	case p == nil:
+		return ""
+	case orZero(p.Initial.Percentage) > orZero(p.End.Percentage):
+		return "has a progressiveRollout whose end percentage is below its first"
+	default:
+		return cmp.Or(s.lacks(p.Initial.Variation), s.lacks(p.End.Variation))
+	}
+}
+
+func (s *settings) lacks(variation *text) string {
+	switch {
+	case variation == nil:
+		return "names no variation"
+	case s.Variations[*variation] == nil:
+		return fmt.Sprintf("names the unknown variation %.60q", *variation)
+	}
+	return ""
 }

@@ -19,10 +19,9 @@
 // A variation that is not set, or out of range, serves the caller's default.
 //
 // The majority is unknown on a tie, and where it depends on how many users two
-// prerequisites share or on a rule that may match nearly everybody. Such a rule
-// has only clauses that are negated, test the context's kind or name a segment
-// with such a rule. The REST list holds no segments, so there each counts as
-// targeting a few users.
+// prerequisites share, on a rule that may match most users, on a segment that the
+// REST list leaves out, or on whether calls have what a rollout hashes. Those that
+// do not have it get the rollout's first bucket.
 //
 // Calls are taken to have a targeting key. Without one, the OpenFeature provider
 // serves the caller's default.

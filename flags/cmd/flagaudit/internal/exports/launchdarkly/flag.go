@@ -1,6 +1,7 @@
 package launchdarkly
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
@@ -27,6 +28,8 @@ type flag struct {
 	KindTargets   []target          `json:"contextTargets"`
 	Rules         []rule            `json:"rules"`
 	Fallthrough   rule              `json:"fallthrough"`
+
+	mistake string // a field in the wrong letter case
 }
 
 type prerequisite struct {
@@ -35,8 +38,9 @@ type prerequisite struct {
 }
 
 type target struct {
-	Values    []string `json:"values"`
-	Variation int      `json:"variation"`
+	ContextKind string `json:"contextKind"`
+	Values      []any  `json:"values"`
+	Variation   int    `json:"variation"`
 }
 
 // A tally divides the users among the indexes of a flag's variations.
@@ -61,40 +65,71 @@ func (f *flag) serves(index int) exports.Outcome {
 
 // divide says who gets which variation, given the users who pass the flag's
 // switch and prerequisites.
-func (f *flag) divide(passing audience.Share, broad broadSegments) *tally {
+func (f *flag) divide(passing audience.Share, m *matcher) *tally {
 	var t tally
 	t.Add(f.index(f.OffVariation), passing.Not())
-	for _, target := range slices.Concat(f.Targets, f.KindTargets) {
-		// LaunchDarkly keeps empty targets, to record their order.
-		if len(target.Values) > 0 {
-			t.Add(f.index(&target.Variation), passing.And(audience.Targeted()))
-		}
-	}
 	rest := passing
-	for _, r := range f.Rules {
-		matching := r.matching(broad)
-		f.serve(&t, r, rest.And(matching))
+	f.Fallthrough.Clauses, f.Fallthrough.Disabled = nil, false
+	for _, target := range f.orderedTargets() {
+		if rest.IsNobody() {
+			return &t
+		}
+		matching := m.listed(target.ContextKind, target.Values)
+		t.Add(f.index(&target.Variation), rest.And(matching))
 		rest = rest.And(matching.Not())
 	}
-	f.serve(&t, f.Fallthrough, rest)
+	for _, r := range append(slices.Clone(f.Rules), f.Fallthrough) {
+		if rest.IsNobody() {
+			return &t
+		}
+		matching := m.rule(r)
+		f.serve(&t, r, rest.And(matching), m)
+		rest = rest.And(matching.Not())
+	}
 	return &t
 }
 
-func (f *flag) serve(t *tally, r rule, users audience.Share) {
+// orderedTargets puts the users' targets in the places that contextTargets keeps for them.
+func (f *flag) orderedTargets() []target {
+	if len(f.KindTargets) == 0 {
+		return f.Targets
+	}
+	users := map[int][]any{}
+	for _, t := range slices.Backward(f.Targets) {
+		users[t.Variation] = t.Values
+	}
+	ordered := slices.Clone(f.KindTargets)
+	for i, t := range ordered {
+		if cmp.Or(t.ContextKind, userKind) == userKind && len(t.Values) == 0 {
+			ordered[i].Values = users[t.Variation]
+			delete(users, t.Variation)
+		}
+	}
+	return ordered
+}
+
+func (f *flag) serve(t *tally, r rule, users audience.Share, m *matcher) {
 	buckets := r.Rollout.Variations
 	if r.Variation != nil || len(buckets) == 0 {
 		t.Add(f.index(r.Variation), users)
 		return
 	}
-	const whole = 100000
+	if r.Rollout.Kind == "experiment" {
+		r.Rollout.BucketBy = ""
+	}
+	hashed, name := m.hashing(r.Rollout.ContextKind, r.Rollout.BucketBy)
 	var sum, covered float64
 	for i, bucket := range buckets {
 		sum += bucket.Weight
-		end := max(covered, min(sum, whole))
+		end := max(covered, min(sum, wholeWeight))
 		if i == len(buckets)-1 {
-			end = whole
+			end = wholeWeight
 		}
-		t.Add(f.index(&bucket.Variation), users.Times(audience.Fraction((end-covered)/whole)))
+		inBucket := hashed.Times(audience.Bucket(name, (end-covered)/wholeWeight))
+		if covered == 0 && end > 0 {
+			t.Add(f.index(&bucket.Variation), users.And(hashed.Not()))
+		}
+		t.Add(f.index(&bucket.Variation), users.Times(inBucket))
 		covered = end
 	}
 }

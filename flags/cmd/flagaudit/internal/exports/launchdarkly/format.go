@@ -74,11 +74,14 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 		pages = append(pages, pg)
 	}
 	if len(pages) > 0 {
+		if len(p.segments) == 0 {
+			p.segments = nil
+		}
 		if err := p.addPages(pages, opts); err != nil {
 			return nil, err
 		}
 	}
-	return p.evaluate(), nil
+	return p.evaluate(opts), nil
 }
 
 var errNotLaunchDarkly = errors.New(`it has no "flags", "flagValues" or "items": give LaunchDarkly's SDK data, a flag file or the REST list of flags`)

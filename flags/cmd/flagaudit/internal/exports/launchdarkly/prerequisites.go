@@ -1,6 +1,8 @@
 package launchdarkly
 
 import (
+	"cmp"
+
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 )
@@ -25,24 +27,28 @@ type step struct {
 // prerequisites can be as long as the input.
 type resolver struct {
 	flags    map[string]*flag
-	broad    broadSegments
+	matcher  *matcher
 	verdicts map[string]verdict
 	stack    []step
 	depths   map[string]int // of the flags on the stack
 }
 
-func (p project) evaluate() exports.Flags {
+func (p project) evaluate(opts exports.Options) exports.Flags {
 	r := resolver{
 		flags:    p.flags,
-		broad:    findBroad(p.segments),
+		matcher:  &matcher{opts: opts, segments: p.segments, members: map[string]audience.Share{}},
 		verdicts: make(map[string]verdict, len(p.flags)),
 		depths:   map[string]int{},
 	}
 	flags := make(exports.Flags, len(p.flags))
 	for _, key := range sortedKeys(p.flags) {
 		f := p.flags[key]
-		served := exports.Flag{Outcome: exports.Caller()}
-		switch v := r.resolve(key); {
+		served := exports.Flag{Outcome: exports.Caller(), Invalid: cmp.Or(f.mistake, f.invalid())}
+		v := r.resolve(key)
+		if v.tally == nil {
+			served.Invalid = "its prerequisites form a cycle, so calls that reach it get their default"
+		}
+		switch {
 		case v.tally != nil:
 			served.Outcome = v.tally.Outcome(f.serves)
 		case v.partly:
@@ -74,7 +80,7 @@ func (r *resolver) advance() {
 	depth := len(r.stack) - 1
 	top := &r.stack[depth]
 	if len(top.waiting) == 0 || top.passing.IsNobody() {
-		r.pop(verdict{tally: r.flags[top.key].divide(top.passing, r.broad)})
+		r.pop(verdict{tally: r.flags[top.key].divide(top.passing, r.matcher)})
 		return
 	}
 	next := top.waiting[0]

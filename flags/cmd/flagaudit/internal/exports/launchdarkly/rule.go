@@ -1,17 +1,21 @@
 package launchdarkly
 
 import (
-	"slices"
+	"cmp"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
-	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
 // A rule serves a variation or a rollout. A flag's fallthrough is one without clauses.
 type rule struct {
 	Variation *int `json:"variation"`
 	Rollout   struct {
-		Variations []struct {
+		Kind        string `json:"kind"`
+		ContextKind string `json:"contextKind"`
+		BucketBy    string `json:"bucketBy"`
+		Variations  []struct {
 			Variation int     `json:"variation"`
 			Weight    float64 `json:"weight"`
 		} `json:"variations"`
@@ -20,99 +24,103 @@ type rule struct {
 	Disabled bool     `json:"disabled"`
 }
 
-type clause struct {
-	Attribute string            `json:"attribute"`
-	Op        string            `json:"op"`
-	Values    []flagvalue.Value `json:"values"`
-	Negate    bool              `json:"negate"`
-}
-
 type segment struct {
-	Rules   []rule `json:"rules"`
-	Deleted bool   `json:"deleted"`
+	Included         []any    `json:"included"`
+	Excluded         []any    `json:"excluded"`
+	IncludedContexts []target `json:"includedContexts"`
+	ExcludedContexts []target `json:"excludedContexts"`
+	// Unbounded marks a big segment, whose list of members is kept elsewhere.
+	Unbounded bool `json:"unbounded"`
+	Rules     []struct {
+		Clauses     []clause `json:"clauses"`
+		Weight      *float64 `json:"weight"`
+		ContextKind string   `json:"rolloutContextKind"`
+		BucketBy    string   `json:"bucketBy"`
+	} `json:"rules"`
+	Deleted bool `json:"deleted"`
 }
 
-// broadSegments holds the keys of the segments that may hold nearly everybody.
-type broadSegments map[string]bool
+// wholeWeight is the sum of a rollout's weights.
+const wholeWeight = 100000
 
-func (r rule) matching(broad broadSegments) audience.Share {
-	switch {
-	case r.Disabled:
+// A matcher works out whom rules match. It evaluates each segment once.
+type matcher struct {
+	opts exports.Options
+	// segments is nil for the REST list, which leaves them out.
+	segments map[string]segment
+	members  map[string]audience.Share
+	depth    int
+}
+
+func (m *matcher) rule(r rule) audience.Share {
+	if r.Disabled {
 		return audience.Share{}
-	case len(r.Clauses) == 0:
-		return audience.Everybody()
-	case slices.ContainsFunc(r.Clauses, func(c clause) bool { return !c.isBroad(broad) }):
-		return audience.Targeted()
 	}
-	return audience.Unknown("one of its rules, or a prerequisite's, may match nearly everybody")
+	return m.clauses(r.Clauses)
 }
 
-func (c clause) isBroad(broad broadSegments) bool {
-	if c.Op == "segmentMatch" && !c.Negate {
-		return slices.ContainsFunc(c.segments(), func(key string) bool { return broad[key] })
+func (m *matcher) clauses(all []clause) audience.Share {
+	users := audience.Everybody()
+	for _, c := range all {
+		users = users.And(m.clause(c))
 	}
-	return c.Negate || c.Attribute == "kind" || c.Attribute == "/kind"
+	return users
 }
 
-func (c clause) segments() []string {
-	if c.Op != "segmentMatch" {
-		return nil
-	}
-	var keys []string
-	for _, value := range c.Values {
-		if key, ok := value.(string); ok {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+// listed returns the users whom a list of keys names.
+func (m *matcher) listed(kind string, keys []any) audience.Share {
+	return m.clause(clause{ContextKind: cmp.Or(kind, userKind), Attribute: "key", Op: "in", Values: keys})
 }
 
-// findBroad returns the segments with a rule whose clauses are all broad. As
-// segments name each other, it spreads from those found to those that name them.
-func findBroad(segments map[string]segment) broadSegments {
-	type openRule struct {
-		segment string
-		narrow  map[int]bool // the clauses not yet known to be broad
+func (m *matcher) listedAny(users []any, others []target) audience.Share {
+	named := m.listed(userKind, users)
+	for _, t := range others {
+		named = named.Or(m.listed(t.ContextKind, t.Values))
 	}
-	type mention struct {
-		rule   *openRule
-		clause int
+	return named
+}
+
+func (m *matcher) segment(key string) audience.Share {
+	s, exists := m.segments[key]
+	switch users, done := m.members[key]; {
+	case done:
+		return users
+	case m.segments == nil:
+		return audience.Unknown("the REST list leaves out a segment's rules, which /sdk/latest-all shows")
+	case !exists || s.Deleted:
+		return audience.Share{}
 	}
-	mentions := map[string][]mention{}
-	var found []string
-	for key, s := range segments {
-		if s.Deleted {
-			continue
-		}
-		for _, r := range s.Rules {
-			open := &openRule{key, map[int]bool{}}
-			for i, c := range r.Clauses {
-				if c.isBroad(nil) {
-					continue
-				}
-				open.narrow[i] = true
-				for _, named := range c.segments() {
-					mentions[named] = append(mentions[named], mention{open, i})
-				}
-			}
-			if len(open.narrow) == 0 {
-				found = append(found, key)
-			}
-		}
+	m.members[key] = audience.Unknown("its segments form a cycle, or too long a chain")
+	if m.depth >= document.MaxDepth {
+		return m.members[key]
 	}
-	broad := broadSegments{}
-	for ; len(found) > 0; found = found[1:] {
-		key := found[0]
-		if broad[key] {
-			continue
+	m.depth++
+	defer func() { m.depth-- }()
+
+	var users audience.Share
+	for _, r := range s.Rules {
+		matching := m.clauses(r.Clauses)
+		if r.Weight != nil {
+			hashed, name := m.hashing(r.ContextKind, r.BucketBy)
+			inBucket := audience.Bucket(name, *r.Weight/wholeWeight).And(hashed)
+			matching = matching.And(m.having(r.ContextKind)).And(inBucket.Or(hashed.Not().And(audience.If(*r.Weight > 0))))
 		}
-		broad[key] = true
-		for _, m := range mentions[key] {
-			delete(m.rule.narrow, m.clause)
-			if len(m.rule.narrow) == 0 {
-				found = append(found, m.rule.segment)
-			}
-		}
+		users = users.Or(matching)
 	}
-	return broad
+	users = m.listedAny(s.Included, s.IncludedContexts).Or(users.And(m.listedAny(s.Excluded, s.ExcludedContexts).Not()))
+	if s.Unbounded {
+		users = users.Or(audience.Unknown("the members of a big segment are not in the export"))
+	}
+	m.members[key] = users
+	return users
+}
+
+// hashing returns the calls that have what a rollout hashes, and that attribute's
+// name. The others fall into the first bucket.
+func (m *matcher) hashing(kind, bucketBy string) (users audience.Share, name string) {
+	name = m.attributeName(kind, cmp.Or(bucketBy, "key"))
+	if users = m.having(kind); bucketBy != "" && bucketBy != "key" {
+		users = users.And(audience.Having(m.opts, name))
+	}
+	return users, name
 }

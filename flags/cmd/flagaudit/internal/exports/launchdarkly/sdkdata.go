@@ -2,7 +2,9 @@ package launchdarkly
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
@@ -13,10 +15,17 @@ type sdkData struct {
 	Segments   members                    `json:"segments"`
 }
 
+var flagFields = exports.Fields{
+	Names: strings.Fields(`attribute bucketBy clauses contextKind contextTargets deleted fallthrough key kind negate
+		offVariation on op prerequisites rollout rules targets values variation variations weight`),
+	Opaque: []string{"values", "variations"},
+}
+
 func (p project) addSDKData(data sdkData) error {
 	for _, key := range sortedKeys(data.Flags) {
-		var entry flag
-		if err := decodeEntry(data.Flags[key], &entry); err != nil {
+		exact, mistake := flagFields.Exact(data.Flags[key])
+		entry := flag{mistake: mistake}
+		if err := decodeEntry(exact, &entry); err != nil {
 			return fmt.Errorf("flag %q: %w", key, err)
 		}
 		if entry.Deleted {

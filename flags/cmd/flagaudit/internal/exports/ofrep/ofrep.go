@@ -1,9 +1,10 @@
 // Package ofrep reads the answer to a bulk evaluation in the OpenFeature Remote
 // Evaluation Protocol.
 //
-// The answer holds no rules, only what one context got. So a flag serves one
-// value only with the reason STATIC. With any other, that context stands for the
-// majority, except in a SPLIT, where it was chosen by chance.
+// The answer holds no rules, only what one context got. Only the reasons STATIC
+// and DISABLED show that other contexts get the same. Servers report a rollout as
+// TARGETING_MATCH, and its remainder as DEFAULT, so any other reason leaves the
+// majority unknown.
 package ofrep
 
 import (
@@ -58,19 +59,29 @@ func read(docs []document.Document, _ exports.Options) (exports.Flags, error) {
 }
 
 func (e evaluation) flag() exports.Flag {
-	if e.ErrorCode != "" || e.Value == nil {
+	switch e.ErrorCode {
+	case "":
+	case "FLAG_NOT_FOUND", "TYPE_MISMATCH":
 		return exports.Flag{Outcome: exports.Caller()}
+	case "PARSE_ERROR", "FLAG_CONFIG":
+		return exports.Flag{Outcome: exports.Caller(), Invalid: "the service answers " + e.ErrorCode + ", so calls get their default"}
+	default:
+		return exports.Flag{Outcome: exports.Unknown(fmt.Sprintf(
+			"the service answers %.40q, which may hold for the audit's context alone (add what it lacks with --context)", e.ErrorCode))}
 	}
-	flag := exports.Flag{Variants: []flagvalue.Value{e.Value}}
+	var flag exports.Flag
+	got := "no value"
+	if e.Value != nil {
+		flag.Variants, got = []flagvalue.Value{e.Value}, flagvalue.Text(e.Value)
+	}
 	switch e.Reason {
 	case "DISABLED":
 		flag.Outcome = exports.Caller()
 	case "STATIC":
 		flag.Outcome = exports.One(e.Value)
-	case "SPLIT":
-		flag.Outcome = exports.Unknown("OFREP shows one context's side of a split")
 	default:
-		flag.Outcome = exports.Outcome{Serves: exports.ServesVaries, Value: e.Value}
+		flag.Outcome = exports.Unknown(fmt.Sprintf(
+			"one context got %.40s with the reason %.40q, and others may not (the service's own export shows the rules)", got, e.Reason))
 	}
 	return flag
 }

@@ -20,6 +20,7 @@ func Read(t testing.TB, format exports.Format, text string, opts exports.Options
 	if err != nil {
 		t.Fatalf("the fixture does not decode: %v", err)
 	}
+	opts.YAML = document.IsYAML([]byte(text))
 	return format.Read(docs, opts)
 }
 

@@ -66,7 +66,7 @@ func (p parents) statesOf(parent *feature) *audience.Tally[parentState] {
 			states.Add(parentState{on: r != off}, routes.Of(r))
 			continue
 		}
-		for v, users := range draw(parent.Strategies[r].Variants, routes.Of(r)) {
+		for v, users := range parent.context.draw(parent.Strategies[r].Variants, routes.Of(r)) {
 			states.Add(parentState{on: true, hasVariant: true, variant: v.Name}, users)
 		}
 	}

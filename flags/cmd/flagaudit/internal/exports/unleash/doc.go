@@ -12,8 +12,8 @@
 //   - A flag that is off serves false, not the caller's default.
 //   - A flag that is on serves true if it has no strategy, or to the users whom
 //     any strategy matches. Without constraints, "default" matches everybody and
-//     a rollout its percentage. Constraints, segments and lists of users, addresses
-//     or hosts target a few users, so the majority gets false.
+//     a rollout its percentage. A constraint or a list that names users targets
+//     a few, so the majority gets false. The clock decides one on currentTime.
 //   - Each parent must be enabled, or disabled, as the dependency asks. A parent
 //     that is missing or has parents itself gives false. A dependency's variants
 //     are compared with the parent's strategy variants only.
@@ -22,8 +22,8 @@
 //
 // The majority gets true only if more than half do, so a rollout of 50% counts
 // as false. It is unknown on a tie between payloads, and where it
-// depends on what the file does not show: how far rollouts overlap; a negated,
-// date or environment constraint; a custom strategy; whether calls carry the
+// depends on what the file does not show: how far rollouts overlap; a
+// constraint that may match most users; a custom strategy; whether calls carry the
 // field that a rollout sticks to (the provider reads UserId, not the targeting
 // key); or a segment or parent that a batch export leaves out.
 //

@@ -17,6 +17,7 @@ type feature struct {
 	Variants     []variant    `json:"variants"`
 	Dependencies []dependency `json:"dependencies"`
 
+	context  context
 	segments map[int]audience.Share
 	exported bool // what its document lacks may still exist in production
 }
@@ -63,7 +64,7 @@ func (f *feature) routes() *audience.Tally[route] {
 		if !found {
 			break
 		}
-		matching := s.matching().And(meetingAll(s.Constraints)).And(inSegments)
+		matching := s.matching(f.context).And(f.context.meetingAll(s.Constraints)).And(inSegments)
 		to := onWithFlagVariants
 		if len(s.Variants) > 0 {
 			to = route(i)
@@ -92,4 +93,14 @@ func (f *feature) inSegments(ids []int) (audience.Share, bool) {
 		users = users.And(members)
 	}
 	return users, true
+}
+
+// invalid says where the client gives up on a flag that is on.
+func (f *feature) invalid() string {
+	for _, s := range f.Strategies {
+		if _, found := f.inSegments(s.Segments); !found && !s.Disabled && f.Enabled != nil && *f.Enabled {
+			return "one of its strategies names a missing segment, at which the client stops with false"
+		}
+	}
+	return ""
 }

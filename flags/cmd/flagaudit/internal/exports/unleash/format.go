@@ -1,6 +1,7 @@
 package unleash
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type body struct {
 	Features     []json.RawMessage `json:"features"`
 	Segments     []segment         `json:"segments"`
 	exportTables `json:"-"`
+
+	answeredFor string // the environment that an answer of the client API names
 }
 
 // unwrap returns the object that holds "features", and its members.
@@ -54,11 +57,15 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 	bodies := make([]body, len(docs))
 	var held []string
 	for i, doc := range docs {
+		if bodies[i].Features = edgeFeatures(doc); bodies[i].Features != nil {
+			continue
+		}
 		inner, top := unwrap(doc)
 		if !document.IsArray(top["features"]) {
 			return nil, errors.New(`it has no list of "features": give Unleash's /api/client/features, or an export`)
 		}
-		if err := checkAnsweredFor(top["query"], opts.Environment); err != nil {
+		var err error
+		if bodies[i].answeredFor, err = answeredFor(top["query"], opts); err != nil {
 			return nil, err
 		}
 		if err := document.Into(inner, &bodies[i]); err != nil {
@@ -82,33 +89,37 @@ func read(docs []document.Document, opts exports.Options) (exports.Flags, error)
 		if own := b.environments(); len(own) > 0 && !slices.Contains(own, environment) {
 			continue
 		}
-		if err := b.addTo(all, environment); err != nil {
+		if err := b.addTo(all, context{opts, cmp.Or(b.answeredFor, environment)}); err != nil {
 			return nil, err
 		}
 	}
 	return evaluate(all), nil
 }
 
-// checkAnsweredFor refuses another environment's flags. The client API takes the
+// answeredFor refuses another environment's flags. The client API takes the
 // environment from the token, whatever was asked for, and names it in "query".
-func checkAnsweredFor(query json.RawMessage, chosen string) error {
+func answeredFor(query json.RawMessage, opts exports.Options) (environment string, err error) {
+	chosen := opts.Environment
 	var answered struct{ Environment string }
 	_ = json.Unmarshal(query, &answered) // an export or a bootstrap file need not have one
-	if chosen == "" || answered.Environment == "" || answered.Environment == chosen {
-		return nil
+	if answered.Environment != "" {
+		opts.Use("--environment")
 	}
-	return fmt.Errorf("it holds the flags of environment %.60q, not %.60q: fetch them with a token for that environment, or correct --environment",
+	if chosen == "" || answered.Environment == "" || answered.Environment == chosen {
+		return answered.Environment, nil
+	}
+	return "", fmt.Errorf("it holds the flags of environment %.60q, not %.60q: fetch them with a token for that environment, or correct --environment",
 		answered.Environment, chosen)
 }
 
-func (b body) addTo(all map[string]*feature, environment string) error {
+func (b body) addTo(all map[string]*feature, ctx context) error {
 	own := make(map[string]*feature, len(b.Features))
-	segments, err := b.segmentsByID()
+	segments, err := b.segmentsByID(ctx)
 	if err != nil {
 		return err
 	}
 	for i, raw := range b.Features {
-		f := &feature{segments: segments, exported: b.isExport()}
+		f := &feature{context: ctx, segments: segments, exported: b.isExport()}
 		err := document.Into(document.Document(raw), f)
 		switch {
 		case f.Name == "":
@@ -125,7 +136,7 @@ func (b body) addTo(all map[string]*feature, environment string) error {
 		own[f.Name], all[f.Name] = f, f
 	}
 	if b.isExport() {
-		if err := b.join(own, environment); err != nil {
+		if err := b.join(own, ctx.environment); err != nil {
 			return err
 		}
 	}

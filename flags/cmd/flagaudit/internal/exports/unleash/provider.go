@@ -44,7 +44,7 @@ func (f *feature) served(passing audience.Share) exports.Flag {
 		if r != onWithFlagVariants {
 			variants = f.Strategies[r].Variants
 		}
-		for v, users := range draw(variants, passing.And(routes.Of(r))) {
+		for v, users := range f.context.draw(variants, passing.And(routes.Of(r))) {
 			if v.Name == noVariant {
 				payloads.Add(payload{}, users)
 			} else {
@@ -68,7 +68,7 @@ func (f *feature) served(passing audience.Share) exports.Flag {
 	}
 	addNumber(flagvalue.Int, asInt)
 	addNumber(flagvalue.Float, asFloat)
-	return exports.Flag{Outcome: boolean, ByType: byType}
+	return exports.Flag{Outcome: boolean, ByType: byType, Invalid: f.invalid()}
 }
 
 func asText(p payload) exports.Outcome {

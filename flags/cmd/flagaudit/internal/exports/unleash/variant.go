@@ -3,6 +3,7 @@ package unleash
 import (
 	"iter"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 )
 
@@ -13,19 +14,28 @@ type variant struct {
 		Value string `json:"value"`
 	} `json:"payload"`
 	Overrides []struct {
-		Values []string `json:"values"`
+		Field  string          `json:"contextName"`
+		Values []document.Text `json:"values"`
 	} `json:"overrides"`
 }
 
 // noVariant is the name of the variant that the client returns when there is none.
 const noVariant = "disabled"
 
-// draw divides the users among the variants.
-func draw(variants []variant, users audience.Share) iter.Seq2[variant, audience.Share] {
+// draw divides the users among the variants. An override comes before the weights.
+func (ctx context) draw(variants []variant, all audience.Share) iter.Seq2[variant, audience.Share] {
 	return func(yield func(variant, audience.Share) bool) {
 		var total float64
+		users := all
 		for _, v := range variants {
 			total += float64(max(0, v.Weight))
+			for _, override := range v.Overrides {
+				matching := ctx.meeting(constraint{Field: override.Field, Operator: "IN", Values: override.Values})
+				if !yield(v, users.And(matching)) {
+					return
+				}
+				users = users.And(matching.Not())
+			}
 		}
 		if total == 0 && !yield(variant{Name: noVariant}, users) {
 			return
@@ -33,11 +43,6 @@ func draw(variants []variant, users audience.Share) iter.Seq2[variant, audience.
 		for _, v := range variants {
 			if v.Weight > 0 && !yield(v, users.Times(audience.Fraction(float64(v.Weight)/total))) {
 				return
-			}
-			for _, override := range v.Overrides {
-				if len(override.Values) > 0 && !yield(v, users.And(audience.Targeted())) {
-					return
-				}
 			}
 		}
 	}
