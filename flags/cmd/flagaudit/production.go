@@ -35,7 +35,7 @@ func addProductionOptions(cmd *cobra.Command) *productionOptions {
 	options.StringVar(&o.reading.Environment, "environment", "", "`NAME` of the environment, where SRC holds several")
 	options.StringVar(&o.reading.FlagSet, "flag-set", "", "`NAME` of the flagd flag set or Flipt namespace, where SRC holds several")
 	options.BoolVar(&o.reading.FlagsmithEnabled, "flagsmith-enabled", false, "a Flagsmith boolean is the flag's switch, not its value")
-	options.StringArrayVar(&o.context, "context", nil, "`KEY=VALUE` of the OFREP evaluation context, or KEY:=JSON for other types; repeatable")
+	options.StringArrayVar(&o.context, "context", nil, "`KEY=VALUE` that every call's context has, or KEY:=JSON for other types; repeatable")
 	options.DurationVar(&o.timeout, "timeout", source.DefaultTimeout, "time limit for fetching a URL, with all its pages and retries")
 	must(cmd.MarkFlagRequired("production"))
 	completeNothing(cmd, "environment", "flag-set", "context", "timeout")
@@ -105,7 +105,7 @@ func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (expor
 	defer status.stop()
 	status.set("reading " + name)
 
-	pages, err := source.Load(cmd.Context(), source.Config{
+	config := source.Config{
 		Source:      src,
 		Format:      o.format.chosen,
 		Environment: o.reading.Environment,
@@ -114,11 +114,20 @@ func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (expor
 		Stdin:       cmd.InOrStdin(),
 		Getenv:      os.Getenv,
 		UserAgent:   "flagaudit/" + version(),
-	})
+	}
+	pages, err := source.Load(cmd.Context(), config)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	flags, _, err := formats.Read(pages, o.format.chosen, o.reading)
+	var warnings []string
+	reading := o.reading
+	reading.Context, reading.ContextSent = attributes, source.SendsContext(config)
+	reading.Warn = func(message string) { warnings = append(warnings, message) }
+	flags, _, err := formats.Read(pages, o.format.chosen, reading)
+	status.stop()
+	for _, warning := range warnings {
+		note(cmd, "%s: %s", name, warning)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

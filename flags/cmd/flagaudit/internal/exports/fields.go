@@ -18,11 +18,7 @@ type Fields struct {
 	Names []string
 	// Opaque are those of them that hold the user's own names and values.
 	Opaque []string
-	// Switches are those of them in which the decoder takes YAML 1.1's yes and no.
-	Switches []string
 }
-
-var yamlSwitches = map[string]bool{"y": true, "yes": true, "on": true, "n": false, "no": false, "off": false}
 
 // Exact returns a definition as the service sees it, and a message if that leaves
 // out a field which is written in the wrong case.
@@ -47,17 +43,12 @@ func (f Fields) correct(value any, mistake *string) (changed bool) {
 	object, _ := value.(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(object)) {
 		i := slices.IndexFunc(f.Names, func(known string) bool { return strings.EqualFold(known, name) })
-		word, _ := object[name].(string)
 		switch {
 		case i < 0:
 		case f.Names[i] != name:
 			delete(object, name)
 			*mistake = cmp.Or(*mistake, fmt.Sprintf("the service ignores its field %q, which has to be written %q", name, f.Names[i]))
 			changed = true
-		case slices.Contains(f.Switches, name):
-			if on, isSwitch := yamlSwitches[strings.ToLower(word)]; isSwitch {
-				object[name], changed = on, true
-			}
 		case !slices.Contains(f.Opaque, name):
 			changed = f.correct(object[name], mistake) || changed
 		}

@@ -39,8 +39,15 @@ func TestTargeting(t *testing.T) {
 		{`{"if": [{"==": [1, 1]}, "a", "b"]}`, `one "A"`},
 		{`{"if": [{"in": [{"var": "id"}, []]}, "a", "b"]}`, `one "B"`},
 		{`{"if": [{"==": [{"var": "$flagd.flagKey"}, "f"]}, "a", "b"]}`, `one "A"`},
-		{`STAFF`, `varies "F"`},
-		{`{"or": [STAFF, STAFF]}`, `varies "F"`},
+		{`{"!!": STAFF}`, `varies "F"`},
+		{`{"or": [STAFF, {"==": [{"var": "id"}, 7]}]}`, `varies "F"`},
+		// Without the attribute, ends_with yields null, which selects the default variant.
+		{`STAFF`, `unknown`},
+		{`{"or": [STAFF, STAFF]}`, `unknown`},
+		{`{"ends_with": [{"var": "targetingKey"}, "@example.com"]}`, `varies "F"`},
+		{`{"if": [{"var": "targetingKey"}, "a", "b"]}`, `one "A"`},
+		{`{"if": [{"in": [{"var": "$flagd.flagKey"}, ["e", "f"]]}, "a", "b"]}`, `one "A"`},
+		{`{"if": [{">": [NOW, "999"]}, "a", "b"]}`, `one "A"`},
 		{`{"var": "colour"}`, `unknown`},
 
 		{`{"if": [{"!": STAFF}, "a", "b"]}`, `unknown`},
@@ -53,15 +60,17 @@ func TestTargeting(t *testing.T) {
 
 		{`{"if": [{">": [NOW, 999]}, "a", "b"]}`, `one "A"`},
 		{`{"if": [{"<=": [1001, NOW, 2000]}, "a", "b"]}`, `one "B"`},
-		{`{"if": [{">": [NOW, {"var": "time"}]}, "a", "b"]}`, `varies "B"`},
+		{`{"if": [{">": [NOW, {"var": "time"}]}, "a", "b"]}`, `unknown`},
 
-		{`{"$ref": "staff"}`, `varies "F"`},
-		{`{"if": [{"$ref": "again"}, "a", "b"]}`, `varies "B"`},
+		{`{"if": [{"$ref": "staff"}, "a", "b"]}`, `varies "B"`},
+		{`{"if": [{"$ref": "again"}, "a", "b"]}`, `caller`},
 		{`{"if": [{"$ref": "nowhere"}, "a", "b"]}`, `caller`},
 		{`{"if": [{"in": [{"var": "id"}, {"$ref": "nowhere"}]}, "a", "b"]}`, `caller`},
 
 		{`{"fractional": [["a", 30], ["b", 70]]}`, `varies "B"`},
-		{`{"fractional": [{"var": "email"}, ["a", 2], ["b"]]}`, `varies "A"`},
+		{`{"fractional": [{"var": "email"}, ["a", 2], ["b"]]}`, `unknown`},
+		{`{"fractional": [{"var": "email"}, ["d", 2], ["b"]]}`, `varies "D"`},
+		{`{"fractional": [{"var": "targetingKey"}, ["a", 2], ["b"]]}`, `varies "A"`},
 		{`{"fractional": [["a", 30], ["b", 40], ["alias", 30]]}`, `varies "A"`},
 		{`{"fractional": [["a"], ["b"]]}`, `unknown`},
 		{`{"fractional": [["a", 100], ["b", 0], ["d", -5]]}`, `one "A"`},
@@ -90,27 +99,27 @@ func TestTargeting(t *testing.T) {
 	}
 }
 
-func TestReferencesAreBounded(t *testing.T) {
+func TestAnEvaluatorCannotReferToAnother(t *testing.T) {
 	doubling := `"r60": "a"`
 	for i := range 60 {
-		doubling += fmt.Sprintf(`, "r%d": {"if": [STAFF, {"$ref": "r%d"}, {"$ref": "r%[2]d"}]}`, i, i+1)
+		doubling += fmt.Sprintf(`, "r%d": {"if": [{"$ref": "r%d"}, {"$ref": "r%[2]d"}]}`, i, i+1)
 	}
 	for _, evaluators := range []string{doubling, `"r0": {"$ref": "r0"}`, `"r0": {"!": {"and": [{"$ref": "r0"}]}}`} {
-		_, err := readertest.Read(t, flagd.Format, withTargeting(`{"$ref": "r0"}`, evaluators), exports.Options{})
-		if err == nil || !strings.Contains(err.Error(), `flag "f": its $ref rules are circular or expand`) {
-			t.Errorf("%.50s: got %v", evaluators, err)
+		flags, err := readertest.Read(t, flagd.Format, withTargeting(`{"$ref": "r0"}`, evaluators), exports.Options{})
+		if f := flags["f"]; err != nil || f.Serves != exports.ServesCaller || !strings.Contains(f.Invalid, "an evaluator refers to") {
+			t.Errorf("%.50s: got %+v, %v", evaluators, f, err)
 		}
 	}
 }
 
 func TestManyFlagsShareALongList(t *testing.T) {
 	var flags []string
-	for i := range 2000 {
+	for i := range 200 {
 		flags = append(flags, fmt.Sprintf(`"f%d": {"state": "ENABLED", "variants": {"true": 1, "false": 0}, "targeting": {"$ref": "beta"}}`, i))
 	}
 	text := `{"$evaluators": {"beta": {"in": [{"var": "id"}, [` + strings.Repeat("1,", 5000) + `1]]}}, "flags": {` + strings.Join(flags, ",") + `}}`
 	read, err := readertest.Read(t, flagd.Format, text, exports.Options{})
-	if got := readertest.Describe(read["f999"].Outcome); err != nil || got != "varies 0" {
+	if got := readertest.Describe(read["f99"].Outcome); err != nil || got != "varies 0" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

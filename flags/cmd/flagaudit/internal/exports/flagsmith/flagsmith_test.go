@@ -73,7 +73,7 @@ var rules = []struct{ name, text, want string }{
 	{"identity enables", environment(off("a"), identity(on("a"))), "varies null"},
 	{"override of a deleted flag", environment(on("a"), identity("{feature: {name: g}, enabled: true}")), `one "a"`},
 	{"segment", environment(on("a"), segments(segment("ANY", trait, off("a")))), `varies "a"`},
-	{"segment without rules", environment(on("a"), segments("{feature_states: ["+on("b")+"]}")), `varies "a"`},
+	{"segment without rules", environment(on("a"), segments("{feature_states: ["+on("b")+"]}")), `one "a"`},
 	{"small split", environment(on("a"), segments(segment("ANY", split(10), on("b")))), `varies "a"`},
 	{"large split", environment(on("a"), segments(segment("ANY", split(90)+", "+trait, on("b")))), `varies "b"`},
 	{"large split of a few", environment(on("a"), segments(segment("ALL", split(90)+", "+trait, on("b")))), `varies "a"`},

@@ -20,9 +20,9 @@ func fixture(fields string) string {
 	return "flags: [{key: f, name: F, " + fields + `}]
 segments:
 - {key: all, match_type: ANY_MATCH_TYPE}
-- {key: staff, constraints: [{operator: eq}]}
-- {key: guests, match_type: ANY_MATCH_TYPE, constraints: [{operator: eq}, {operator: empty}]}
-- {key: guest-staff, match_type: ALL_MATCH_TYPE, constraints: [{operator: eq}, {operator: empty}]}
+- {key: staff, constraints: [{property: userId, operator: eq, value: u7}]}
+- {key: guests, match_type: ANY_MATCH_TYPE, constraints: [{property: userId, operator: eq, value: u7}, {operator: empty}]}
+- {key: guest-staff, match_type: ALL_MATCH_TYPE, constraints: [{property: userId, operator: eq, value: u7}, {operator: empty}]}
 - {key: others, constraints: [{type: ENTITY_ID_COMPARISON_TYPE, operator: neq}]}
 `
 }
@@ -78,8 +78,8 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestFlipt2ScalesDistributions(t *testing.T) {
-	for version, want := range map[string]string{`"1.4"`: "unknown", `"1.5"`: `varies "a"`, `1.6`: `varies "a"`} {
+func TestOnlyLateVersionsScaleDistributions(t *testing.T) {
+	for version, want := range map[string]string{`"1.4"`: "unknown", `"1.5"`: "unknown", `1.6`: `varies "a"`} {
 		readertest.WantOutcomes(t, reader.MustRead(t, "version: "+version+"\n"+fixture(withDefault+underfilled), opts), map[string]string{"f": want})
 	}
 }

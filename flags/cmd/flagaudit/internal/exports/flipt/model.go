@@ -32,7 +32,6 @@ var yamlFields = exports.Fields{
 	Names: strings.Fields(`attachment constraints default distributions enabled key keys match_type operator percentage
 		property rank rollout rollouts rules segment threshold type value variant variants`),
 	Opaque:   []string{"attachment"},
-	Switches: []string{"default", "enabled"},
 }
 
 // A namespace is written as its key, or as an object.

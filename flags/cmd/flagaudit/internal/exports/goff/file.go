@@ -25,7 +25,6 @@ var yamlFields = exports.Fields{
 	Names: strings.Fields(`bucketingKey date defaultRule disable end experimentation initial name percentage
 		progressiveRollout query scheduledRollout start targeting variation variations`),
 	Opaque:   []string{"percentage", "variations"},
-	Switches: []string{"disable"},
 }
 
 func holdsFlag(entries map[string]json.RawMessage) bool {

@@ -41,10 +41,10 @@ var rules = []struct{ name, fields, want string }{
 	{"before an experiment", servesA + "experimentation: {start: 2030-01-11T00:00:01Z}", "caller"},
 	{"after an experiment", servesA + "experimentation: {end: 2030-01-11T00:30:00+01:00}", "caller"},
 
-	{"targeted", servesA + "targeting: [{query: x eq 1, variation: b}]", `varies "A"`},
-	{"targeting agrees", servesA + "targeting: [{query: x eq 1, variation: a2}]", `one "A"`},
+	{"targeted", servesA + "targeting: [{query: key eq 1, variation: b}]", `varies "A"`},
+	{"targeting agrees", servesA + "targeting: [{query: key eq 1, variation: a2}]", `one "A"`},
 	{"disabled rule is not even checked", servesA + "targeting: [{variation: z, disable: true}]", `one "A"`},
-	{"empty query", servesA + `targeting: [{query: "", variation: b}, {query: x eq 1, variation: c}]`, `one "B"`},
+	{"empty query", servesA + `targeting: [{query: "", variation: b}, {query: key eq 1, variation: c}]`, `one "B"`},
 
 	{"percentage beats variation", "defaultRule: {variation: a, percentage: {b: 100, a: 0}}", `one "B"`},
 	{"relative percentages", "defaultRule: {percentage: {a: 1, b: 3}}", `varies "B"`},
@@ -64,11 +64,11 @@ var rules = []struct{ name, fields, want string }{
 
 	{"dropped: no default rule", "", "caller"},
 	{"dropped: empty default rule", "defaultRule: {}", "caller"},
-	{"dropped: unknown variation", servesA + "targeting: [{query: x eq 1, variation: z}]", "caller"},
+	{"dropped: unknown variation", servesA + "targeting: [{query: key eq 1, variation: z}]", "caller"},
 	{"dropped: unknown share", "defaultRule: {percentage: {a: 100, z: 0}}", "caller"},
 	{"dropped: no share", "defaultRule: {variation: a, percentage: {}}", "caller"},
 	{"dropped: no query", servesA + "targeting: [{variation: b}]", "caller"},
-	{"dropped: one name twice", servesA + "targeting: [{name: r, query: x, variation: a}, {name: r, disable: true}]", "caller"},
+	{"dropped: one name twice", servesA + "targeting: [{name: r, query: key eq 1, variation: a}, {name: r, disable: true}]", "caller"},
 	{"dropped: falling ramp", "defaultRule: {" + ramp(past+", percentage: 10", lately) + "}", "caller"},
 	{"dropped before its steps", "scheduledRollout: [{" + servesA + past + "}]", "caller"},
 
@@ -82,8 +82,8 @@ var rules = []struct{ name, fields, want string }{
 	{"step merges shares", "defaultRule: {percentage: {a: 60, b: 40}}, scheduledRollout: [{defaultRule: {percentage: {a: 10}}, " + past + "}]", `varies "B"`},
 	{"step deletes a share", "defaultRule: {percentage: {a: 60, b: 40}}, scheduledRollout: [{defaultRule: {percentage: {a: -1}}, " + past + "}]", `one "B"`},
 	{"step's variation loses to shares", "defaultRule: {percentage: {a: 100}}, scheduledRollout: [{defaultRule: {variation: b}, " + past + "}]", `one "A"`},
-	{"step merges a rule", servesA + "targeting: [{name: r, query: x, variation: b}], scheduledRollout: [{targeting: [{name: r, disable: true}], " + past + "}]", `one "A"`},
-	{"step appends a rule", servesA + "targeting: [{query: x, variation: a}], scheduledRollout: [{targeting: [{variation: b}], " + past + "}]", `varies "B"`},
+	{"step merges a rule", servesA + "targeting: [{name: r, query: key eq 1, variation: b}], scheduledRollout: [{targeting: [{name: r, disable: true}], " + past + "}]", `one "A"`},
+	{"step appends a rule", servesA + "targeting: [{query: key eq 1, variation: a}], scheduledRollout: [{targeting: [{variation: b}], " + past + "}]", `varies "B"`},
 	{"step shortens a ramp", "defaultRule: {" + ramp(past, future) + "}, scheduledRollout: [{defaultRule: {progressiveRollout: {end: {" + lately + "}}}, " + past + "}]", `one "B"`},
 }
 
@@ -180,7 +180,7 @@ func BenchmarkRead(b *testing.B) {
 	for _, n := range []int{1_000, 10_000} {
 		var steps strings.Builder
 		for i := range n {
-			fmt.Fprintf(&steps, `{"date":"2030-01-01","targeting":[{"name":"r%d","query":"x","percentage":{"a":1}}]},`, i)
+			fmt.Fprintf(&steps, `{"date":"2030-01-01","targeting":[{"name":"r%d","query":"key eq 1","percentage":{"a":1}}]},`, i)
 		}
 		text := fmt.Sprintf(`{"f":{"variations":{"a":%q},"defaultRule":{"variation":"a"},"scheduledRollout":[%s{}]}}`, strings.Repeat("x", 50*n), &steps)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {

@@ -104,7 +104,7 @@ func TestSegments(t *testing.T) {
 		"both":{"rules":[{"clauses":[` + in("abroad") + `,` + in("listed") + `]}]},
 		"loop":{"rules":[{"clauses":[` + in("loop") + `]}]}}}`
 	for key, want := range map[string]string{
-		"listed": `varies "a"`, "abroad": "unknown", "nested": "unknown", "both": `varies "a"`, "loop": `varies "a"`,
+		"listed": `varies "a"`, "abroad": "unknown", "nested": "unknown", "both": `varies "a"`, "loop": "unknown",
 	} {
 		text := flagsOf(entry(key, ruled(in(key), `"variation":1`)+toA)) + "\n" + segments
 		readertest.WantOutcomes(t, reader.MustReadIn(t, text, ""), map[string]string{key: want})

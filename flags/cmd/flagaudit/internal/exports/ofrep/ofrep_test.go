@@ -13,13 +13,16 @@ import (
 func TestOutcomes(t *testing.T) {
 	for _, c := range []struct{ fields, want, variants string }{
 		{`"value": false, "reason": "STATIC"`, "one false", "[false]"},
-		{`"value": 9007199254740993, "reason": "DEFAULT"`, "varies 9007199254740993", "[9007199254740993]"},
-		{`"value": [1], "reason": "TARGETING_MATCH"`, "varies [1]", "[[1]]"},
-		{`"value": ""`, `varies ""`, `[""]`},
+		{`"value": 9007199254740993, "reason": "DEFAULT"`, "unknown", "[9007199254740993]"},
+		{`"value": [1], "reason": "TARGETING_MATCH"`, "unknown", "[[1]]"},
+		{`"value": ""`, "unknown", `[""]`},
 		{`"value": true, "reason": "SPLIT"`, "unknown", "[true]"},
 		{`"value": true, "reason": "DISABLED"`, "caller", "[true]"},
 		{`"value": null, "reason": "STATIC"`, "caller", "null"},
-		{`"reason": "DEFAULT"`, "caller", "null"},
+		{`"reason": "DEFAULT"`, "unknown", "null"},
+		{`"errorCode": "TARGETING_KEY_MISSING"`, "unknown", "null"},
+		{`"errorCode": "INVALID_CONTEXT"`, "unknown", "null"},
+		{`"errorCode": "GENERAL"`, "unknown", "null"},
 		{`"value": true, "errorCode": "PARSE_ERROR"`, "caller", "null"},
 	} {
 		flags, err := readertest.Read(t, ofrep.Format, `{"flags": [{"key": "f", `+c.fields+`}]}`, exports.Options{})
@@ -45,9 +48,9 @@ func TestRefusals(t *testing.T) {
 
 func TestSamples(t *testing.T) {
 	for name, want := range map[string]map[string]string{
-		"goff-bulk.json":            {"new-admin-access": "unknown", "disable-flag": "caller", "number-flag": "varies 1"},
+		"goff-bulk.json":            {"new-admin-access": "unknown", "disable-flag": "caller", "number-flag": "unknown"},
 		"bulk-one-parse-error.json": {"my-flag": "one true", "my-other-flag": "caller"},
-		"bulk-all-types.json":       {"array-flag": "varies [1234,5678]", "hide-logo": "one false"},
+		"bulk-all-types.json":       {"array-flag": "unknown", "hide-logo": "one false"},
 	} {
 		flags, err := readertest.Read(t, ofrep.Format, readertest.Sample(t, "ofrep/"+name), exports.Options{})
 		for key, want := range want {
