@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +40,7 @@ func newValues() *cobra.Command {
 		Long: `Values prints what production serves for each flag: one value to everybody, a value
 that varies (then the untargeted majority's), or the caller's default.`,
 		Example: `  flagaudit values --production flags.goff.yaml
-  flagaudit values --production https://flags.example.com/ofrep/v1/evaluate/flags --context region=eu --format json`,
+  flagaudit values --production flags.flagd.json --context region=eu --format json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -52,6 +54,11 @@ that varies (then the untargeted majority's), or the caller's default.`,
 			return err
 		}
 		flags := productions[0].Flags
+		for _, key := range slices.Sorted(maps.Keys(flags)) {
+			if why := flags[key].Invalid; why != "" {
+				note(cmd, "flag %.200q is invalid: %s", key, why)
+			}
+		}
 		if format.chosen == "json" {
 			return report.ValuesJSON(cmd.OutOrStdout(), flags)
 		}

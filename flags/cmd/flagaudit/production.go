@@ -101,6 +101,12 @@ func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (expor
 	if err != nil {
 		return nil, err
 	}
+	var warnings []string
+	defer func() { // after the progress line is cleared
+		for _, warning := range warnings {
+			note(cmd, "%s: %s", name, warning)
+		}
+	}()
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
 	status.set("reading " + name)
@@ -119,15 +125,10 @@ func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (expor
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	var warnings []string
 	reading := o.reading
 	reading.Context, reading.ContextSent = attributes, source.SendsContext(config)
 	reading.Warn = func(message string) { warnings = append(warnings, message) }
 	flags, _, err := formats.Read(pages, o.format.chosen, reading)
-	status.stop()
-	for _, warning := range warnings {
-		note(cmd, "%s: %s", name, warning)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -37,11 +37,12 @@ var (
 	StaticDiffers   = Rule{"static-differs", Warning, "A static pin differs from production."}
 	StalePin        = Rule{"stale-pin", Warning, "A pin that an unresolved call may use differs from production."}
 	UnusedPin       = Rule{"unused-pin", Warning, "No call is known to use this pin."}
+	InvalidFlag     = Rule{"invalid-flag", Warning, "The flag service drops the flag, or cannot evaluate all of it."}
 )
 
 // Rules lists every rule, errors first.
 func Rules() []Rule {
-	return []Rule{FallbackDiffers, FlagType, PinType, MissingKey, MixedDefaults, Unresolved, UnknownMajority, StaticDiffers, StalePin, UnusedPin}
+	return []Rule{FallbackDiffers, FlagType, PinType, MissingKey, MixedDefaults, Unresolved, UnknownMajority, StaticDiffers, StalePin, UnusedPin, InvalidFlag}
 }
 
 // A Location is a place in a Go file or in the pin file. Column is 0 in the latter.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
@@ -113,7 +114,7 @@ func (p *planner) decide(key string) {
 	case outcome.Unknown != "":
 		p.leave(key, "what most users get is unknown: "+terminal.Line(outcome.Unknown))
 	case handsBack(outcome) && old.Value != nil:
-		p.drop(key, "production hands back the caller's default"+audience(outcome))
+		p.drop(key, strings.TrimSuffix("production hands back the caller's default"+audience(outcome)+": "+terminal.Line(flag.Invalid), ": "))
 	case handsBack(outcome):
 	case !serves(outcome.Value, sites):
 		p.leave(key, fmt.Sprintf("production gives its calls the %s %s, which a pin gives only to calls of that type",

@@ -55,6 +55,10 @@ func (c *checker) judgeSite(site *callsites.Site) {
 				show.Key(site.Key), site.Type, mismatch.Related[0], flagvalue.TypeOf(pin.Value), show.Value(pin.Value), describe(about)),
 			"correct the call or the pin, or "+runPin)
 	}
+	if flag.Invalid != "" {
+		c.add(about, InvalidFlag, fmt.Sprintf("production's flag %s is invalid: %s", show.Key(site.Key), terminal.Line(flag.Invalid)),
+			"correct the flag")
+	}
 	switch {
 	case !exists:
 		c.missingKey(about, "the call always gets "+describe(about), "create the flag, or remove the call")
@@ -199,6 +203,9 @@ func describeAs(about Finding, value string) string {
 }
 
 func audience(outcome exports.Outcome) string {
+	if outcome.Plurality > 0 {
+		return fmt.Sprintf(" to the largest share of users (%.0f%%)", 100*outcome.Plurality)
+	}
 	if outcome.Serves == exports.ServesVaries {
 		return " to most users"
 	}

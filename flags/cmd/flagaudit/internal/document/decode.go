@@ -124,10 +124,3 @@ func usable(number json.Number) bool {
 	_, err := number.Float64()
 	return err == nil
 }
-
-// IsYAML reports whether data, which Decode has accepted, was read as YAML.
-func IsYAML(data []byte) bool {
-	text, err := filetext.Decode(data)
-	start := bytes.TrimLeft(text, space)
-	return err == nil && len(start) > 0 && start[0] != '{' && start[0] != '[' && !startsAsTOML(start)
-}

@@ -39,6 +39,7 @@ func TestRulesAndTheWholeOfSARIF(t *testing.T) {
 		{audit.StaticDiffers, "static-differs", "warning"},
 		{audit.StalePin, "stale-pin", "warning"},
 		{audit.UnusedPin, "unused-pin", "warning"},
+		{audit.InvalidFlag, "invalid-flag", "warning"},
 	} {
 		rules = append(rules, fmt.Sprintf(`{"id":%q,"shortDescription":{"text":%[2]q},"fullDescription":{"text":%[2]q},"help":{"text":%[2]q},`+
 			`"helpUri":%q,"defaultConfiguration":{"level":%q}}`, want.id, want.rule.Summary, guide+"#findings", want.level))

@@ -95,6 +95,9 @@ func ValuesText(w io.Writer, flags exports.Flags) error {
 			} else if flag.Value != nil {
 				value = show.Value(flag.Value)
 			}
+			if flag.Plurality > 0 {
+				value += note("largest share", fmt.Sprintf("%.0f%%", 100*flag.Plurality))
+			}
 			fmt.Fprintf(out, "%s\t%s\t%s\n", show.Key(key), flag.Serves, value)
 		}
 	})

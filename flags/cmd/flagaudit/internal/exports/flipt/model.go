@@ -31,7 +31,7 @@ func (v formatVersion) scales() bool {
 var yamlFields = exports.Fields{
 	Names: strings.Fields(`attachment constraints default distributions enabled key keys match_type operator percentage
 		property rank rollout rollouts rules segment threshold type value variant variants`),
-	Opaque:   []string{"attachment"},
+	Opaque: []string{"attachment"},
 }
 
 // A namespace is written as its key, or as an object.

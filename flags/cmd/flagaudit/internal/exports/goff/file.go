@@ -24,7 +24,7 @@ type file struct {
 var yamlFields = exports.Fields{
 	Names: strings.Fields(`bucketingKey date defaultRule disable end experimentation initial name percentage
 		progressiveRollout query scheduledRollout start targeting variation variations`),
-	Opaque:   []string{"percentage", "variations"},
+	Opaque: []string{"percentage", "variations"},
 }
 
 func holdsFlag(entries map[string]json.RawMessage) bool {
@@ -80,7 +80,7 @@ func unwrapObject(doc document.Document) (files []file, err error) {
 		if !strings.Contains(content, "defaultRule") || !strings.Contains(content, "variations") {
 			continue
 		}
-		docs, err := document.Decode([]byte(content))
+		docs, err := new(document.Budget).Decode([]byte(content), dialect)
 		if err != nil {
 			return nil, fmt.Errorf("the ConfigMap's key %.200q: %w", key, err)
 		}

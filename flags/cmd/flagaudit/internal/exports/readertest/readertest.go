@@ -28,7 +28,18 @@ func Read(t testing.TB, format exports.Format, text string, opts exports.Options
 // shared/flag-samples beside the repository. It skips the test without that folder.
 func Sample(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(samples(t), filepath.FromSlash(name)))
+	return readShared(t, samples(t), name)
+}
+
+// AuditInput is [Sample] for the files in shared/audit-inputs.
+func AuditInput(t testing.TB, name string) string {
+	t.Helper()
+	return readShared(t, shared(t, "audit-inputs"), name)
+}
+
+func readShared(t testing.TB, dir, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir, filepath.FromSlash(name)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +48,12 @@ func Sample(t testing.TB, name string) string {
 
 func samples(t testing.TB) string {
 	t.Helper()
-	dir := filepath.Join(repository(t), "..", "shared", "flag-samples")
+	return shared(t, "flag-samples")
+}
+
+func shared(t testing.TB, folder string) string {
+	t.Helper()
+	dir := filepath.Join(repository(t), "..", "shared", folder)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		t.Skipf("no samples in %s", dir)
 	}

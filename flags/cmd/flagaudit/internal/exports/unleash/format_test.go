@@ -25,7 +25,7 @@ const stateExport = `{"version":4,
 	{"featureName":"new","environment":"dev","enabled":true},
 	{"featureName":"old","environment":"prod","enabled":true}],
 "featureStrategies":[
-	{"id":"1","featureName":"plain","environment":"dev","strategyName":"userWithId"},
+	{"id":"1","featureName":"plain","environment":"dev","strategyName":"userWithId","parameters":{"userIds":"7, 8"}},
 	{"id":"2","featureName":"segmented","environment":"prod","strategyName":"default"},
 	{"id":"3","featureName":"segmented","environment":"prod","strategyName":"default","disabled":true}],
 "segments":[{"id":1,"constraints":[` + byUser + `]}],
