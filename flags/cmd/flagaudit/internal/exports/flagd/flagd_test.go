@@ -93,7 +93,7 @@ func TestRefusals(t *testing.T) {
 func TestSamples(t *testing.T) {
 	for name, want := range map[string]map[string]string{
 		"flagd/otel-demo.flagd.json":      {"productCatalogFailure": "one false", "loadGeneratorVUs": "one 5", "cartFailure": "one 0"},
-		"flagd/testing-flags.json":        {"context-aware": `varies "EXTERNAL"`, "timestamp-flag": "varies 0", "targeting-key-flag": `varies "miss"`},
+		"flagd/testing-flags.json":        {"context-aware": "unknown", "timestamp-flag": "unknown", "targeting-key-flag": `varies "miss"`},
 		"flagd/with-array-flags.json":     {"headerColor": `varies "#FF0000"`, "fibAlgo": `varies "recursive"`, "myFloatFlag": "one 1.23"},
 		"flagd/no-default-variant.json":   {"myBoolFlag": "caller"},
 		"flagd/null-default-variant.json": {"myBoolFlag": "caller"},

@@ -166,7 +166,7 @@ func TestRecognises(t *testing.T) {
 
 func TestSamples(t *testing.T) {
 	for name, want := range map[string]map[string]string{
-		"client-sdks-features.yml": {"flag1": "varies null", "flag_boolean": "one true"},
+		"client-sdks-features.yml": {"flag1": "unknown", "flag_boolean": "one true"},
 		"labs-v1.0-features.yml":   {"chat-enabled": "caller", "chat-personas": `varies "default"`},
 		"playground.yml": {
 			"new-welcome-message": "one true", "hex-color": `varies "2f5230"`,

@@ -78,6 +78,9 @@ func TestOnlyARuleThatNamesUsersIsForAFew(t *testing.T) {
 				t.Errorf("%s, %s is %s: got %+v, want %s", format, c.name, c.value, f.Outcome, c.want)
 			}
 			for value, want := range map[string]string{`"` + c.value + `"`: "one true", `"other"`: "one false", "null": "one false"} {
+				if format == "flagsmith" && want == "one true" {
+					want = "varies true" // a call without a targeting key is in no segment
+				}
 				f, warnings := readF(t, text, fmt.Sprintf("{%q: %s}", c.name, value), exports.Options{})
 				if got := readertest.Describe(f.Outcome); got != want || warnings != "" {
 					t.Errorf("%s, %s is %s, given %s: got %s %s, want %s", format, c.name, c.value, value, got, warnings, want)
@@ -182,7 +185,7 @@ func TestEachServicesOwnReading(t *testing.T) {
 		{unleash(`{"contextName": "appName", "operator": "NOT_IN", "values": ["shop"]}`), `{"AppName": "shop"}`, "one false", ""},
 		{unleash(`{"contextName": "v", "operator": "SEMVER_GT", "value": "1.9.0"}`), `{"v": "1.10.0"}`, "one true", ""},
 
-		{gate("flagsmith", "$.environment.name", "Live"), "", "one true", ""},
+		{gate("flagsmith", "$.environment.name", "Live"), "", "varies true", ""},
 		{gate("flagsmith", "$.environment.name", "Staging"), "", "one false", ""},
 		{subRules("ALL"), "", "varies false", ""},
 		{subRules("NONE"), "", "unknown", ""},

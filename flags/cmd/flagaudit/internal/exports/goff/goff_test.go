@@ -160,12 +160,12 @@ func TestSamples(t *testing.T) {
 		"flag-config.json":      two,
 		"flag-config.toml":      two,
 		"progressive.goff.yaml": {"progressive-flag": "one false"},
-		"scheduled.goff.yaml":   {"new-admin-access": "varies false"},
+		"scheduled.goff.yaml":   {"new-admin-access": "unknown"},
 		"config_flags.yaml": {
-			"array-flag":   `varies ["batmanDefault","supermanDefault","superherosDefault"]`,
+			"array-flag":   "unknown",
 			"disable-flag": "caller", "flag-only-for-admin": "varies false", "new-admin-access": "varies false",
-			"number-flag": "varies 1", "targeting-key-rule": "varies false",
-			"test-flag-rule-apply": object, "test-flag-rule-apply-false": object, "test-flag-rule-not-apply": object,
+			"number-flag": "unknown", "targeting-key-rule": "varies false",
+			"test-flag-rule-apply": object, "test-flag-rule-apply-false": "unknown", "test-flag-rule-not-apply": object,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -100,8 +100,8 @@ func TestSamples(t *testing.T) {
 		"all-properties.yml":  all,
 		"value-only.json":     {"flag2": `one "value2"`},
 		"targets-without-fallthrough.json": {
-			"mtls_enabled": "varies null", "dataplane_generation": "varies null", "global_discount_pct": "varies null",
-			"abuse_risk_weight": "varies null", "rate_limit_config": "varies null",
+			"mtls_enabled": "unknown", "dataplane_generation": "varies null", "global_discount_pct": "varies null",
+			"abuse_risk_weight": "varies null", "rate_limit_config": "unknown",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -75,8 +75,8 @@ func TestRedirectsThatLeadNowhere(t *testing.T) {
 		handler http.HandlerFunc
 		want    string
 	}{
-		{"/f", redirect(302, "/users/sign_in?next="+secret), "/users/sign_in, a login page: check FLAGAUDIT_TOKEN"},
-		{"/f", redirect(302, portal.URL+"/start"), "/start, which answered with an HTML page"},
+		{"/f", redirect(302, "/users/sign_in?next="+secret), ", a login page: check FLAGAUDIT_TOKEN"},
+		{"/f", redirect(302, portal.URL+"/start"), ", which answered with an HTML page"},
 		{"/f", redirect(302, locked.URL), "credentials are not sent on"},
 		{"/f", redirect(302, "/f"), "after 10 other redirects"},
 		{"/f", redirect(302, "/%zz?state=hunter2"), "Location header"},

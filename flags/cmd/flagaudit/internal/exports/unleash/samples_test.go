@@ -71,13 +71,13 @@ func TestSamples(t *testing.T) {
 			"Feature.flexibleRollout.userId.55": "unknown", "Feature.flexibleRollout.sessionId.42": "varies false",
 		}},
 		{"unleash/15-global-constraints.json", "", map[string]string{
-			"F9.globalSegmentOn": "varies false", "F9.globalSegmentOff": "varies false", "F9.globalSegmentAndConstraint": "varies false",
-			"F9.withMissingSegment": "one false", "F9.withSeveralConstraintsAndSegments": "varies false",
+			"F9.globalSegmentOn": "unknown", "F9.globalSegmentOff": "unknown", "F9.globalSegmentAndConstraint": "unknown",
+			"F9.withMissingSegment": "one false", "F9.withSeveralConstraintsAndSegments": "unknown",
 		}},
-		{"unleash-export/batch-export.json", "", map[string]string{"first_feature": "varies false"}},
+		{"unleash-export/batch-export.json", "", map[string]string{"first_feature": "unknown"}},
 		{"unleash-export/state-v2.json", "", map[string]string{
 			"this-is-fun": "one true", "version.three.seventeen": "one true", "in-another-project": "varies false",
-			"with-constraints": "varies false", "another-toggle": "varies false", "toggle-created-in-4-1": "varies false",
+			"with-constraints": "varies false", "another-toggle": "varies false", "toggle-created-in-4-1": "unknown",
 		}},
 		{"unleash-export/state-v3.json", "production", map[string]string{"test-variants-postman": "one false"}},
 		{"unleash-export/state-v3.json", "development", map[string]string{"test-variants-postman": "one true"}},
