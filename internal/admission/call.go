@@ -9,7 +9,7 @@ import (
 // Observer is told what becomes of a call.
 type Observer interface {
 	// Ended is called once, before the circuit counts the call.
-	Ended(c *Call, outcome Outcome, err error)
+	Ended(c *Call, now time.Time, outcome Outcome, err error)
 	// Closed is called once, after Ended.
 	Closed()
 }
@@ -127,21 +127,21 @@ func (c *Call) Settle(outcome Outcome, err error) {
 func (c *Call) record(outcome Outcome, err error) (changed bool) {
 	// A call that was lost to a pause or a queue has failed all the same, and the status says so.
 	forCircuit := outcome
+	now := c.began.Add(time.Since(c.began)) // This reads one clock, where time.Now reads two.
 	switch load := &c.gate.load; {
 	case outcome == Succeeded:
-		load.noteAnswer(&c.share, c.began)
+		load.noteAnswer(&c.share, c.began, now)
 	case c.gate.observesOnly || c.lasting.Load():
 	case outcome == GivenUp, outcome == Failed && isPastDeadline(c.Context):
-		now := time.Now()
 		if load.wasPaused(&c.share, c.began, now) ||
 			c.share.held.Load() && load.shedder.noteLoss(c.share.place, c.began, now, outcome == GivenUp) {
 			forCircuit = Discounted
 		}
 	}
 	if c.observer != nil {
-		c.observer.Ended(c, outcome, err)
+		c.observer.Ended(c, now, outcome, err)
 	}
-	return c.ticket.phase != nil && c.gate.circuit.record(c.ticket, forCircuit)
+	return c.ticket.phase != nil && c.gate.circuit.record(c.ticket, now, forCircuit)
 }
 
 // Close ends the context of a Scoped call. Defer it: a call that has not ended by

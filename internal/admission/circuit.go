@@ -121,14 +121,10 @@ func (c *circuit) refusal(retryAfter time.Duration) error {
 
 // record counts the result of a call. It reports whether the state changed,
 // in which case the caller must deliver the change.
-func (c *circuit) record(t ticket, result Outcome) (changed bool) {
+func (c *circuit) record(t ticket, now time.Time, result Outcome) (changed bool) {
 	counts := result == Succeeded || result == Failed || result == GivenUp && t.trial == nil
 	if !counts && t.trial == nil {
 		return false
-	}
-	var at time.Duration
-	if c.ratio > 0 {
-		at = time.Since(t.phase.since)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -144,7 +140,7 @@ func (c *circuit) record(t ticket, result Outcome) (changed bool) {
 		c.trial = nil
 		return false
 	}
-	c.tally.add(at, t.call, result)
+	c.tally.add(now.Sub(t.phase.since), t.call, result)
 	var err error
 	if result != Succeeded {
 		err = errFailure

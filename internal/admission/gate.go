@@ -124,11 +124,13 @@ func (g *Gate) admit(ctx context.Context, kind Kind, observer Observer, circuit 
 	c := &Call{Context: ctx, gate: g, observer: observer, ticket: admitted, began: time.Now()}
 	if !g.makeRoom(c, kind) {
 		if circuit != nil {
-			circuit.record(admitted, Discounted)
+			circuit.record(admitted, c.began, Discounted)
 		}
 		return nil, g.errFull
 	}
-	c.lasting.Store(kind == Stream)
+	if kind == Stream {
+		c.lasting.Store(true)
+	}
 	switch {
 	case kind != Scoped || g.observesOnly:
 	case g.timeout > 0:

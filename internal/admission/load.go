@@ -81,15 +81,12 @@ func (l *load) wasPaused(s *share, began, now time.Time) bool {
 }
 
 // noteAnswer takes a call that has succeeded.
-func (l *load) noteAnswer(s *share, began time.Time) {
+func (l *load) noteAnswer(s *share, began, now time.Time) {
 	if !s.held.Load() {
 		return
 	}
 	nth := l.shedder.answered.Add(1)
-	if !l.shedder.learnsFrom(s.place) {
-		return
-	}
-	if now := time.Now(); !l.wasPaused(s, began, now) {
+	if l.shedder.learnsFrom(s.place) && !l.wasPaused(s, began, now) {
 		l.shedder.noteAnswer(s.place, nth, began, now)
 	}
 }

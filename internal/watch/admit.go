@@ -104,7 +104,7 @@ func (o *observer) Closed() {
 }
 
 // Ended counts a call, and takes it as evidence.
-func (s *Session) Ended(call *admission.Call, outcome admission.Outcome, err error) {
+func (s *Session) Ended(call *admission.Call, now time.Time, outcome admission.Outcome, err error) {
 	d := s.dep
 	d.counts.ended(outcome, err)
 	if explain := s.client.explain.Load(); explain != nil && err != nil && outcome == admission.Succeeded {
@@ -117,7 +117,7 @@ func (s *Session) Ended(call *admission.Call, outcome admission.Outcome, err err
 		// A shipped driver's Benign accepts all but the faults that it knows, also
 		// errors for which no server was asked.
 		if !s.client.seesReplies.Load() && (err == nil || s.driver.Watch == nil) {
-			d.noteReply(s.client)
+			d.noteReply(s.client, now.Sub(d.evidence.epoch))
 		}
 	case admission.Failed, admission.GivenUp:
 		s.lastFailure.Store(&err)

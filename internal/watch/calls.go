@@ -65,10 +65,10 @@ func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 	switch {
 	case IsCheck(ctx):
 	case err == nil:
-		c.dep.noteReply(c.client)
+		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
 	case IsWarning(err):
 		c.dep.noteRefusal(c.client, err)
-		c.dep.noteReply(c.client)
+		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
 	default:
 		outcome := admission.Judge(ctx, began, 0, false, nil, err)
 		if s := c.dep.view.Load().session; s != nil && (outcome == admission.Failed || outcome == admission.GivenUp) {

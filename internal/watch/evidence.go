@@ -42,14 +42,15 @@ func (f *failures) scoreAt(replies uint64) uint64 {
 	return f.score - min(f.score, replies-f.repliesBefore)
 }
 
-// noteReply takes the server's own reply to one of the service's calls.
-func (d *Dependency) noteReply(c *Client) {
+// noteReply takes the server's own reply to one of the service's calls, which came
+// that long after the epoch.
+func (d *Dependency) noteReply(c *Client, at time.Duration) {
 	if !d.uses(c) {
 		return
 	}
 	e := &d.evidence
 	e.replies.Add(1)
-	e.lastReply.Store(int64(time.Since(e.epoch)))
+	e.lastReply.Store(int64(at))
 	if !e.replyMatters.Load() {
 		return
 	}
