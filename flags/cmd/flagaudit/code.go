@@ -34,6 +34,8 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	for _, module := range leftOut {
 		note(cmd, "the module in %s is not audited: name it too, or name no packages", dir.name(module))
 	}
+	liftMemoryLimit()
+	defer limitMemory()
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
 	var sites []callsites.Site

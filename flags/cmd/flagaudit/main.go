@@ -103,6 +103,7 @@ Exit codes: 0 clean, 1 findings, 2 could not audit.`,
 func action(work func(cmd *cobra.Command, dir workDir, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cmd.SilenceUsage = true // The command line was understood, so an error need not point to the help.
+		limitMemory()
 		if dir := cmd.Flag("directory").Value.String(); dir != "" {
 			if err := os.Chdir(dir); err != nil {
 				return fmt.Errorf("-C: %w", err)

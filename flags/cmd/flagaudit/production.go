@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -69,7 +67,6 @@ func (o *productionOptions) read(cmd *cobra.Command) ([]audit.Production, error)
 		note(cmd, "--timeout has no effect, since no --production is a URL")
 	}
 	o.reading.Budget = new(document.Budget)
-	defer limitMemory()()
 	productions := make([]audit.Production, len(names))
 	for i, name := range names {
 		flags, err := o.readOne(cmd, o.sources[i], name)
@@ -79,18 +76,6 @@ func (o *productionOptions) read(cmd *cobra.Command) ([]audit.Production, error)
 		productions[i] = audit.Production{Name: name, Flags: flags}
 	}
 	return productions, nil
-}
-
-// limitMemory makes the garbage collector work harder near the 2 GiB that an export
-// may take. The limit is lifted afterwards, since a large codebase may need more.
-func limitMemory() (lift func()) {
-	const limit = 1536 << 20
-	before := debug.SetMemoryLimit(-1)
-	debug.SetMemoryLimit(min(before, limit))
-	return func() {
-		runtime.GC() // The next collection would otherwise be paced by the decoder's garbage.
-		debug.SetMemoryLimit(before)
-	}
 }
 
 func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (exports.Flags, error) {

@@ -90,6 +90,36 @@ func TestSeveralProductions(t *testing.T) {
 	s.run("pin --pins pins.json"+both, 2, "us.json has 1 flag and none of the code's keys")
 }
 
+// Unleash answers by the call's type, so productions may agree for one type and not for another.
+func TestProductionsAgreeByType(t *testing.T) {
+	s := newShop(t)
+	for _, region := range []string{"eu", "us"} {
+		feature := `"enabled": true, "variants": [{"name": "v", "weight": 1, "payload": {"type": "string", "value": "` + region + `"}}]}`
+		s.write(region+".json", `{"version": 2, "features": [{"name": "use-grpc", `+feature+`, {"name": "theme", `+feature+`]}`)
+	}
+	s.run("pin --pins pins.json --production eu.json --production us.json ./app", 0,
+		`added   "use-grpc": true`, `skipped "theme"`, `eu.json serves "eu", us.json serves "us"`, "wrote 1 pin ")
+}
+
+func TestAWrapperInASharedModule(t *testing.T) {
+	s := newShop(t)
+	s.addModule("lib")
+	s.addModule("cart")
+	const shared = `package lib
+
+import "github.com/open-feature/go-sdk/openfeature"
+
+func On(key string) bool {
+	return new(openfeature.Client).Boolean(nil, key, false, openfeature.EvaluationContext{})
+}
+`
+	s.write("lib/app.go", shared)
+	s.write("cart/go.mod", s.read("cart/go.mod")+"require example.com/lib v0.0.0\nreplace example.com/lib => ../lib\n")
+	s.write("cart/app.go", "package cart\n\nimport \"example.com/lib\"\n\nvar Spare = lib.On(\"spare\")\n")
+	s.run(check+"--fix", 1, `cart/app.go:5: error: "spare" falls back to its default false`, "app/app.go:10: fixed")
+	s.wantFile("lib/app.go", shared)
+}
+
 func TestBaseline(t *testing.T) {
 	s := newShop(t)
 	const line = check + "--strict --baseline known.json "

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,11 +27,13 @@ var (
 func Decode(data []byte) ([]Document, error) { return new(Budget).Decode(data, Dialect{}) }
 
 // Decode is the package's [Decode], for YAML in a dialect and within what is left of b.
+// A nil b is unspent.
 func (b *Budget) Decode(data []byte, dialect Dialect) ([]Document, error) {
+	b = cmp.Or(b, new(Budget))
 	shared := b.size > 0
 	docs, err := b.decode(data, dialect)
 	if shared && (errors.Is(err, errTooLarge) || errors.Is(err, errTooMany)) {
-		err = fmt.Errorf("with the pages and productions before it, %w", err)
+		err = fmt.Errorf("with what was read before it, %w", err)
 	}
 	return docs, err
 }

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 )
 
@@ -30,6 +31,11 @@ var (
 		maxValues/million, maxCollections/million, maxWidth/million, exportLess)
 	errItems = fmt.Errorf("it is over the limit of about %d million items for YAML and TOML: convert it to JSON, or %s", maxItems/million, exportLess)
 )
+
+// IsOverLimit reports whether err refuses a text for its size, so that it may well hold flags.
+func IsOverLimit(err error) bool {
+	return errors.Is(err, errTooLarge) || errors.Is(err, errTooMany) || errors.Is(err, errItems)
+}
 
 // A Budget counts what has been decoded, so that the limits hold for several texts
 // together. The zero value is unspent. It is not safe for concurrent use.

@@ -44,7 +44,7 @@ func TestTextsShareABudget(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if _, err := budget.Decode([]byte("a: 1"), document.Dialect{}); err == nil || !strings.Contains(err.Error(), "productions before it") {
+	if _, err := budget.Decode([]byte("a: 1"), document.Dialect{}); err == nil || !strings.Contains(err.Error(), "read before it") {
 		t.Errorf("got %v, want the shared limit", err)
 	}
 }

@@ -52,7 +52,7 @@ func recognises(doc document.Document) bool {
 	if !isKubernetes(doc) {
 		return isDefinition(doc)
 	}
-	sources, err := unwrap(doc)
+	sources, err := unwrap(doc, new(document.Budget))
 	return err != nil || len(sources) > 0
 }
 
@@ -72,7 +72,7 @@ func isDefinition(doc document.Document) bool {
 func read(docs []document.Document, opts exports.Options) (exports.Flags, error) {
 	var all []flag
 	for _, doc := range docs {
-		sources, err := unwrap(doc)
+		sources, err := unwrap(doc, opts.Budget)
 		if err != nil {
 			return nil, err
 		}

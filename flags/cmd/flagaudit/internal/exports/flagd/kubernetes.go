@@ -55,15 +55,15 @@ func isKubernetes(doc document.Document) bool {
 
 // unwrap returns the flag definitions in doc. Kubernetes objects of other kinds
 // hold none.
-func unwrap(doc document.Document) ([]source, error) {
+func unwrap(doc document.Document, budget *document.Budget) ([]source, error) {
 	meta, ok := typeOf(doc)
 	if !ok {
 		return []source{{definition: doc}}, nil
 	}
-	return unwrapObject(doc, meta.Kind)
+	return unwrapObject(doc, meta.Kind, budget)
 }
 
-func unwrapObject(doc document.Document, kind string) ([]source, error) {
+func unwrapObject(doc document.Document, kind string, budget *document.Budget) ([]source, error) {
 	if strings.TrimSuffix(kind, "List") == "FeatureFlagConfiguration" {
 		return nil, errors.New("flagd no longer loads a FeatureFlagConfiguration: migrate it to a FeatureFlag of core.openfeature.dev/v1beta1, or pass the content of its spec.featureFlagSpec")
 	}
@@ -82,9 +82,9 @@ func unwrapObject(doc document.Document, kind string) ([]source, error) {
 	case err != nil:
 		return nil, name.blame(err)
 	case kind == "ConfigMap":
-		return unwrapFiles(object.Data, name)
+		return unwrapFiles(object.Data, name, budget)
 	case kind != "FeatureFlag":
-		return unwrapItems(object.Items, strings.TrimSuffix(kind, "List"))
+		return unwrapItems(object.Items, strings.TrimSuffix(kind, "List"), budget)
 	case object.Spec.FlagSpec == nil:
 		return nil, name.blame(errors.New("it has no spec.flagSpec: export it again"))
 	}
@@ -93,10 +93,10 @@ func unwrapObject(doc document.Document, kind string) ([]source, error) {
 
 // unwrapItems takes the kind that a list's own implies, since the API server
 // leaves it out of the items.
-func unwrapItems(items []json.RawMessage, kind string) (sources []source, err error) {
+func unwrapItems(items []json.RawMessage, kind string, budget *document.Budget) (sources []source, err error) {
 	for _, item := range items {
 		meta, _ := typeOf(document.Document(item))
-		held, err := unwrapObject(document.Document(item), cmp.Or(meta.Kind, kind))
+		held, err := unwrapObject(document.Document(item), cmp.Or(meta.Kind, kind), budget)
 		if err != nil {
 			return nil, err
 		}
@@ -105,15 +105,15 @@ func unwrapItems(items []json.RawMessage, kind string) (sources []source, err er
 	return sources, nil
 }
 
-func unwrapFiles(files map[string]any, name resource) (sources []source, err error) {
+func unwrapFiles(files map[string]any, name resource, budget *document.Budget) (sources []source, err error) {
 	for _, name.file = range slices.Sorted(maps.Keys(files)) {
 		text, _ := files[name.file].(string)
 		meant := meantForFlagd(name.file, text)
 		if !meant && !strings.Contains(text, "variants") {
 			continue
 		}
-		docs, err := new(document.Budget).Decode([]byte(text), dialect)
-		if err != nil && meant {
+		docs, err := budget.Decode([]byte(text), dialect)
+		if err != nil && meant || document.IsOverLimit(err) {
 			return nil, name.blame(err)
 		}
 		for _, doc := range docs {

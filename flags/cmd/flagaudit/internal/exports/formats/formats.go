@@ -48,6 +48,7 @@ func Read(pages [][]byte, forced string, opts exports.Options) (flags exports.Fl
 		return nil, "", fmt.Errorf("there is no format %q: choose one of %s", forced, strings.Join(Names(), ", "))
 	}
 	budget := cmp.Or(opts.Budget, new(document.Budget))
+	opts.Budget = budget
 	unspent := *budget
 	docs, err := decode(pages, budget, document.Dialect{}, name == plain.Format.Name)
 	if err != nil {

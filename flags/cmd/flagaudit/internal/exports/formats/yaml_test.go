@@ -1,11 +1,13 @@
 package formats_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/document"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/formats"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
@@ -81,5 +83,18 @@ func TestLaterDocumentsAreNotLeftOutInSilence(t *testing.T) {
 	}
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "only the first YAML document") {
 		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
+func TestFilesInConfigMapsShareTheLimits(t *testing.T) {
+	wide := "[" + strings.Repeat("0,", 600_000) + "0]"
+	for _, file := range []string{
+		`{"flags": {"f": {"state": "ENABLED", "variants": {"a": %s}}}}`,
+		`{"f": {"variations": {"a": %s}, "defaultRule": {"variation": "a"}}}`,
+	} {
+		configMap := fmt.Sprintf(`{"apiVersion": "v1", "kind": "ConfigMap", "data": {"flags.json": %q}}`, fmt.Sprintf(file, wide))
+		if _, _, err := formats.Read([][]byte{[]byte(configMap + configMap)}, "", exports.Options{}); !document.IsOverLimit(err) {
+			t.Errorf("%s: got %v, want the limit", file, err)
+		}
 	}
 }

@@ -39,14 +39,14 @@ func holdsFlag(entries map[string]json.RawMessage) bool {
 
 // unwrap returns the flag files in a document. That is a flag file itself, the
 // relay proxy's answer to POST /v1/flag/configuration, or a Kubernetes object.
-func unwrap(doc document.Document, isYAML bool) ([]file, error) {
+func unwrap(doc document.Document, isYAML bool, budget *document.Budget) ([]file, error) {
 	top := document.Members(doc)
 	switch {
 	case top == nil:
 		return nil, errNoDefinition
 	case holdsFlag(top):
 	case top["apiVersion"] != nil && top["kind"] != nil:
-		return unwrapObject(doc)
+		return unwrapObject(doc, budget)
 	case holdsFlag(document.Members(top["flags"])):
 		var answer struct {
 			Flags      map[string]json.RawMessage `json:"flags"`
@@ -59,7 +59,7 @@ func unwrap(doc document.Document, isYAML bool) ([]file, error) {
 }
 
 // unwrapObject returns the flag files in a ConfigMap, or in those of a list.
-func unwrapObject(doc document.Document) (files []file, err error) {
+func unwrapObject(doc document.Document, budget *document.Budget) (files []file, err error) {
 	var object struct {
 		Kind  string
 		Data  map[string]any
@@ -69,7 +69,7 @@ func unwrapObject(doc document.Document) (files []file, err error) {
 		return nil, nil
 	}
 	for _, item := range object.Items {
-		held, err := unwrapObject(document.Document(item))
+		held, err := unwrapObject(document.Document(item), budget)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func unwrapObject(doc document.Document) (files []file, err error) {
 		if !strings.Contains(content, "defaultRule") || !strings.Contains(content, "variations") {
 			continue
 		}
-		docs, err := new(document.Budget).Decode([]byte(content), dialect)
+		docs, err := budget.Decode([]byte(content), dialect)
 		if err != nil {
 			return nil, fmt.Errorf("the ConfigMap's key %.200q: %w", key, err)
 		}

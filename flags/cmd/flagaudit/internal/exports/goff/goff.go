@@ -18,14 +18,14 @@ var Format = exports.Format{Name: "goff", Recognises: recognises, Read: read, YA
 var dialect = document.Dialect{Booleans: []string{"disable", "trackEvents"}, Values: []string{"variations"}, FirstDocument: true}
 
 func recognises(doc document.Document) bool {
-	files, err := unwrap(doc, false)
+	files, err := unwrap(doc, false, new(document.Budget))
 	return err != nil && !errors.Is(err, errNoDefinition) || slices.ContainsFunc(files, func(f file) bool { return holdsFlag(f.entries) })
 }
 
 func read(docs []document.Document, opts exports.Options) (exports.Flags, error) {
 	var files []file
 	for _, doc := range docs {
-		held, err := unwrap(doc, opts.YAML)
+		held, err := unwrap(doc, opts.YAML, opts.Budget)
 		if err != nil {
 			return nil, err
 		}
