@@ -28,8 +28,9 @@
 // It refuses nothing until it has seen a queue. Either the calls and their latency
 // have both doubled while no more were answered, or calls are being lost while others
 // are answered at the last moment. From then on it leaves a fifth of the time to spare,
-// until it has refused nothing for 5s. It also stops if refusing makes calls no quicker,
-// as with a server that is only slow. Five calls may always run, and streams take no part.
+// until it has refused nothing for 5s. It also stops if refusing neither makes calls quicker
+// nor gets more of them answered, as with a server that is only slow. Five calls may
+// always run, and streams take no part.
 //
 // Calls that hang for good are bounded too. Beyond about 500 that have outlived their
 // deadline by a second, or have run for a minute without one, all others are refused.

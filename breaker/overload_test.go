@@ -110,6 +110,7 @@ func TestNothingIsRefusedThatCouldFinish(t *testing.T) {
 		"a burst on a slowed server":     {server{cost: during(sec, forever, takes(sec), takes(50*ms))}, steady(100), map[time.Duration]int{8 * sec: 1000}},
 		"more and slower calls at once":  {server{cost: during(8*sec, forever, around(300*ms, 100*ms), takes(50*ms))}, stepAt(8*sec, 100, 1000), nil},
 		"a tenant whose calls time out":  {server{cost: mix(10*ms, time.Minute, 0.1)}, steady(100), nil},
+		"a slow server with few calls":   {server{cost: during(3*sec, forever, around(1800*ms, 100*ms), takes(50*ms))}, steady(4), nil},
 		"a server near the timeout":      {server{cost: around(1750*ms, 300*ms)}, steady(50), nil},
 	} {
 		eachSeed(t, name, c.server, traffic{lasts: 10 * sec, perSecond: c.perSecond, bursts: c.bursts}, func(t *testing.T, s *simulation) {
@@ -148,12 +149,21 @@ func TestOverloadKeepsTheCapacity(t *testing.T) {
 // Two calls in a row take the whole timeout, so there is next to no room for a queue.
 func TestOverloadOfSlowCallsKeepsTheCapacity(t *testing.T) {
 	reports := during(3*sec, forever, mix(2*ms, 1005*ms, 0.9), takes(2*ms))
-	for name, srv := range map[string]server{
-		"reconnecting": {workers: 4, cost: reports, reconnects: 30 * ms},
-		"in any order": {workers: 4, cost: reports, anyOrder: true},
+	slower := func(cost time.Duration) server {
+		return server{workers: 4, cost: during(3*sec, forever, around(cost, 15*ms), takes(2*ms)), reconnects: 30 * ms}
+	}
+	for name, c := range map[string]struct {
+		server
+		least float64
+	}{
+		"reconnecting":          {server{workers: 4, cost: reports, reconnects: 30 * ms}, 3.6},
+		"in any order":          {server{workers: 4, cost: reports, anyOrder: true}, 3.6},
+		"over half the timeout": {slower(1100 * ms), 0.9 * 4 / 1.1},
+		// The fifth call, which is always admitted, is often lost here.
+		"most of the timeout": {slower(1400 * ms), 0.7 * 4 / 1.4},
 	} {
-		eachSeed(t, name, srv, traffic{lasts: 40 * sec, perSecond: stepAt(3*sec, 2, 24)}, func(t *testing.T, s *simulation) {
-			s.wantGoodput(t, 10*sec, 40*sec, 3.6)
+		eachSeed(t, name, c.server, traffic{lasts: 40 * sec, perSecond: stepAt(3*sec, 2, 24)}, func(t *testing.T, s *simulation) {
+			s.wantGoodput(t, 10*sec, 40*sec, c.least)
 			s.wantClosed(t)
 		})
 	}

@@ -53,6 +53,7 @@ type shedder struct {
 	shedding    bool
 	lastRefusal time.Time
 	lastHelped  time.Time
+	rateBefore  float64 // It is the rate when the shedding began.
 	// futileFor is the time in which calls did not fit even with shedding, or zero. The
 	// dependency is then slow, not overloaded, until it answers in a small part of that.
 	futileFor time.Duration
@@ -102,7 +103,11 @@ func (s *shedder) refuses(now time.Time, ahead int64, budget time.Duration) bool
 		return true
 	}
 	s.shed(now)
-	if limit > alwaysAdmitted && s.latency < budget/20*17 || now.Sub(s.lastAnswer) > budget {
+	// Calls that take most of their time cannot get quicker. If the few that are always
+	// admitted bring more answers than all did before, refusing the rest costs nothing.
+	quicker := limit > alwaysAdmitted && s.latency < budget/20*17
+	free := limit <= alwaysAdmitted+1 && s.rate > s.rateBefore
+	if quicker || free || now.Sub(s.lastAnswer) > budget {
 		s.lastHelped = now
 	} else if now.Sub(s.lastHelped)/3 > budget {
 		s.shedding, s.futileFor, s.patienceAt = false, budget, time.Time{}
@@ -128,15 +133,18 @@ func (s *shedder) limit(now time.Time, budget time.Duration) float64 {
 // shed begins or prolongs the shedding. The caller holds s.mu.
 func (s *shedder) shed(now time.Time) {
 	if !s.shedding {
-		s.shedding, s.lastHelped = true, now
+		s.shedding, s.lastHelped, s.rateBefore = true, now, s.rate
 	}
 	s.lastRefusal = now
 }
 
 func (s *shedder) publish(now time.Time) { s.wary.Store(s.shedding || s.trend.growing(now)) }
 
-// learnsFrom reports whether a call can tell anything about a queue.
-func (s *shedder) learnsFrom(p place) bool { return p.ahead >= alwaysAdmitted || s.wary.Load() }
+// learnsFrom reports whether a call can tell anything about a queue, before it or behind
+// it. Where calls are slow, those that found no queue may be the only ones answered.
+func (s *shedder) learnsFrom(p place) bool {
+	return p.ahead >= alwaysAdmitted || s.running.Load() > alwaysAdmitted || s.wary.Load()
+}
 
 // noteAnswer takes a call that was the dependency's nth answer.
 func (s *shedder) noteAnswer(p place, nth uint64, began, now time.Time) {
@@ -169,7 +177,9 @@ func (s *shedder) noteLoss(p place, began, now time.Time, hungUp bool) (overload
 	s.rate += smoothing * (p.rateUntil(s.answered.Load(), took) - s.rate)
 	// A server that hangs has not answered for long, one that fails in part answers the
 	// rest quickly, and one whose callers are impatient takes longer than they wait.
-	queued := p.ahead >= alwaysAdmitted && now.Sub(s.lastAnswer) <= took/2 && took/4 <= s.latency && s.latency <= took
+	// A small pool answers in batches, which are a call's time apart.
+	moving := now.Sub(s.lastAnswer) <= max(took/2, s.latency/4*5)
+	queued := p.ahead >= alwaysAdmitted && moving && took/4 <= s.latency && s.latency <= took
 	if queued && s.futileFor == 0 {
 		if !began.Before(s.newestAnswered) {
 			s.inARow++

@@ -45,6 +45,9 @@ type consumerWarning struct {
 // and remedies, and calls know only errors.
 func (w *warnings) current() error {
 	if IsWarning(w.check) {
+		if w.shedding.err != nil { // A full pool must not hide that it is overloaded.
+			return fmt.Errorf("%w; also: %w", w.shedding.err, w.check)
+		}
 		return w.check
 	}
 	var consumer error
