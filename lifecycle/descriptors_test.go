@@ -15,7 +15,11 @@ import (
 	"time"
 )
 
-const descriptorLimit = 256
+const (
+	descriptorLimit = 256
+	// longIdle is long enough for a connection to be closed when descriptors are short.
+	longIdle = 2500 * time.Millisecond
+)
 
 func init() {
 	if os.Getenv(childSceneVariable) == "few descriptors" {
@@ -90,6 +94,7 @@ func TestIdleConnectionsMakeRoomForProbes(t *testing.T) {
 			c, addr := startWithFewDescriptors(t)
 			upload := c.keep(addr, halfAnUpload)
 			longestIdle := c.keep(addr, getRoot)
+			time.Sleep(longIdle)
 			for range descriptorLimit + 50 {
 				c.keep(addr, text)
 			}
@@ -112,7 +117,7 @@ func TestIdleConnectionsAreClosedBeforeTheLimitAndNoSooner(t *testing.T) {
 	}
 	_, err := io.WriteString(conns[0], getRoot[:10])
 	c.must(err)
-	time.Sleep(2500 * time.Millisecond)
+	time.Sleep(longIdle)
 	c.keep(addr, getRoot)
 	_, err = conns[1].exchange(getRoot)
 	c.must(err)

@@ -107,14 +107,16 @@ func TestShedCallsAreCountedAmongTheRefused(t *testing.T) {
 	withHarness(t, func(r *harness) {
 		var recorder *status.Recorder
 		var queue *deps.Handle[*queueClient]
-		r.build(deps.Optional("queue", notingDriver[queueClient](r, "queue", 0), deps.Breaker(breaker.Config{MaxConcurrent: 1})), fx.Populate(&recorder, &queue))
+		driver := notingDriver[queueClient](r, "queue", 0)
+		driver.Check = func(context.Context, *queueClient) error { return deps.Warn(errors.New("the pool is full")) }
+		r.build(deps.Optional("queue", driver, deps.Breaker(breaker.Config{MaxConcurrent: 1})), fx.Populate(&recorder, &queue))
 		r.must(r.start())
 		_, done, err := queue.Acquire(r.Context())
 		r.must(err)
 		_, _, err = queue.Acquire(r.Context())
 		done(nil)
 		got := recorder.Snapshot().Dependencies[0]
-		if want := (status.Calls{Success: 1, Refused: 1, Shed: 1}); got.Calls != want || !holdsAll(got.Warning, []string{"shed"}) {
+		if want := (status.Calls{Success: 1, Refused: 1, Shed: 1}); got.Calls != want || !holdsAll(got.Warning, []string{"shed", "the pool is full"}) {
 			r.Errorf("after %v: got %+v with the warning %q, want %+v", err, got.Calls, got.Warning, want)
 		}
 		r.must(r.stop())

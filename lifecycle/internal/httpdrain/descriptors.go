@@ -44,7 +44,7 @@ func (d *descriptors) noteAccepted(c *conn) {
 	}
 }
 
-// noteExhausted frees some after Accept has found none, or else waits a moment.
+// noteExhausted frees some after Accept has found none. It waits for its turn to search.
 func (d *descriptors) noteExhausted() {
 	time.Sleep(freeEvery - time.Since(d.searchedAt))
 	d.free(descriptorLimit(), 0, idleWhenExhausted)
@@ -52,12 +52,12 @@ func (d *descriptors) noteExhausted() {
 
 func (d *descriptors) free(limit, left int, idleFor time.Duration) {
 	now := time.Now()
-	if now.Sub(d.searchedAt) < freeEvery {
-		return
-	}
-	d.searchedAt = now
 	wanted := min(max(2*(limit/reservedShare)-left, 1), mostToFree)
-	d.owed.Store(int64(wanted - d.conns.closeLongestIdle(wanted, idleFor)))
+	if now.Sub(d.searchedAt) >= freeEvery {
+		d.searchedAt = now
+		wanted -= d.conns.closeLongestIdle(wanted, idleFor)
+	}
+	d.owed.Store(int64(wanted))
 	if now.Sub(d.warnedAt) >= shortageWarnsEvery {
 		d.warnedAt = now
 		d.log().Warn("file descriptors are running out, so keep-alive connections are closed: raise the limit (ulimit -n)", "limit", limit)
