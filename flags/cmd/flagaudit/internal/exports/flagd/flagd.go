@@ -46,6 +46,7 @@ type flag struct {
 
 	evaluators map[string]any
 	resource   resource
+	mistake    string // a field in the wrong letter case
 }
 
 func recognises(doc document.Document) bool {
@@ -122,6 +123,12 @@ func entriesOf(flags json.RawMessage) (entries []entry, err error) {
 	return entries, nil
 }
 
+// resourceFields matter in a FeatureFlag alone: Kubernetes minds their letter case, and flagd does not.
+var resourceFields = exports.Fields{
+	Names:  []string{"defaultVariant", "metadata", "state", "targeting", "variants"},
+	Opaque: []string{"metadata", "targeting", "variants"},
+}
+
 func (s source) flags() ([]flag, error) {
 	var def definition
 	if err := document.Into(s.definition, &def); err != nil {
@@ -134,6 +141,9 @@ func (s source) flags() ([]flag, error) {
 	flags := make([]flag, len(entries))
 	for i, e := range entries {
 		f := flag{evaluators: def.Evaluators, resource: s.resource}
+		if s.resource.name != "" && s.resource.file == "" {
+			e.text, f.mistake = resourceFields.Exact(e.text)
+		}
 		err := document.Into(document.Document(e.text), &f)
 		if f.Key = cmp.Or(e.key, f.Key); f.Key == "" {
 			return nil, fmt.Errorf(`entry %d of "flags" has no key: give it one`, i+1)
@@ -176,5 +186,6 @@ func (f flag) served(refs *expander, opts exports.Options) (served exports.Flag,
 		}
 		served.Outcome, served.Invalid = analyse(f, rule, opts)
 	}
+	served.Invalid = cmp.Or(f.mistake, served.Invalid)
 	return served, nil
 }

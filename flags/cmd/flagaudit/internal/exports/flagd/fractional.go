@@ -101,6 +101,9 @@ func (a *analysis) buckets(args []any) (buckets []bucket, total float64, compute
 			weight, isNumber = 1, true
 		}
 		switch {
+		case len(pair) > 0 && yieldsList(pair[0]):
+			a.mistake = cmp.Or(a.mistake, "a bucket of a fractional yields a list, so it always gives defaultVariant")
+			return nil, 0, false
 		case !known:
 			buckets, computed = append(buckets, bucket{result: pair[0]}), true
 		case len(pair) == 0 || !isNumber || weight != math.Trunc(weight) || total+weight > math.MaxInt32:
@@ -111,4 +114,9 @@ func (a *analysis) buckets(args []any) (buckets []bucket, total float64, compute
 		}
 	}
 	return buckets, total, computed
+}
+
+func yieldsList(rule any) bool {
+	operator, args := logic.Parse(rule)
+	return operator == "" && args != nil || slices.Contains([]string{"filter", "map", "merge", "missing", "missing_some"}, operator)
 }

@@ -48,6 +48,9 @@ func TestTargeting(t *testing.T) {
 		{`{"if": [{"var": "targetingKey"}, "a", "b"]}`, `one "A"`},
 		{`{"if": [{"in": [{"var": "$flagd.flagKey"}, ["e", "f"]]}, "a", "b"]}`, `one "A"`},
 		{`{"if": [{">": [NOW, "999"]}, "a", "b"]}`, `one "A"`},
+		{`{"if": [{"<": [{"+": [null, 1]}, 5]}, "a", "alias"]}`, `caller`},
+		{`{"if": [{"<": [{"+": [{"var": "load"}, 1]}, 5]}, "a", "alias"]}`, `unknown`},
+		{`{"fractional": [["a", 9], [["b"], 1]]}`, `one "D"`},
 		{`{"var": "colour"}`, `unknown`},
 
 		{`{"if": [{"!": STAFF}, "a", "b"]}`, `unknown`},

@@ -152,6 +152,8 @@ func TestEachServicesOwnReading(t *testing.T) {
 		{flagd(`{"if": [{"in": ["@", {"var": "email"}]}, false, true]}`), "", "unknown", ""},
 		{flagd(`{"if": [{"ends_with": [{"var": "email"}, "@gmail.com"]}, false, true]}`), "", "unknown", ""},
 		{flagd(`{"if": [{"starts_with": [{"var": "targetingKey"}, "user-"]}, false, true]}`), "", "unknown", ""},
+		{"apiVersion: core.openfeature.dev/v1beta1\nkind: FeatureFlag\nmetadata: {name: r}\nspec: {flagSpec: " +
+			strings.Replace(flagd(`{"if": [true, false]}`), "targeting", "Targeting", 1) + "}", "", "one true", `ignores its field "Targeting"`},
 
 		{goff(`email ew "@example.com" or key in ["a", "b"]`), "", "varies true", ""},
 		{goff(`not (key eq "a")`), "", "unknown", ""},
@@ -165,7 +167,7 @@ func TestEachServicesOwnReading(t *testing.T) {
 		{strings.Replace(goffFlag, "variation: a", "variation: A", 1), "", "caller", `unknown variation "A"`},
 		{goffFlag + "  bucketingKey: teamId", "", "unknown", ""},
 		{goffFlag + "  bucketingKey: teamId", `{"teamId": "t"}`, "one true", ""},
-		{"apiVersion: v1\nkind: ConfigMap\ndata:\n  notes: hello\n  flags: |\n    " + strings.ReplaceAll(goffFlag, "\n", "\n    "), "", "one true", ""},
+		{"apiVersion: v1\nkind: Service\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  notes: hello\n  flags: |\n    " + strings.ReplaceAll(goffFlag, "\n", "\n    "), "", "one true", ""},
 		{`{"flags": ` + gate("goff", "env", "live") + `, "evaluationContextEnrichment": {"env": "live"}}`, "", "one true", ""},
 
 		{rollout(`"contextKind": "team"`), "", "unknown", ""},

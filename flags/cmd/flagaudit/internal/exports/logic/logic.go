@@ -81,17 +81,7 @@ func (r Rules) Failing(rule any) audience.Share {
 	if operator != "" && r.Lacks(operator, args) {
 		return audience.Everybody()
 	}
-	var failing audience.Share
-	if operator == "in" && len(args) == 2 {
-		// Only a string can be looked for in a string, and a missing attribute is none.
-		if haystack, _ := r.Value(args[1]); isText(haystack) {
-			if needle, known := r.Value(args[0]); known {
-				failing = audience.If(!isText(needle))
-			} else if name, _ := variable(args[0]); name != "targetingKey" {
-				failing = r.undecided(rule)
-			}
-		}
-	}
+	failing := r.mistyped(operator, args)
 	fails := false
 	for i, arg := range args {
 		switch own := r.Failing(arg); {
@@ -104,6 +94,31 @@ func (r Rules) Failing(rule any) audience.Share {
 		}
 	}
 	return failing
+}
+
+// mistyped returns the users for whom an operator gets an argument that it cannot
+// take, which a missing attribute is.
+func (r Rules) mistyped(operator string, args []any) (users audience.Share) {
+	fits := isText
+	switch {
+	case arithmetic[operator] != nil:
+		fits = func(value any) bool { return isText(value) || isNumber(value) }
+	case operator != "in" || len(args) != 2:
+		return audience.Share{}
+	default:
+		if haystack, _ := r.Value(args[1]); !isText(haystack) {
+			return audience.Share{}
+		}
+		args = args[:1]
+	}
+	for _, arg := range args {
+		if value, known := r.Value(arg); known {
+			users = users.Or(audience.If(!fits(value)))
+		} else if inner, names := Parse(arg); inner == "var" && len(names) == 1 && names[0] != "targetingKey" {
+			users = users.Or(r.undecided(arg))
+		}
+	}
+	return users
 }
 
 // reaching returns the users for whom an operator goes on to its next argument.

@@ -121,9 +121,8 @@ func applyToPair(operator string, a, b any) (value any, known bool) {
 			return strings.Contains(text, compare.Text(a)), isText(a)
 		}
 		list, _ := b.([]any)
-		_, isNumber := a.(float64)
 		return slices.ContainsFunc(list, func(element any) bool {
-			return identical(a, asFloat(element)) || isNumber && equal(a, asFloat(element))
+			return identical(a, asFloat(element)) || isNumber(a) && equal(a, asFloat(element))
 		}), !slices.ContainsFunc(list, isRange)
 	}
 	return nil, false
@@ -242,6 +241,11 @@ func truthy(value any) bool {
 
 func isText(value any) bool {
 	_, ok := value.(string)
+	return ok
+}
+
+func isNumber(value any) bool {
+	_, ok := value.(float64)
 	return ok
 }
 
