@@ -17,7 +17,7 @@ import (
 const auditPatience = 5 * time.Minute
 
 // scratchPath is the copy of the pin file, which is shown by its name alone.
-var scratchPath = regexp.MustCompile(`[^\s(]*pins\.json`)
+var scratchPath = regexp.MustCompile(`[^\s(]*pins-copy\.json`)
 
 func pinsDrift(ctx context.Context, s *environment) error {
 	_, source, _, _ := runtime.Caller(0)
@@ -31,7 +31,7 @@ func pinsDrift(ctx context.Context, s *environment) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	pins := filepath.Join(scratch, "pins.json")
+	pins := filepath.Join(scratch, "pins-copy.json")
 	if err := os.WriteFile(pins, committed, 0o600); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func pinsDrift(ctx context.Context, s *environment) error {
 			return err
 		}
 		s.expect(exit == step.exit && strings.Contains(output, step.says), withReadyfx, "flagaudit %s exits %d:", step.command, exit)
-		for line := range strings.Lines(scratchPath.ReplaceAllString(output, "pins.json")) {
+		for line := range strings.Lines(scratchPath.ReplaceAllString(output, "pins-copy.json")) {
 			if strings.TrimSpace(line) != "" {
 				s.note(quoted, "%s", line)
 			}

@@ -44,7 +44,7 @@ Exit codes: 0 clean or warnings only, 1 errors, 2 could not audit.`,
 		RunE: action(c.run),
 	}
 	c.production, c.code, c.format = addProductionOptions(cmd), addCodeOptions(cmd), addFormat(cmd, "json", "sarif")
-	addPinsOption(cmd, &c.pins, "the pin `FILE` that the service falls back to")
+	addPinsOption(cmd, &c.pins, "the pin `FILE` that the service falls back to (default: the one that it embeds)")
 	c.baseline = addBaselineOptions(cmd)
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "make warnings errors")
 	cmd.Flags().BoolVar(&c.fix, "fix", false, "rewrite the literal defaults of unpinned keys to production's values")
@@ -71,6 +71,9 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 	judge := func() (audit.Result, error) {
 		var err error
 		if in.Sites, err = c.code.find(cmd, dir, patterns); err != nil {
+			return audit.Result{}, err
+		}
+		if in.Embedded, err = readEmbeddedPins(dir, in.Sites); err != nil {
 			return audit.Result{}, err
 		}
 		return audit.CheckAll(in, productions, c.strict)

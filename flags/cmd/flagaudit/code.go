@@ -61,6 +61,11 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 			if len(loads) > 1 && site.Literal != nil && !load.Holds(site.Literal.File) {
 				site.Literal = nil
 			}
+			for i, second := range site.OnError {
+				if len(loads) > 1 && second.Literal != nil && !load.Holds(second.Literal.File) {
+					site.OnError[i].Literal = nil
+				}
+			}
 			sites = append(sites, site)
 		}
 	}
@@ -70,6 +75,12 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	}
 	for i := range sites {
 		sites[i].File = dir.name(sites[i].File)
+		for j, second := range sites[i].OnError {
+			sites[i].OnError[j].File = dir.name(second.File)
+		}
+		for j, path := range sites[i].PinFiles {
+			sites[i].PinFiles[j] = dir.name(path)
+		}
 	}
 	return sites, cmd.Context().Err()
 }

@@ -56,6 +56,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	} else if err != nil {
 		return err
 	}
+	pins.Name = dir.name(p.pins) // An absent file has none yet.
 	in := audit.Input{Pins: pins}
 	productions, err := p.production.read(cmd)
 	if err != nil {
@@ -113,6 +114,23 @@ func readPins(dir workDir, path string) (pins audit.PinFile, data []byte, err er
 		return pins, nil, fmt.Errorf("pin file %s: %w", path, err)
 	}
 	return pins, data, nil
+}
+
+// readEmbeddedPins returns, by name, the pin files that the sites' programs embed.
+func readEmbeddedPins(dir workDir, sites []callsites.Site) (map[string]audit.PinFile, error) {
+	files := map[string]audit.PinFile{}
+	for i := range sites {
+		for _, name := range sites[i].PinFiles {
+			if _, read := files[name]; read {
+				continue
+			}
+			var err error
+			if files[name], _, err = readPins(dir, name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
 }
 
 func writePins(path string, before []byte, pins pinfile.Pins) error {

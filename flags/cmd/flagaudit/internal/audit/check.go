@@ -6,36 +6,29 @@ import (
 	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 )
 
 // Check judges every site and pin. With strict, warnings are errors. It fails
 // if there is nothing to judge, or the export is evidently another project's.
 func Check(in Input, strict bool) (Result, error) {
-	used, err := in.usage()
-	if err != nil {
+	if _, err := in.usage(); err != nil {
 		return Result{}, err
 	}
-	c := &checker{Input: in, usage: used, speller: newSpeller(in.Production)}
-	for _, site := range used.dynamic {
-		if isAudited(site) {
-			c.unknownKey(site)
-		}
+	result := Result{Effects: map[string]Effect{}}
+	findings := in.notEmbedded()
+	speller, served := newSpeller(in.Production), in.Pins.Name == ""
+	for _, part := range in.byPinFile() {
+		c := &checker{Input: part, usage: usageOf(part.Sites), speller: speller}
+		c.judge(result.Effects)
+		findings, served = append(findings, c.findings...), served || part.Pins.Name == in.Pins.Name
 	}
-	var result Result
-	for _, key := range used.keys {
-		if !slices.ContainsFunc(used.byKey[key], isAudited) {
-			continue
-		}
-		result.Flags++
-		first := len(c.findings)
-		c.judgeKey(key)
-		if slices.ContainsFunc(c.findings[first:], func(f *Finding) bool { return f.Rule == FallbackDiffers }) {
-			result.Changing++
-		}
+	if !served {
+		findings = append(findings, in.unserved())
 	}
-	c.judgeUnclaimedPins()
+	result.countEffects()
 
-	result.Findings = inOrder(c.findings)
+	result.Findings = inOrder(findings)
 	unresolved := map[Location]bool{}
 	for i := range result.Findings {
 		finding := &result.Findings[i]
@@ -61,6 +54,43 @@ type checker struct {
 func (c *checker) add(about Finding, rule Rule, message, remedy string) {
 	about.Rule, about.Message, about.Remedy = rule, message, remedy
 	c.findings = append(c.findings, &about)
+}
+
+// judge judges the sites that share a pin file, and raises the effects on their keys.
+func (c *checker) judge(effects map[string]Effect) {
+	for _, site := range c.dynamic {
+		if isAudited(site) {
+			c.unknownKey(site)
+		}
+	}
+	for _, key := range c.keys {
+		if slices.ContainsFunc(c.byKey[key], isAudited) {
+			first := len(c.findings)
+			c.judgeKey(key)
+			effects[key] = max(effects[key], c.effect(key, c.findings[first:]))
+		}
+	}
+	c.judgeUnclaimedPins()
+}
+
+// effect returns what an outage does to a key that has the findings.
+func (c *checker) effect(key string, findings []*Finding) (effect Effect) {
+	for _, f := range findings {
+		switch f.Rule {
+		case FallbackDiffers:
+			return Changes
+		case UnknownMajority, Unresolved:
+			effect = EffectUnknown
+		}
+	}
+	for _, site := range c.byKey[key] {
+		outcome, _ := answer(c.Production[key], site)
+		pin := c.Pins.Pins[key]
+		if isAudited(site) && outcome.Serves == exports.ServesVaries && !pin.Static {
+			effect = max(effect, ChangesForTargeted)
+		}
+	}
+	return effect
 }
 
 func (c *checker) judgeKey(key string) {

@@ -55,7 +55,21 @@ func TestFindings(t *testing.T) {
 		{"pin type", sites{call("true")}, one("true"), `{"value": "true"}`, "a.go:1 pin-type", `the string "true"`},
 		{"pin type leaves the default", sites{call("false")}, one("true"), `{"value": 1, "static": true}`, "a.go:1 fallback-differs, a.go:1 pin-type", "its default false"},
 		{"missing", sites{call("true")}, nil, "", "a.go:1 missing-key", "always gets its default true"},
-		{"missing and pinned", sites{call("true")}, nil, off, "a.go:1 missing-key", "always gets its pin false"},
+		{"missing and pinned", sites{call("true")}, nil, off, "a.go:1 fallback-differs, a.go:1 missing-key", "gets its default true, and in an outage its pin false"},
+		{"missing, pin is the default", sites{call("true")}, nil, on, "a.go:1 missing-key", ""},
+		{"missing, static", sites{call("true")}, nil, static, "a.go:1 missing-key", "always gets its pin false"},
+		{"missing, no default", sites{noDefault(flagvalue.Boolean)}, nil, on, "a.go:1 missing-key, a.go:1 unresolved", "an outage gives it its pin true"},
+		{"missing, second fallback", sites{onError("true", "false")}, nil, on, "a.go:1 fallback-differs, a.go:1 missing-key", "but gets false"},
+		{"flag type, pinned", sites{call("true")}, one("1"), off, "a.go:1 fallback-differs, a.go:1 flag-type", "in an outage its pin false"},
+		{"second fallback differs", sites{onError("true", "false")}, one("true"), "", "a.go:1 fallback-differs", "false on an error (a.go:9), but production serves true"},
+		{"second fallback agrees", sites{onError("true", "true")}, one("true"), "", "", ""},
+		{"second fallback alone agrees", sites{onError("false", "true")}, one("true"), "", "a.go:1 fallback-differs", "its default false"},
+		{"second fallback, pinned", sites{onError("true", "false")}, one("true"), on, "", ""},
+		{"second fallback, disabled", sites{onError("true", "false")}, disabled, "", "a.go:1 fallback-differs", "hands back the call's default true"},
+		{"second fallback unknown", sites{onError("true", "")}, one("true"), "", "a.go:1 unresolved", "it gives up"},
+		{"no module", sites{noModule(call("false"))}, one("true"), on, "a.go:1 fallback-differs, pins.json:2 unused-pin", "its default false"},
+		{"vendor", sites{vendor(call("false"), callsites.ReadsType), call("false")}, one("true"), on, "a.go:1 fallback-differs", "its default false"},
+		{"vendor, any type", sites{vendor(call("[]"), callsites.ReadsAnyType)}, one("1"), "", "a.go:1 fallback-differs", "serves 1"},
 		{"mixed", sites{call("1"), call("2"), call("3")}, disabled, "", "a.go:2 mixed-defaults", "2 here, 1 at a.go:1"},
 		{"mixed but pinned", sites{call("true"), call("false")}, one("true"), on, "", ""},
 		{"tie", sites{call("true")}, tie, on, "a.go:1 unknown-majority", "a tie"},
@@ -76,7 +90,7 @@ func TestFindings(t *testing.T) {
 		{"dynamic, ignored", sites{ignored(dynamic())}, one("true"), on, "", ""},
 		{"dynamic, stale pin", sites{ignored(dynamic())}, one("true"), off, "pins.json:2 stale-pin", "a.go:1 may use it"},
 		{"dynamic, flag killed", sites{ignored(dynamic())}, disabled, on, "pins.json:2 stale-pin", "hands back"},
-		{"dynamic, flag deleted", sites{ignored(dynamic())}, nil, on, "pins.json:2 missing-key", "always gets its pin true"},
+		{"dynamic, flag deleted", sites{ignored(dynamic())}, nil, on, "pins.json:2 missing-key", "in an outage its pin true"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -189,6 +203,42 @@ func TestAFlagsmithSwitchWithoutAValueNamesTheOption(t *testing.T) {
 	got := check(t, input(t, sites{call("false")}, &flag, ""), false).Findings
 	if len(got) != 1 || got[0].Rule != audit.FlagType ||
 		!strings.Contains(got[0].Message, "without a value") || !strings.Contains(got[0].Remedy, "--flagsmith-enabled") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestEachFlagIsCountedOnceByItsWorstEffect(t *testing.T) {
+	for name, tt := range map[string]struct {
+		sites sites
+		flag  *exports.Flag
+		pin   string
+		want  [3]int // changing, targeted, unknown
+	}{
+		"one value":          {sites{call("true")}, one("true"), "", [3]int{}},
+		"targeted":           {sites{call("true"), call("true")}, mostly("true"), "", [3]int{0, 1, 0}},
+		"targeted, pinned":   {sites{call("false")}, mostly("true"), `{"value": true}`, [3]int{0, 1, 0}},
+		"targeted, static":   {sites{call("true")}, mostly("true"), `{"value": true, "static": true}`, [3]int{}},
+		"only targeted, on":  {sites{call("false")}, mostly("null"), "", [3]int{0, 1, 0}},
+		"most users change":  {sites{call("false"), noDefault(flagvalue.Boolean)}, mostly("true"), "", [3]int{1, 0, 0}},
+		"unknown majority":   {sites{call("true")}, tie, "", [3]int{0, 0, 1}},
+		"unresolved default": {sites{noDefault(flagvalue.Boolean)}, mostly("true"), "", [3]int{0, 0, 1}},
+	} {
+		r := check(t, input(t, tt.sites, tt.flag, tt.pin), false)
+		if got := [3]int{r.Changing, r.Targeted, r.Unknown}; got != tt.want || r.Flags != 2 {
+			t.Errorf("%s: got %v of %d, want %v of 2", name, got, r.Flags, tt.want)
+		}
+	}
+}
+
+func TestFlagsmithsOwnCallsReadTheSwitchAndTheValueApart(t *testing.T) {
+	const export = `[{"feature":{"name":"k"},"enabled":false,"feature_state_value":"blue"}]`
+	flags, err := readertest.Read(t, flagsmith.Format, export, exports.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	flag, anyValue := flags["k"], vendor(call("[]"), callsites.ReadsAnyType)
+	got := check(t, input(t, sites{vendor(call("false"), callsites.ReadsSwitch), anyValue}, &flag, ""), false).Findings
+	if len(got) != 1 || !strings.Contains(got[0].Message, `serves "blue"`) || !strings.Contains(got[0].Remedy, "pins do not serve") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -36,13 +36,18 @@ var (
 	UnknownMajority = Rule{"unknown-majority", Warning, "What most users get from production cannot be told."}
 	StaticDiffers   = Rule{"static-differs", Warning, "A static pin differs from production."}
 	StalePin        = Rule{"stale-pin", Warning, "A pin that an unresolved call may use differs from production."}
+	UnservedPins    = Rule{"unserved-pins", Error, "The pin file is served to no call."}
+	PinsNotEmbedded = Rule{"pins-not-embedded", Warning, "The pin file differs from the one that the program embeds."}
 	UnusedPin       = Rule{"unused-pin", Warning, "No call is known to use this pin."}
 	InvalidFlag     = Rule{"invalid-flag", Warning, "The flag service drops the flag, or cannot evaluate all of it."}
 )
 
-// Rules lists every rule, errors first.
+// Rules lists every rule. SARIF refers to one by its place, so a new one goes last.
 func Rules() []Rule {
-	return []Rule{FallbackDiffers, FlagType, PinType, MissingKey, MixedDefaults, Unresolved, UnknownMajority, StaticDiffers, StalePin, UnusedPin, InvalidFlag}
+	return []Rule{
+		FallbackDiffers, FlagType, PinType, MissingKey, MixedDefaults, Unresolved, UnknownMajority, StaticDiffers, StalePin, UnusedPin,
+		InvalidFlag, UnservedPins, PinsNotEmbedded,
+	}
 }
 
 // A Location is a place in a Go file or in the pin file. Column is 0 in the latter.
@@ -64,6 +69,7 @@ const (
 	FromDefault Origin = "default"
 	FromPin     Origin = "pin"
 	FromStatic  Origin = "static"
+	FromHandler Origin = "on-error" // the code that handles the evaluation's error
 )
 
 // A Fallback is what a call gets with the flag service unreachable.
@@ -92,12 +98,27 @@ type Finding struct {
 	Literal *callsites.Literal
 }
 
+// An Effect is what an outage does to a flag. A greater one hides a lesser.
+type Effect int
+
+// The effects.
+const (
+	Unchanged Effect = iota
+	ChangesForTargeted
+	EffectUnknown
+	Changes
+)
+
 // A Result is the outcome of [Check].
 type Result struct {
 	Findings   []Finding // by file and line
 	Flags      int       // keys that the audited sites use
 	Changing   int       // those of them that change behaviour in an outage
+	Targeted   int       // the others that change for targeted users alone
+	Unknown    int       // the others of which that cannot be told
 	Unresolved int       // calls that could not be judged
+	// Effects holds what an outage does to each key. The counts of keys are of it.
+	Effects map[string]Effect
 
 	Baseline *BaselineCounts // nil without a baseline
 }
@@ -106,6 +127,15 @@ type Result struct {
 type BaselineCounts struct {
 	Accepted int `json:"accepted"` // found again, and left out of the result
 	Gone     int `json:"gone"`     // no longer found
+}
+
+// countEffects sets the counts of keys from r.Effects.
+func (r *Result) countEffects() {
+	var counts [Changes + 1]int
+	for _, effect := range r.Effects {
+		counts[effect]++
+	}
+	r.Flags, r.Changing, r.Targeted, r.Unknown = len(r.Effects), counts[Changes], counts[ChangesForTargeted], counts[EffectUnknown]
 }
 
 // Count returns the number of findings at a level.

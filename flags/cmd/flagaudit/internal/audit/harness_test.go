@@ -42,6 +42,26 @@ func ignored(site callsites.Site) callsites.Site {
 	return site
 }
 
+// onError is a call with a second fallback, which is unresolved if it is empty.
+func onError(defaultJSON, secondJSON string) callsites.Site {
+	site, second := call(defaultJSON), callsites.SecondFallback{File: "a.go", Line: 9, Unresolved: "it gives up"}
+	if secondJSON != "" {
+		second.Value, second.Unresolved = value(secondJSON), ""
+	}
+	site.OnError = []callsites.SecondFallback{second}
+	return site
+}
+
+func noModule(site callsites.Site) callsites.Site {
+	site.NoModule = true
+	return site
+}
+
+func vendor(site callsites.Site, reads callsites.Reading) callsites.Site {
+	site.Vendor, site.Reads = "Acme", reads
+	return site
+}
+
 func one(text string) *exports.Flag { return &exports.Flag{Outcome: exports.One(value(text))} }
 
 func mostly(text string) *exports.Flag {

@@ -21,11 +21,14 @@ type Input struct {
 	Production exports.Flags
 	Source     string  // production's name in errors
 	Pins       PinFile // the zero value is no pin file
+	// Embedded holds the files that the sites name in PinFiles. They serve their
+	// sites in place of Pins.
+	Embedded map[string]PinFile
 }
 
 // ErrNoSites refuses code that evaluates no flag: to pass it would hide a wrong
 // folder or a missing build tag.
-var ErrNoSites = errors.New("no OpenFeature call site was found: check the folder, the package patterns and --tags")
+var ErrNoSites = errors.New("no OpenFeature call site was found, nor one of a vendor's SDK: check the folder, the package patterns and --tags")
 
 // usage is how the code uses flags.
 type usage struct {
@@ -44,11 +47,22 @@ func (in Input) usage() (usage, error) {
 	if len(in.Production) == 0 {
 		return usage{}, fmt.Errorf("%s holds no flags: export it again, from production's environment", in.Source)
 	}
-	u := usage{byKey: make(map[string][]*callsites.Site, len(in.Sites))}
-	var audited *callsites.Site
-	overlaps := false
-	for i := range in.Sites {
-		site := &in.Sites[i]
+	u := usageOf(in.Sites)
+	audited := slices.IndexFunc(in.Sites, func(site callsites.Site) bool { return site.KeyKnown && site.Ignored == "" })
+	overlaps := slices.ContainsFunc(u.keys, func(key string) bool {
+		_, exists := in.Production[key]
+		return exists
+	})
+	if audited >= 0 && !overlaps {
+		return usage{}, in.noOverlap(&in.Sites[audited])
+	}
+	return u, nil
+}
+
+func usageOf(sites []callsites.Site) usage {
+	u := usage{byKey: make(map[string][]*callsites.Site, len(sites))}
+	for i := range sites {
+		site := &sites[i]
 		if !site.KeyKnown {
 			u.dynamic = append(u.dynamic, site)
 			if !slices.Contains(u.dynamicTypes, site.Type) {
@@ -61,17 +75,8 @@ func (in Input) usage() (usage, error) {
 			u.keys = append(u.keys, site.Key)
 		}
 		u.byKey[site.Key] = append(others, site)
-		if audited == nil && site.Ignored == "" {
-			audited = site
-		}
-		if !overlaps {
-			_, overlaps = in.Production[site.Key]
-		}
 	}
-	if audited != nil && !overlaps {
-		return usage{}, in.noOverlap(audited)
-	}
-	return u, nil
+	return u
 }
 
 func (in Input) noOverlap(example *callsites.Site) error {

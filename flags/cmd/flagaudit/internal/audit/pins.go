@@ -87,8 +87,11 @@ func (c *checker) judgeUnclaimedPins() {
 				fmt.Sprintf("nothing is known to use %s, but a dynamic site such as %s may use it", subject, locate(open)),
 				"give each dynamic site //flagaudit:keys a,b or //flagaudit:ignore REASON, or remove the pin")
 		case !exists:
-			c.missingKey(about, "a dynamic site that asks for it always gets its pin "+show.Value(pin.Value),
-				"remove the pin, or create the flag")
+			effect := "a dynamic site that asks for it gets its default, and in an outage its pin " + show.Value(pin.Value)
+			if pin.Static {
+				effect = "a dynamic site that asks for it always gets its pin " + show.Value(pin.Value)
+			}
+			c.missingKey(about, effect, "remove the pin, or create the flag")
 		}
 		if exists && len(c.dynamic) > 0 {
 			c.comparePin(key, *about.Production, c.dynamic[0])

@@ -54,17 +54,19 @@ func CheckAll(in Input, productions []Production, strict bool) (Result, error) {
 
 // sumUp counts a key or a call once, however many productions it is found in.
 func sumUp(results []Result, findings []Finding) Result {
-	changing, unresolved := map[string]bool{}, map[Location]bool{}
+	sum, unresolved := Result{Findings: findings, Effects: map[string]Effect{}}, map[Location]bool{}
+	for _, result := range results {
+		for key, effect := range result.Effects {
+			sum.Effects[key] = max(sum.Effects[key], effect)
+		}
+	}
 	for _, f := range findings {
-		switch f.Rule {
-		case FallbackDiffers:
-			changing[*f.Key] = true
-		case Unresolved:
+		if f.Rule == Unresolved {
 			unresolved[f.Location] = true
 		}
 	}
-	sum := results[0]
-	sum.Findings, sum.Changing, sum.Unresolved = findings, len(changing), len(unresolved)
+	sum.countEffects()
+	sum.Unresolved = len(unresolved)
 	return sum
 }
 

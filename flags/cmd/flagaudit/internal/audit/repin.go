@@ -63,10 +63,12 @@ func Repin(in Input, all bool) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	inCode := used.byKey
+	used = usageOf(in.pinnable())
 	p := &planner{Input: in, usage: used, all: all, plan: Plan{Pins: pinfile.Pins{}}}
 	maps.Copy(p.plan.Pins, in.Pins.Pins)
 
-	keys := slices.AppendSeq(slices.Clone(used.keys), maps.Keys(in.Pins.Pins))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(inCode)), maps.Keys(in.Pins.Pins))
 	if all {
 		keys = slices.AppendSeq(keys, maps.Keys(in.Production))
 	} else {
@@ -80,9 +82,24 @@ func Repin(in Input, all bool) (Plan, error) {
 	}
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
+		_, pinned := in.Pins.Pins[key]
+		if sites := inCode[key]; !all && !pinned && used.byKey[key] == nil && sites[0].Vendor != "" {
+			p.step(Skipped, key, "pins do not serve calls of the "+sites[0].Vendor+" SDK")
+			continue
+		}
 		p.decide(key)
 	}
 	return p.plan, nil
+}
+
+// pinnable returns the sites that the pin file serves, or will once it is passed to
+// flags.Module. If programs embed it, those that embed another are left out.
+func (in Input) pinnable() []callsites.Site {
+	embeds := func(site callsites.Site) bool { return slices.Contains(site.PinFiles, in.Pins.Name) }
+	embedded := slices.ContainsFunc(in.Sites, embeds)
+	return slices.DeleteFunc(slices.Clone(in.Sites), func(site callsites.Site) bool {
+		return site.Vendor != "" || embedded && (site.NoModule || len(site.PinFiles) > 0 && !embeds(site))
+	})
 }
 
 type planner struct {
@@ -105,8 +122,8 @@ func (p *planner) decide(key string) {
 		}
 	case !wanted && len(p.dynamic) == 0:
 		p.drop(key, "nothing uses it")
-	case !exists && sites == nil:
-		p.leave(key, "production has no such flag, but a dynamic site may use it")
+	case !exists && old.Value != nil:
+		p.drop(key, "production has no such flag, so an outage would bring it back")
 	case !exists:
 		p.leave(key, "production has no such flag, but the code uses it")
 	case !fits:

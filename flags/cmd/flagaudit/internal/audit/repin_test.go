@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 )
 
@@ -32,7 +33,10 @@ func TestRepin(t *testing.T) {
 		{"killed, never pinned", boolean, disabled, false, "", "", ""},
 		{"tie", boolean, tie, false, on, on, "kept true (what most users get is unknown: a tie)"},
 		{"tie, never pinned", boolean, tie, false, "", "", "skipped"},
-		{"deleted but used", boolean, nil, false, on, on, "the code uses it"},
+		{"deleted but used", boolean, nil, false, on, "", "an outage would bring it back"},
+		{"deleted, never pinned", boolean, nil, false, "", "", "skipped production has no such flag"},
+		{"vendor", sites{vendor(call("false"), callsites.ReadsType)}, one("true"), false, "", "", "skipped pins do not serve calls of the Acme SDK"},
+		{"no module yet", sites{noModule(call("false"))}, one("true"), false, "", on, "added"},
 		{"wrong type", boolean, one("1"), false, on, on, "another type"},
 		{"unused", nil, one("true"), false, on, "", "nothing uses it"},
 		{"unused, all", nil, one("true"), true, "", on, "added"},
@@ -41,7 +45,7 @@ func TestRepin(t *testing.T) {
 		{"dynamic", sites{dynamic()}, one("true"), false, on, on, "a dynamic site may use it"},
 		{"dynamic, never pinned", sites{dynamic()}, one("true"), false, "", "", ""},
 		{"dynamic, stale", sites{ignored(dynamic())}, one("true"), false, off, on, "changed"},
-		{"dynamic, deleted", sites{dynamic()}, nil, true, on, on, "a dynamic site may use it"},
+		{"dynamic, deleted", sites{dynamic()}, nil, true, on, "", "an outage would bring it back"},
 		{"the sites' type", sites{call("true"), call(`""`), call(`""`)}, byType, false, "", `{"value": "blue"}`, "added"},
 		{"the type with a value", sites{call("false"), call(`""`), call(`""`)}, noVariant, false, "", on, "added"},
 		{"the dynamic type with a value", sites{{Type: "string"}, dynamic()}, noVariant, true, "", on, "added"},

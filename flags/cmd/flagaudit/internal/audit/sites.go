@@ -18,9 +18,11 @@ const (
 )
 
 func (c *checker) unknownKey(site *callsites.Site) {
-	c.add(Finding{Location: locate(site), Type: site.Type}, Unresolved,
-		"unresolved site"+because(site),
-		"list its keys with //flagaudit:keys a,b, or pin every flag with flagaudit pin --all and "+ignoreSite)
+	remedy := "list its keys with //flagaudit:keys a,b, or pin every flag with flagaudit pin --all and " + ignoreSite
+	if site.Vendor != "" || site.NoModule {
+		remedy = "list its keys with //flagaudit:keys a,b, or " + ignoreSite
+	}
+	c.add(Finding{Location: locate(site), Type: site.Type}, Unresolved, "unresolved site"+because(site), remedy)
 }
 
 // about returns the place and the fallback of a site whose key is known.
@@ -39,7 +41,7 @@ func (c *checker) about(site *callsites.Site) Finding {
 func (c *checker) judgeSite(site *callsites.Site) {
 	about := c.about(site)
 	flag, exists := c.Production[site.Key]
-	outcome, fits := flag.For(site.Type)
+	outcome, fits := answer(flag, site)
 	if fits && exists {
 		about.Production = &outcome
 	} else if exists {
@@ -61,7 +63,8 @@ func (c *checker) judgeSite(site *callsites.Site) {
 	}
 	switch {
 	case !exists:
-		c.missingKey(about, "the call always gets "+describe(about), "create the flag, or remove the call")
+		c.missingKey(about, describeRefusal(site, about), "create the flag, or remove the call")
+		c.comparePinWithRefusal(site, about, "create the flag, or "+runPin+" to drop the pin")
 	case site.Type == "":
 		c.add(about, Unresolved, "unresolved site of "+show.Key(site.Key)+because(site),
 			"call the method of one type, or "+ignoreSite)
@@ -71,9 +74,10 @@ func (c *checker) judgeSite(site *callsites.Site) {
 			remedy = cmp.Or(flag.BooleanRemedy, remedy)
 		}
 		c.add(about, FlagType,
-			fmt.Sprintf("%s is read as %s, but production's flag is %s, so the call always gets %s",
-				show.Key(site.Key), site.Type, describeType(flag), describe(about)),
+			fmt.Sprintf("%s is read as %s, but production's flag is %s, so %s",
+				show.Key(site.Key), site.Type, describeType(flag), describeRefusal(site, about)),
 			remedy)
+		c.comparePinWithRefusal(site, about, remedy)
 	default:
 		c.compare(site, about, outcome)
 	}
@@ -82,6 +86,9 @@ func (c *checker) judgeSite(site *callsites.Site) {
 // compare judges the fallback of a site that production can answer.
 func (c *checker) compare(site *callsites.Site, about Finding, outcome exports.Outcome) {
 	pinned := about.Fallback != nil && about.Fallback.Origin != FromDefault
+	if !pinned && outcome.Unknown == "" {
+		c.compareSecondFallbacks(site, about, outcome)
+	}
 	switch {
 	case pinned && about.Fallback.Origin == FromStatic:
 		// A static pin is served with the service up or down, so it is judged once, in the pin file.
@@ -98,25 +105,25 @@ func (c *checker) compare(site *callsites.Site, about Finding, outcome exports.O
 		c.add(about, Unresolved,
 			fmt.Sprintf("unresolved site of %s%s; production serves %s%s",
 				show.Key(site.Key), because(site), show.Value(outcome.Value), audience(outcome)),
-			runPin+" so that the default is not used, or make it a constant, or "+ignoreSite)
+			"make the default a constant, or "+ignoreSite+c.orPin(site))
 	case !flagvalue.Equal(about.Fallback.Value, outcome.Value):
 		fallback, served := show.Pair(about.Fallback.Value, outcome.Value)
 		remedy := "change the default to production's value"
-		if _, hasPin := c.Pins.Pins[site.Key]; !hasPin && site.Literal != nil {
+		if site.Literal == nil {
+			remedy = cmp.Or(site.HowToSet, remedy)
+		} else if _, hasPin := c.Pins.Pins[site.Key]; !hasPin {
 			about.Literal = site.Literal
 			remedy += " (try --fix)"
 		}
 		switch {
-		case !flagvalue.Fits(outcome.Value, site.Type):
+		case site.Vendor == "" && !flagvalue.Fits(outcome.Value, site.Type):
 			remedy = fmt.Sprintf("use a %s call, since no pin can give this value to this one, or %s", flagvalue.TypeOf(outcome.Value), remedy)
 		case pinned:
 			remedy = runPin + " to update the pin"
 		case c.pinServesOthers(site.Key):
 			remedy += ", since the key's pin serves its calls of another type"
-		case c.Pins.Name == "":
-			remedy += ", or " + runPin + " and pass its file to --pins"
 		default:
-			remedy += ", or " + runPin
+			remedy += c.orPin(site)
 		}
 		c.add(about, FallbackDiffers,
 			fmt.Sprintf("%s falls back to %s, but production serves %s%s",
@@ -176,7 +183,7 @@ func (c *checker) compareDefaults(sites []*callsites.Site) {
 		here, there := show.Pair(site.Default, other.Default)
 		c.add(about, MixedDefaults,
 			fmt.Sprintf("%s has different defaults and no pin: %s here, %s at %s", show.Key(site.Key), here, there, locate(other)),
-			"give its calls one default, or "+runPin)
+			"give its calls one default"+c.orPin(site))
 	}
 }
 

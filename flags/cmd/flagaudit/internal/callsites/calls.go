@@ -62,11 +62,19 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 		if t, ok := p.standardCall(call, callee); ok {
 			return t
 		}
+		if t, ok := p.sdkCall(call, callee); ok {
+			return t
+		}
+		if selector != nil && i == 0 && callee.Name() == "ReadFile" && len(call.Args) == 1 {
+			if t := p.embeddedFile(selector.X, call.Args[0]); t != nil {
+				return t
+			}
+		}
 		if isAbstract(callee) && selector != nil && len(call.Args) == 0 {
 			return p.dispatch(p.receiver(selector), callee, i, result)
 		}
 		if decl, ok := p.declaration(callee); ok {
-			if t := p.result(decl, i); t.kind != unknown {
+			if t := p.result(decl, i); t.kind != unknown || t.embeds != nil {
 				t = substitute(t, p.arguments(decl, call, p.direct(decl, call)))
 				return t.typed(typ).through(calleeName(call))
 			}
@@ -158,7 +166,7 @@ func (p *program) result(fn node, i int) *term {
 		return varies
 	}
 	last := results.Len() - 1
-	canFail := i < last && types.Identical(results.At(last).Type(), types.Universe.Lookup("error").Type())
+	canFail := i < last && endsInError(results)
 	var same *term
 	for _, statement := range returns(fn) {
 		var t *term

@@ -106,7 +106,7 @@ func (p *program) evalComposite(e *ast.CompositeLit) *term {
 			if value == nil {
 				args = append(args, zero(typ.Field(i).Type()))
 			} else {
-				args = append(args, p.eval(value))
+				args = append(args, p.evalField(typ.Field(i), value))
 			}
 		}
 	case *types.Map:

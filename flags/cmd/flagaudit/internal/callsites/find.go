@@ -1,7 +1,7 @@
-// Package callsites finds the calls in Go code that evaluate an OpenFeature flag,
+// Package callsites finds the calls in Go code that evaluate a feature flag,
 // and the key, type and default of each.
 //
-// It starts at every call of the SDK's client and writes the key and the default as
+// It starts at every call of an SDK's client and writes the key and the default as
 // terms: constants, or operations on the parameters of the function around the
 // call. While a term depends on a parameter, it moves to that function's callers
 // and puts in their arguments. The call at which the key stops depending on a
@@ -12,8 +12,10 @@ package callsites
 import (
 	"cmp"
 	"context"
+	"errors"
 	"go/ast"
 	"go/constant"
+	"go/token"
 	"slices"
 	"strings"
 
@@ -60,24 +62,29 @@ func withoutPlaceholders(flows []*flow) []*flow {
 	}
 	called := map[evaluation]bool{}
 	for _, f := range flows {
-		if !f.uncalled {
+		if !f.uncalled && !f.second {
 			called[evaluation{f.site, f.key.id}] = true
 		}
 	}
-	return slices.DeleteFunc(flows, func(f *flow) bool { return f.uncalled && called[evaluation{f.site, f.key.id}] })
+	return slices.DeleteFunc(flows, func(f *flow) bool { return f.uncalled && (f.second || called[evaluation{f.site, f.key.id}]) })
 }
 
-// A finding is a site with the literal that its default comes from.
+// A finding is a site with the literal that its default comes from. For a second
+// fallback, the default is that, and chosen is where the code chooses it.
 type finding struct {
 	Site
 	defaultKey string
 	literal    ast.Expr
+	chosen     ast.Node
+	whyUnknown string
 }
 
 func (p *program) sites(flows []*flow, directives directives, texts fileTexts) ([]Site, error) {
+	supplies := p.pinSupplies()
 	findings := make([]*finding, 0, len(flows))
 	for _, f := range flows {
-		if !p.named[p.fileOf(f.site.Node()).pkg.PkgPath] {
+		pkg := p.fileOf(f.site.Node()).pkg.PkgPath
+		if !p.named[pkg] {
 			continue
 		}
 		at := p.position(sitePos(p, f.site))
@@ -85,32 +92,79 @@ func (p *program) sites(flows []*flow, directives directives, texts fileTexts) (
 		if err != nil {
 			return nil, err
 		}
-		findings = append(findings, p.describe(f, Site{File: at.Filename, Line: at.Line, Column: column}, directives.at(p, f.site))...)
+		site := Site{File: at.Filename, Line: at.Line, Column: column, Vendor: f.by.sdk.vendor, HowToSet: f.by.sdk.howToSet, Reads: f.by.reads}
+		if supply, inProgram := supplies[pkg]; inProgram && site.Vendor == "" {
+			site.NoModule, site.PinFiles = !supply.served, slices.Clone(supply.files)
+		}
+		findings = p.describe(findings, f, site, directives.at(p, f.site))
 	}
-	slices.SortStableFunc(findings, compareFindings)
+	slices.SortFunc(findings, compareFindings)
 
 	readers := newReaders(p, flows)
 	sites := make([]Site, 0, len(findings))
 	for len(findings) > 0 {
-		first := *findings[0]
+		n := 1
+		for n < len(findings) && compareEvaluations(findings[0], findings[n]) == 0 {
+			n++
+		}
+		var err error
+		if sites, err = readers.appendSites(sites, findings[:n], texts); err != nil {
+			return nil, err
+		}
+		findings = findings[n:]
+	}
+	return sites, nil
+}
+
+// appendSites adds a site for each default among the findings of one evaluation.
+func (r *readers) appendSites(sites []Site, findings []*finding, texts fileTexts) ([]Site, error) {
+	var seconds []SecondFallback
+	defaults := findings
+	if i := slices.IndexFunc(findings, func(f *finding) bool { return f.chosen != nil }); i >= 0 {
+		defaults = findings[:i]
+	}
+	for _, f := range findings[len(defaults):] {
+		// A wrapper that returns the default which it was given has no second fallback.
+		if slices.ContainsFunc(defaults, func(d *finding) bool {
+			return d.defaultKey == f.defaultKey && d.literal == f.literal && d.whyUnknown == f.whyUnknown
+		}) {
+			continue
+		}
+		at := r.position(f.chosen.Pos())
+		second := SecondFallback{File: at.Filename, Line: at.Line, Value: f.Default, Unresolved: f.whyUnknown}
+		if slices.ContainsFunc(seconds, func(s SecondFallback) bool {
+			return s.File == second.File && s.Line == second.Line && flagvalue.Equal(s.Value, second.Value)
+		}) {
+			continue
+		}
+		var err error
+		if second.Literal, err = r.rewritable(f.literal, texts); err != nil {
+			return nil, err
+		}
+		seconds = append(seconds, second)
+	}
+	for len(defaults) > 0 {
+		first := defaults[0]
+		literal := first.literal
 		// Rewriting one of several literals would not change the site's default.
-		for ; len(findings) > 0 && compareFindings(&first, findings[0]) == 0; findings = findings[1:] {
-			if findings[0].literal != first.literal {
-				first.literal = nil
+		for ; len(defaults) > 0 && defaults[0].defaultKey == first.defaultKey; defaults = defaults[1:] {
+			if defaults[0].literal != literal {
+				literal = nil
 			}
 		}
 		var err error
-		if first.Literal, err = readers.rewritable(first.literal, texts); err != nil {
+		if first.Literal, err = r.rewritable(literal, texts); err != nil {
 			return nil, err
 		}
+		first.OnError = slices.Clone(seconds)
 		sites = append(sites, first.Site)
 	}
 	return sites, nil
 }
 
-// describe returns what f says of its site: one finding, or one for each key that
+// describe adds what f says of its site: one finding, or one for each key that
 // a directive gives.
-func (p *program) describe(f *flow, site Site, says directive) []*finding {
+func (p *program) describe(findings []*finding, f *flow, site Site, says directive) []*finding {
 	var problems []string
 	keys := says.keys
 	if f.key.kind == scalar && f.key.value.Kind() == constant.String {
@@ -121,37 +175,52 @@ func (p *program) describe(f *flow, site Site, says directive) []*finding {
 		keys = []string{""}
 		problems = append(problems, "the key is not known: "+cmp.Or(f.key.reason, "it is computed at run time"))
 	}
-	if f.untyped || f.uncalled && slices.ContainsFunc(f.guards, func(g guard) bool { return g.choosesType }) {
+	if f.untyped || f.by.typ == "" || f.uncalled && slices.ContainsFunc(f.guards, func(g guard) bool { return g.choosesType }) {
 		problems = append(problems, "the type is chosen at run time")
 	} else {
-		site.Type = f.typ
+		site.Type = f.by.typ
 	}
 
-	found := finding{Site: site}
-	if value, err := p.valueOf(f.def); err == nil {
+	found := finding{Site: site, chosen: f.chosen}
+	value, err := p.valueOf(f.def)
+	if err == nil && f.second && site.Reads != ReadsAnyType && site.Type != flagvalue.Object && !flagvalue.Fits(value, f.by.typ) {
+		err = errors.New("it is not of the flag's type")
+	}
+	if err == nil {
 		found.Default, found.DefaultKnown = value, true
 		found.defaultKey, found.literal = flagvalue.Key(value), f.def.origin.literal
-	} else if site.KeyKnown || err.Error() != f.key.reason {
+	} else if found.whyUnknown = err.Error(); site.KeyKnown || err.Error() != f.key.reason {
 		problems = append(problems, "the default is not known: "+err.Error())
 	}
 	found.Unresolved = strings.Join(problems, "; ")
 
-	findings := make([]*finding, len(keys))
-	for i, key := range keys {
+	for _, key := range keys {
 		kept := found
-		findings[i] = &kept
-		findings[i].Key = key
+		kept.Key = key
+		findings = append(findings, &kept)
 	}
 	return findings
 }
 
+// compareFindings puts the defaults of an evaluation before its second fallbacks.
 func compareFindings(a, b *finding) int {
+	if order := compareEvaluations(a, b); order != 0 {
+		return order
+	}
+	place := func(f *finding) token.Pos {
+		if f.chosen == nil {
+			return token.NoPos
+		}
+		return f.chosen.Pos()
+	}
+	return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.defaultKey, b.defaultKey), cmp.Compare(a.Unresolved, b.Unresolved))
+}
+
+func compareEvaluations(a, b *finding) int {
 	if order := cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column); order != 0 {
 		return order
 	}
-	if order := cmp.Or(
-		cmp.Compare(a.Key, b.Key), cmp.Compare(a.Type, b.Type), cmp.Compare(a.defaultKey, b.defaultKey),
-	); order != 0 || a.KeyKnown == b.KeyKnown {
+	if order := cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Vendor, b.Vendor)); order != 0 || a.KeyKnown == b.KeyKnown {
 		return order
 	}
 	if a.KeyKnown {

@@ -69,6 +69,24 @@ func TestShapes(t *testing.T) {
 	check(t, dir, find(t, callsites.Config{Dir: dir, Tags: []string{"other", "premium"}}))
 }
 
+func TestVendorsSDKs(t *testing.T) {
+	offline(t)
+	const dir = "testdata/vendors/app"
+	sites := find(t, callsites.Config{Dir: dir})
+	check(t, dir, sites)
+	for _, site := range sites {
+		if want := strings.TrimSuffix(filepath.Base(site.File), ".go"); strings.ToLower(strings.ReplaceAll(site.Vendor, " ", "")) != want {
+			t.Errorf("%s:%d has the vendor %q", site.File, site.Line, site.Vendor)
+		}
+	}
+}
+
+func TestFlagsmithsDefaultHandlerLeavesTheDefaultUnknown(t *testing.T) {
+	offline(t)
+	const dir = "testdata/vendors/handler"
+	check(t, dir, find(t, callsites.Config{Dir: dir}))
+}
+
 func TestFileBehindAnotherTagIsLeftOut(t *testing.T) {
 	offline(t)
 	sites := find(t, callsites.Config{Dir: "testdata/shapes", Patterns: []string{"./direct"}})

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"go/ast"
-	"go/types"
 	"slices"
-
-	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 )
 
 // maxFlowsPerCall bounds the keys and defaults that one call can stand for, which
@@ -17,7 +14,7 @@ const maxFlowsPerCall = 500
 // A flow is one evaluation, seen from a call that leads to it. It starts at the
 // SDK's method and moves to callers for as long as it depends on their arguments.
 type flow struct {
-	typ      flagvalue.Type
+	by       *evaluator
 	key, def *term
 	guards   []guard
 
@@ -30,14 +27,23 @@ type flow struct {
 	untyped bool
 	// uncalled is set if the default would come from callers, and there are none.
 	uncalled bool
+
+	// second is set if the flow follows a failed evaluation. Then def is what takes the
+	// value's place, and chosen is where the code chooses that.
+	second bool
+	chosen ast.Node
+	// failing is set while the error is handed on, with def as result number result.
+	failing bool
+	result  int
 }
 
 type flowID struct {
-	at, site         node
-	typ              flagvalue.Type
-	key, def, guards string
-	untyped          bool
-	literal          ast.Expr
+	at, site                 node
+	by                       *evaluator
+	chosen                   ast.Node
+	key, def, guards         string
+	untyped, second, failing bool
+	literal                  ast.Expr
 }
 
 // A propagator moves flows from the SDK's methods up to their callers, until none
@@ -54,10 +60,11 @@ type propagator struct {
 // flows returns every evaluation, each with its site.
 func (p *program) flows(ctx context.Context, directives directives) ([]*flow, error) {
 	pr := &propagator{program: p, directives: directives, seen: map[flowID]bool{}, perCall: map[[2]node]int{}}
-	for _, method := range p.evaluations {
-		typ, _ := evaluationType(method)
-		for _, u := range p.usesOfName(method) {
-			pr.start(typ, method, u)
+	for _, fn := range p.functions {
+		if e := p.evaluatorOf(fn); e != nil {
+			for _, u := range p.usesOfName(fn) {
+				pr.start(e, u)
+			}
 		}
 	}
 	for len(pr.queue) > 0 {
@@ -71,16 +78,21 @@ func (p *program) flows(ctx context.Context, directives directives) ([]*flow, er
 	return pr.finished, nil
 }
 
-func (pr *propagator) start(typ flagvalue.Type, method *types.Func, u use) {
-	f := &flow{typ: typ, at: u.at}
+func (pr *propagator) start(e *evaluator, u use) {
+	f := &flow{by: e, at: u.at}
 	if u.escapes {
 		f.key = escaped(u)
 		f.def = f.key
 	} else {
 		call := u.at.Node().(*ast.CallExpr)
-		f.key, f.def = pr.argument(call, keyParam, u), pr.argument(call, defaultParam, u)
+		f.key, f.def = pr.argument(call, e.key, u), pr.defaultOf(e, call, u)
 		if u.indirect {
-			f.guards = []guard{calls(pr.eval(call.Fun), nil, method)}
+			f.guards = []guard{calls(pr.eval(call.Fun), nil, e.fn)}
+		}
+		if endsInError(e.fn.Signature().Results()) {
+			failed := *f
+			failed.second, failed.failing, failed.guards = true, true, slices.Clone(f.guards)
+			pr.arrive(&failed)
 		}
 	}
 	pr.arrive(f)
@@ -100,7 +112,17 @@ func (pr *propagator) arrive(f *flow) {
 	if f.key.open() {
 		f.guards = append(f.guards, pr.valueGuards(f.at)...)
 	}
-	pr.admit(f)
+	if !f.failing {
+		pr.admit(f)
+		return
+	}
+	for _, r := range pr.recoveries(f.at, recovery{f.def, f.chosen, f.result}) {
+		next := *f
+		next.def, next.chosen, next.result, next.failing = r.value, r.at, r.result, r.result != handled
+		if next.guards = slices.Clone(f.guards); next.failing || next.chosen != nil {
+			pr.admit(&next)
+		}
+	}
 }
 
 // admit queues f, unless its call is not reached or it has been seen before.
@@ -133,7 +155,7 @@ func (pr *propagator) isNew(f *flow) bool {
 }
 
 func (f *flow) id() flowID {
-	id := flowID{f.at, f.site, f.typ, f.key.id, f.def.id, "", f.untyped, f.def.origin.literal}
+	id := flowID{f.at, f.site, f.by, f.chosen, f.key.id, f.def.id, "", f.untyped, f.second, f.failing, f.def.origin.literal}
 	for _, g := range f.guards {
 		id.guards += g.holds.id
 	}

@@ -47,7 +47,7 @@ func index(src *source) *program {
 		source: src, files: map[*token.File]file{},
 		defs: make(map[types.Object]node, names), refs: make(map[types.Object][]node, names),
 		switched: map[types.Object]node{}, indexed: map[node]bool{},
-		abstract: map[string][]*types.Func{}, structs: newStructIndex(),
+		abstract: map[string][]*types.Func{}, sdkObjects: map[*sdk][]types.Object{}, structs: newStructIndex(),
 		written: map[*types.Var][]node{}, terms: map[types.Object]*term{}, results: map[resultOf]*term{},
 		uses: map[ast.Node][]use{}, usedElsewhere: map[ast.Expr]bool{},
 	}
@@ -95,9 +95,7 @@ func (p *program) add(pkg *packages.Package, s survey) {
 		earlier := p.refs[ref.obj]
 		p.refs[ref.obj] = append(earlier, ref.at)
 		if fn, ok := ref.obj.(*types.Func); ok && earlier == nil {
-			if _, ok := evaluationType(fn); ok {
-				p.evaluations = append(p.evaluations, fn)
-			}
+			p.functions = append(p.functions, fn)
 			if isAbstract(fn) {
 				p.abstract[fn.Name()] = append(p.abstract[fn.Name()], fn)
 			}

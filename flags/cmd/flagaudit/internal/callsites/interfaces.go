@@ -83,7 +83,7 @@ func (p *program) calledByLibrary(fn node) bool {
 }
 
 // foreignMethods returns, by name, the methods of the interfaces that the source
-// imports from libraries other than the SDK.
+// imports from libraries other than the SDKs.
 func (p *program) foreignMethods() map[string][]*types.Func {
 	if p.foreign != nil {
 		return p.foreign
@@ -92,7 +92,7 @@ func (p *program) foreignMethods() map[string][]*types.Func {
 	libraries := map[*types.Package]bool{}
 	for _, pkg := range p.packages {
 		for _, imported := range pkg.Types.Imports() {
-			if !slices.Contains(sdkPaths, imported.Path()) {
+			if sdkAt(imported.Path()) == nil {
 				libraries[imported] = true
 			}
 		}

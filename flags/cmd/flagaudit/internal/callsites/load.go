@@ -33,6 +33,8 @@ type source struct {
 	fset     *token.FileSet
 	packages []*packages.Package
 	named    map[string]bool // by import path
+	// listed holds the named packages and the main modules' others, with their imports and no syntax.
+	listed []*packages.Package
 	// usedUnseen holds the packages that code of the user's outside source imports.
 	usedUnseen map[string]bool
 }
@@ -53,6 +55,7 @@ func load(ctx context.Context, cfg Config) (*source, error) {
 	for _, pkg := range named {
 		src.named[pkg.PkgPath] = true
 	}
+	src.listed = slices.Concat(named, slices.DeleteFunc(slices.Clone(all), func(pkg *packages.Package) bool { return src.named[pkg.PkgPath] }))
 	wanted := worthReading(named, all)
 	for _, pkg := range all {
 		if !wanted[pkg.PkgPath] {
@@ -193,24 +196,29 @@ func parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {
 	return parser.ParseFile(fset, name, text, parser.ParseComments|parser.SkipObjectResolution)
 }
 
-// worthReading picks the named packages; the user's other packages that import the
-// SDK, since they may implement an interface that a named one calls; and among the
-// imports of both, those that are the user's or lead to the SDK.
+// worthReading picks the named packages; the user's other packages that import an
+// SDK, since they may implement an interface that a named one calls; those that may
+// serve pins; and among the imports of all these, those that are the user's or lead to an SDK.
 func worthReading(named, all []*packages.Package) map[string]bool {
 	roots := slices.Clone(named)
 	for _, pkg := range all {
-		if slices.ContainsFunc(sdkPaths, func(path string) bool { return pkg.Imports[path] != nil }) {
+		if importsSDK(pkg) {
+			roots = append(roots, pkg)
+		}
+	}
+	for pkg := range packages.Postorder(all) {
+		if pkg.Imports[flagsPackage] != nil {
 			roots = append(roots, pkg)
 		}
 	}
 	wanted, leadsToSDK := map[string]bool{}, map[string]bool{}
 	for pkg := range packages.Postorder(roots) {
 		for path := range pkg.Imports {
-			if leadsToSDK[path] || slices.Contains(sdkPaths, path) {
+			if leadsToSDK[path] || sdkAt(path) != nil || path == flagsPackage {
 				leadsToSDK[pkg.PkgPath] = true
 			}
 		}
-		if (isUsers(pkg) || leadsToSDK[pkg.PkgPath]) && !strings.HasPrefix(pkg.PkgPath, sdkModule+"/") {
+		if (isUsers(pkg) || leadsToSDK[pkg.PkgPath]) && sdkAt(pkg.PkgPath) == nil && pkg.PkgPath != flagsPackage {
 			wanted[pkg.PkgPath] = true
 		}
 	}
@@ -218,6 +226,15 @@ func worthReading(named, all []*packages.Package) map[string]bool {
 		wanted[pkg.PkgPath] = true
 	}
 	return wanted
+}
+
+func importsSDK(pkg *packages.Package) bool {
+	for path := range pkg.Imports {
+		if sdkAt(path) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // isUsers reports whether pkg is in a main module, or one replaced by a folder.

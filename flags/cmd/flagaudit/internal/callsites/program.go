@@ -31,10 +31,11 @@ type program struct {
 
 	indexed map[node]bool // the declarations whose local names are in the three above
 
-	evaluations []*types.Func            // the client's methods that are referred to
-	abstract    map[string][]*types.Func // interface methods that are referred to, by name
-	embedders   []*types.Named           // structs that may have promoted methods
-	foreign     map[string][]*types.Func // see foreignMethods
+	functions  []*types.Func            // that are referred to
+	sdkObjects map[*sdk][]types.Object  // see imported
+	abstract   map[string][]*types.Func // interface methods that are referred to, by name
+	embedders  []*types.Named           // structs that may have promoted methods
+	foreign    map[string][]*types.Func // see foreignMethods
 
 	structs structIndex
 	written map[*types.Var][]node

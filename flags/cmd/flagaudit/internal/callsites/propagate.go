@@ -10,6 +10,10 @@ import (
 // propagate moves f one step, to each caller of the function whose parameters
 // its key or default depends on. If they depend on none, f is finished.
 func (pr *propagator) propagate(f *flow) {
+	if f.failing {
+		pr.handOnError(f)
+		return
+	}
 	waitsFor := f.key
 	if !waitsFor.open() {
 		waitsFor = f.def
@@ -19,11 +23,7 @@ func (pr *propagator) propagate(f *flow) {
 		return
 	}
 	if loop := pr.loopOf(innermost(waitsFor)); loop != nil {
-		for _, bind := range pr.iterations(loop) {
-			next := f.with(bind, f.at)
-			next.from = f.from
-			pr.admit(next)
-		}
+		pr.iterate(f, loop)
 		return
 	}
 	fn := pr.owner(waitsFor)
@@ -48,6 +48,38 @@ func (pr *propagator) propagate(f *flow) {
 		pr.finished = append(pr.finished, &last)
 	case len(uses) == 0 && pr.directives.at(pr.program, f.at).keys != nil:
 		pr.abandon(f, fn, f.at, unknownBecause("no call of %s is in sight", name))
+	}
+}
+
+// handOnError moves f to the callers of the function that returns its error.
+func (pr *propagator) handOnError(f *flow) {
+	fn, _ := enclosingFunction(f.at)
+	for _, t := range []*term{f.key, f.def} {
+		if t.open() && pr.loopOf(innermost(t)) != nil {
+			pr.iterate(f, pr.loopOf(innermost(t)))
+			return
+		}
+	}
+	uses := pr.usesOf(fn)
+	for _, u := range uses {
+		if !u.escapes {
+			pr.arrive(pr.through(f, fn, u))
+		}
+	}
+	// Callers that are out of sight may use the value that comes with the error.
+	if f.chosen != nil && (len(uses) == 0 || slices.ContainsFunc(uses, func(u use) bool { return u.escapes })) {
+		last := *f
+		last.failing, last.guards = false, slices.Clone(f.guards)
+		pr.admit(&last)
+	}
+}
+
+// iterate continues f once for each turn of a loop over a literal.
+func (pr *propagator) iterate(f *flow, loop *ast.RangeStmt) {
+	for _, bind := range pr.iterations(loop) {
+		next := f.with(bind, f.at)
+		next.from = f.from
+		pr.admit(next)
 	}
 }
 
@@ -129,8 +161,9 @@ func (pr *propagator) abandon(f *flow, fn, at node, why *term) {
 
 func (f *flow) with(bind binding, at node) *flow {
 	next := &flow{
-		typ: f.typ, key: substitute(f.key, bind), def: substitute(f.def, bind),
+		by: f.by, key: substitute(f.key, bind), def: substitute(f.def, bind),
 		at: at, site: f.site, from: f, untyped: f.untyped,
+		second: f.second, chosen: f.chosen, failing: f.failing, result: f.result,
 	}
 	for _, g := range f.guards {
 		next.guards = append(next.guards, guard{substitute(g.holds, bind), g.choosesType})

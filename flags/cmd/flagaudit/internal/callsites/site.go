@@ -31,6 +31,42 @@ type Site struct {
 	// Literal is where the default is written, if it may be rewritten: in a file
 	// of the user's that is not generated, and read by nothing but this key's sites.
 	Literal *Literal
+
+	// OnError holds what the code uses in place of the default when the evaluation
+	// returns an error.
+	OnError []SecondFallback
+
+	// Vendor names the SDK, if that is not OpenFeature's. Pins do not serve such a call.
+	Vendor string
+	// HowToSet says where that SDK takes a default, if not as an argument.
+	HowToSet string
+	Reads    Reading
+
+	// NoModule is set if the site is part of programs, and none of them uses
+	// flags.Module. Nothing can be said of a library that no program in sight imports.
+	NoModule bool
+	// PinFiles are the files that those programs embed for flags.Module. They are absolute.
+	PinFiles []string
+}
+
+// A Reading says what a call reads of its flag.
+type Reading int
+
+// The readings.
+const (
+	ReadsType    Reading = iota // the value, if that is of the call's type
+	ReadsAnyType                // the value, whatever its type
+	ReadsSwitch                 // whether the flag is enabled, whatever its value
+)
+
+// A SecondFallback is what the code puts in the place of a failed evaluation's value.
+type SecondFallback struct {
+	File string // absolute
+	Line int
+
+	Value      flagvalue.Value
+	Unresolved string   // why Value is not known
+	Literal    *Literal // as in a Site
 }
 
 // A Literal is the source text of a default.

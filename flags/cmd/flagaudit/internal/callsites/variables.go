@@ -57,6 +57,9 @@ func (p *program) initialValue(v *types.Var) (*term, bool) {
 		return parameterOf(v), true
 	case *ast.ValueSpec:
 		if len(parent.Values) == 0 {
+			if t := p.embedded(v, name.Parent()); t != nil {
+				return t, true
+			}
 			return zero(v.Type()), false
 		}
 	case *ast.RangeStmt:

@@ -17,7 +17,7 @@ import (
 
 // A line of test data states its sites, in order and separated by " | ":
 //
-//	// want KEY TYPE DEFAULT [= GOTYPE TEXT, or = none] [! IGNORED] [~ PART OF THE REASON]
+//	// want KEY TYPE DEFAULT [else SECOND FALLBACK]... [= GOTYPE TEXT, or = none] [! IGNORED] [~ PART OF THE REASON]
 //
 // with ? for what is not known.
 var (
@@ -91,6 +91,13 @@ func summary(site callsites.Site) string {
 	}
 	if site.DefaultKnown {
 		def = flagvalue.Text(site.Default)
+	}
+	for _, second := range site.OnError {
+		if second.Unresolved != "" {
+			def += " else ?"
+		} else {
+			def += " else " + flagvalue.Text(second.Value)
+		}
 	}
 	return fmt.Sprint(key, " ", cmp.Or(site.Type, "?"), " ", def)
 }

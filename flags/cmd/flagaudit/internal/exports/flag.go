@@ -17,6 +17,9 @@ type Flag struct {
 	ByType map[flagvalue.Type]Outcome
 	// BooleanRemedy is the service's own advice for a boolean call that the flag does not fit.
 	BooleanRemedy string
+	// Switch and Stored are set for a service whose own SDK reads whether a flag is
+	// enabled apart from its value. Stored is that value, also of a disabled flag.
+	Switch, Stored *Outcome
 	// Invalid says what is wrong with the flag's definition, and what the service
 	// does about it. Outcome already takes that into account.
 	Invalid string

@@ -49,6 +49,8 @@ type (
 		Unresolved int `json:"unresolved"`
 		Errors     int `json:"errors"`
 		Warnings   int `json:"warnings"`
+		Targeted   int `json:"targeted"`
+		Unknown    int `json:"unknown"`
 	}
 	siteJSON struct {
 		placeJSON
@@ -57,6 +59,13 @@ type (
 		Default    flagvalue.Value `json:"default"`
 		Unresolved string          `json:"unresolved,omitempty"`
 		Ignored    string          `json:"ignored,omitempty"`
+		SDK        string          `json:"sdk,omitempty"`
+		OnError    []onErrorJSON   `json:"on_error,omitempty"`
+	}
+	onErrorJSON struct {
+		placeJSON
+		Value      flagvalue.Value `json:"value"`
+		Unresolved string          `json:"unresolved,omitempty"`
 	}
 )
 
@@ -64,7 +73,9 @@ type (
 func CheckJSON(w io.Writer, result audit.Result) error {
 	out := checkJSON{
 		Findings: make([]findingJSON, 0, len(result.Findings)),
-		Summary:  summaryJSON{result.Flags, result.Changing, result.Unresolved, result.Count(audit.Error), result.Count(audit.Warning)},
+		Summary: summaryJSON{
+			result.Flags, result.Changing, result.Unresolved, result.Count(audit.Error), result.Count(audit.Warning), result.Targeted, result.Unknown,
+		},
 	}
 	out.Baseline = result.Baseline
 	for _, f := range result.Findings {
@@ -91,6 +102,10 @@ func SitesJSON(w io.Writer, sites []callsites.Site) error {
 	out := make([]siteJSON, len(sites))
 	for i, site := range sites {
 		out[i] = siteJSON{placeJSON: placeJSON{site.File, site.Line}, Type: typeOrNull(site.Type), Unresolved: site.Unresolved, Ignored: site.Ignored}
+		out[i].SDK = site.Vendor
+		for _, second := range site.OnError {
+			out[i].OnError = append(out[i].OnError, onErrorJSON{placeJSON{second.File, second.Line}, second.Value, second.Unresolved})
+		}
 		if site.KeyKnown {
 			out[i].Key = &sites[i].Key
 		}

@@ -16,8 +16,8 @@ import (
 
 func TestWordsInJSON(t *testing.T) {
 	got := fmt.Sprintln(flagvalue.Boolean, flagvalue.String, flagvalue.Int, flagvalue.Float, flagvalue.Object,
-		audit.FromDefault, audit.FromPin, audit.FromStatic)
-	if want := "boolean string int float object default pin static\n"; got != want {
+		audit.FromDefault, audit.FromPin, audit.FromStatic, audit.FromHandler)
+	if want := "boolean string int float object default pin static on-error\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 }
@@ -40,6 +40,8 @@ func TestRulesAndTheWholeOfSARIF(t *testing.T) {
 		{audit.StalePin, "stale-pin", "warning"},
 		{audit.UnusedPin, "unused-pin", "warning"},
 		{audit.InvalidFlag, "invalid-flag", "warning"},
+		{audit.UnservedPins, "unserved-pins", "error"},
+		{audit.PinsNotEmbedded, "pins-not-embedded", "warning"},
 	} {
 		rules = append(rules, fmt.Sprintf(`{"id":%q,"shortDescription":{"text":%[2]q},"fullDescription":{"text":%[2]q},"help":{"text":%[2]q},`+
 			`"helpUri":%q,"defaultConfiguration":{"level":%q}}`, want.id, want.rule.Summary, guide+"#findings", want.level))

@@ -27,6 +27,12 @@ func CheckText(w io.Writer, result audit.Result) error {
 	}
 	baselineText(out, result.Baseline)
 	fmt.Fprintf(out, "%d of %d flags change behaviour if the flag service is unreachable", result.Changing, result.Flags)
+	if result.Targeted > 0 {
+		fmt.Fprintf(out, "; %d more for targeted users only", result.Targeted)
+	}
+	if result.Unknown > 0 {
+		fmt.Fprintf(out, "; %d unknown", result.Unknown)
+	}
 	if result.Unresolved > 0 {
 		fmt.Fprintf(out, "; %s", terminal.Count(result.Unresolved, "unresolved site"))
 	}
@@ -78,7 +84,14 @@ func SitesText(w io.Writer, sites []callsites.Site) error {
 			if site.DefaultKnown {
 				value = show.Value(site.Default)
 			}
-			fmt.Fprintf(out, "%s\t%s\t%s\t%s%s%s\n", audit.Location{File: site.File, Line: site.Line}, key, kind, value,
+			for _, second := range site.OnError {
+				if second.Unresolved != "" {
+					value += note("on an error", second.Unresolved)
+				} else {
+					value += note("on an error", show.Value(second.Value))
+				}
+			}
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s%s%s%s\n", audit.Location{File: site.File, Line: site.Line}, key, kind, value, note("SDK", site.Vendor),
 				note("unresolved", site.Unresolved), note("ignored", site.Ignored))
 		}
 	})

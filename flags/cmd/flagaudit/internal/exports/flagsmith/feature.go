@@ -61,14 +61,22 @@ func (f *feature) serve(booleanIsSwitch, hideDisabled bool) exports.Flag {
 			served.ByType[t] = f.outcome(whenEnabled(convert))
 		}
 	}
+	onOrOff := f.outcome(func(enabled bool, _ flagvalue.Value) flagvalue.Value {
+		if !enabled && hideDisabled {
+			return nil
+		}
+		return enabled
+	})
+	value := f.outcome(func(enabled bool, stored flagvalue.Value) flagvalue.Value {
+		if !enabled && hideDisabled {
+			return nil
+		}
+		return stored
+	})
+	served.Switch, served.Stored = &onOrOff, &value
 	served.BooleanRemedy = "if the provider has WithUsingBooleanConfigValue, pass --flagsmith-enabled; if not, store true or false as the flag's value"
 	if booleanIsSwitch {
-		served.ByType[flagvalue.Boolean] = f.outcome(func(enabled bool, _ flagvalue.Value) flagvalue.Value {
-			if !enabled && hideDisabled {
-				return nil
-			}
-			return enabled
-		})
+		served.ByType[flagvalue.Boolean] = onOrOff
 		if !slices.ContainsFunc(stored, func(v flagvalue.Value) bool { return !blank(v) && asBoolean(v) == nil }) {
 			served.Outcome = served.ByType[flagvalue.Boolean]
 		}

@@ -1,0 +1,3 @@
+module github.com/readyfx/readyfx
+
+go 1.24
