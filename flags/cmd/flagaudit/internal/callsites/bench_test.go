@@ -5,6 +5,7 @@ package callsites_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -109,12 +110,13 @@ func benchmarkFind(b *testing.B, unitsPerEvaluation int) {
 	steps[0]()
 	steps[1]()
 	best := []time.Duration{time.Hour, time.Hour, time.Hour}
+	leastCPU := slices.Clone(best)
 	for b.Loop() {
 		for i, step := range steps {
 			runtime.GC()
-			start := time.Now()
+			start, used := time.Now(), cpuTime(b)
 			step()
-			best[i] = min(best[i], time.Since(start))
+			best[i], leastCPU[i] = min(best[i], time.Since(start)), min(leastCPU[i], cpuTime(b)-used)
 		}
 	}
 	var usage syscall.Rusage
@@ -123,6 +125,21 @@ func benchmarkFind(b *testing.B, unitsPerEvaluation int) {
 	}
 	b.ReportMetric(best[0].Seconds(), "s/find")
 	b.ReportMetric(best[0].Seconds()/best[2].Seconds(), "x-go/packages")
+	b.ReportMetric(leastCPU[0].Seconds(), "cpu-s/find")
+	b.ReportMetric(leastCPU[0].Seconds()/leastCPU[2].Seconds(), "x-go/packages-cpu")
 	b.ReportMetric(best[0].Seconds()/best[1].Seconds(), "x-tenth-the-code")
 	b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MiB")
+}
+
+// cpuTime returns what this process and the go commands that it ran have used.
+// Other load on the machine changes it less than it does the time on the clock.
+func cpuTime(b *testing.B) (used time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(who, &usage); err != nil {
+			b.Fatal(err)
+		}
+		used += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return used
 }
