@@ -55,11 +55,11 @@ func TestDrainDelayIsWaitedOnceReadyHasBeenAsked(t *testing.T) {
 	}
 }
 
-// failingFrom is a critical dependency that refuses between two moments after the start began.
-func failingFrom(r *harness, from, until time.Duration) fx.Option {
+// failingUntil is a critical dependency that refuses from a second after the start began.
+func failingUntil(r *harness, until time.Duration) fx.Option {
 	driver, began := notingDriver[dbClient](r, "db", 0), time.Now()
 	driver.Check = func(context.Context, *dbClient) error {
-		if at := time.Since(began); at >= from && at < until {
+		if at := time.Since(began); at >= time.Second && at < until {
 			return errRefused
 		}
 		return nil
@@ -72,7 +72,7 @@ func TestServiceFirstTurnsReadyOnlyWithItsCriticalDependencies(t *testing.T) {
 	t.Run("one comes back after a long hook", func(t *testing.T) {
 		withHarness(t, func(r *harness) {
 			began := time.Now()
-			r.build(failingFrom(r, time.Second, 70*time.Second), migration)
+			r.build(failingUntil(r, 70*time.Second), migration)
 			r.must(r.start())
 			if took := time.Since(began); took < 70*time.Second || !r.service.Ready() {
 				r.Errorf("the start took %v, and ready is %v", took, r.service.Ready())
@@ -82,13 +82,13 @@ func TestServiceFirstTurnsReadyOnlyWithItsCriticalDependencies(t *testing.T) {
 	})
 	t.Run("one stays away", func(t *testing.T) {
 		withHarness(t, func(r *harness) {
-			r.build(failingFrom(r, time.Second, time.Hour), migration)
+			r.build(failingUntil(r, time.Hour), migration)
 			wantErrorWith(r.T, r.takes(80*time.Second, r.start), `"db"`, "went down during the start", "connection refused")
 		})
 	})
 	t.Run("one goes during a hold", func(t *testing.T) {
 		withHarness(t, func(r *harness) {
-			r.build(failingFrom(r, time.Second, 2*time.Minute))
+			r.build(failingUntil(r, 2*time.Minute))
 			release := r.service.Hold("warm-up")
 			r.must(r.start())
 			time.Sleep(time.Minute)
@@ -183,7 +183,7 @@ func TestBlockedLogHoldsUpNeitherStatesNorTheStop(t *testing.T) {
 		log := &blockingLog{harness: r}
 		var db *deps.Handle[*dbClient]
 		r.app = fx.New(fx.NopLogger, fx.Supply(slog.New(slog.NewTextHandler(log, nil))), lifecycle.Module(lifecycle.Config{}),
-			failingFrom(r, time.Second, time.Minute), takingTraffic(), appending(r.notingHook("a")), fx.Populate(&db))
+			failingUntil(r, time.Minute), takingTraffic(), appending(r.notingHook("a")), fx.Populate(&db))
 		r.must(r.start())
 		log.blocked.Store(true)
 		for _, want := range []deps.State{deps.Down, deps.Up} {

@@ -131,8 +131,14 @@ func (c *checker) checkWhenReady(ctx context.Context, conn *grpc.ClientConn) {
 func (c *checker) explainNotServing(ctx context.Context, conn *grpc.ClientConn) string {
 	// A balancer in the channel picks another backend for each call, and one in the network for
 	// each connection.
-	if c.ask(ctx, conn, c.service) == nil || c.ask(ctx, conn, c.service) == nil || c.askApart(ctx) == nil {
-		return "but another backend is serving"
+	const another = "but another backend is serving"
+	for range 2 {
+		if c.ask(ctx, conn, c.service) == nil {
+			return another
+		}
+	}
+	if c.askApart(ctx) == nil {
+		return another
 	}
 	if last := c.lastServing.Load(); last != nil && time.Since(*last) < longestDrain && c.ask(ctx, conn, livenessService) == nil {
 		return "but the server is alive, and may be draining"

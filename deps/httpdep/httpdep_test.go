@@ -60,7 +60,7 @@ func TestBenign(t *testing.T) {
 			t.Errorf("%d: benign is %v", code, got)
 		}
 	}
-	_, malformed := url.Parse("http://%zz")
+	_, malformed := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://%zz", nil)
 	for err, want := range map[error]bool{
 		errors.New("the basket is empty"):  true,
 		malformed:                          true,

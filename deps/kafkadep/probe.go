@@ -137,8 +137,11 @@ func (p *probe) first(ctx context.Context, open *link, headStart time.Duration, 
 		return err
 	}
 	if open != nil {
-		ended := make(chan error, 1)
-		asking.Go(func() { ended <- ask(open) })
+		ended := make(chan struct{})
+		asking.Go(func() {
+			defer close(ended)
+			_ = ask(open) // If it fails, the new links below say why.
+		})
 		select {
 		case <-ended:
 		case <-time.After(headStart):

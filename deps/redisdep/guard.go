@@ -17,7 +17,7 @@ func refuse(ctx context.Context, refusal error, cmds []redis.Cmder, send sender)
 	if !errors.Is(refusal, deps.ErrUnavailable) {
 		return send(ctx) // The caller's own context has ended.
 	}
-	err := send(refusedContext{ctx, cancelledBy{refusal}})
+	err := send(refusedContext{ctx, cancelledError{refusal}})
 	if !errors.Is(err, deps.ErrUnavailable) {
 		return err
 	}
@@ -41,11 +41,11 @@ var closed = func() chan struct{} {
 func (refusedContext) Done() <-chan struct{} { return closed }
 func (c refusedContext) Err() error          { return c.err }
 
-// cancelledBy matches context.Canceled, so that go-redis neither retries nor blames a node.
-type cancelledBy struct{ error }
+// cancelledError matches context.Canceled, so that go-redis neither retries nor blames a node.
+type cancelledError struct{ error }
 
-func (e cancelledBy) Unwrap() error      { return e.error }
-func (cancelledBy) Is(target error) bool { return target == context.Canceled }
+func (e cancelledError) Unwrap() error      { return e.error }
+func (cancelledError) Is(target error) bool { return target == context.Canceled }
 
 // guardTransactions guards a cluster's Watch, which goes straight to a node's client. The nodes'
 // other commands are the cluster's own, or have been admitted already.

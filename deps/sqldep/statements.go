@@ -131,7 +131,7 @@ func (s *guardedStmt) ExecContext(ctx context.Context, args []driver.NamedValue)
 		if stmt, ok := s.Stmt.(driver.StmtExecContext); ok {
 			return stmt.ExecContext(ctx, args)
 		}
-		return withoutContext(ctx, args, s.Exec) //nolint:staticcheck // The statement has no other.
+		return withoutContext(ctx, args, s.Exec)
 	})
 }
 
@@ -140,7 +140,7 @@ func (s *guardedStmt) QueryContext(ctx context.Context, args []driver.NamedValue
 		if stmt, ok := s.Stmt.(driver.StmtQueryContext); ok {
 			return stmt.QueryContext(ctx, args)
 		}
-		return withoutContext(ctx, args, s.Query) //nolint:staticcheck // The statement has no other.
+		return withoutContext(ctx, args, s.Query)
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func trackPipe(t *testing.T, set *Set) (tracked, peer net.Conn) {
+func trackPipe(t *testing.T, set *Set) net.Conn {
 	t.Helper()
 	conn, peer := net.Pipe()
 	t.Cleanup(func() { peer.Close() })
@@ -16,14 +16,14 @@ func trackPipe(t *testing.T, set *Set) (tracked, peer net.Conn) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return tracked, peer
+	return tracked
 }
 
 func isClosed(conn net.Conn) bool { return conn.SetDeadline(time.Time{}) != nil }
 
 func TestAClosedSocketLeavesTheSet(t *testing.T) {
 	var set Set
-	closed, _ := trackPipe(t, &set)
+	closed := trackPipe(t, &set)
 	trackPipe(t, &set)
 	closed.Close()
 	if n := len(set.list()); n != 1 {
@@ -33,7 +33,7 @@ func TestAClosedSocketLeavesTheSet(t *testing.T) {
 
 func TestCloseRefusesLateDials(t *testing.T) {
 	var set Set
-	early, _ := trackPipe(t, &set)
+	early := trackPipe(t, &set)
 	set.Close()
 	late, _ := net.Pipe()
 	if _, err := set.Track(late, nil); !errors.Is(err, net.ErrClosed) || !isClosed(late) || !isClosed(early) {
@@ -44,7 +44,7 @@ func TestCloseRefusesLateDials(t *testing.T) {
 func TestDescriptorShowsOnlyWhereThereIsOne(t *testing.T) {
 	var set Set
 	tcp, _ := set.Track(&net.TCPConn{}, nil)
-	pipe, _ := trackPipe(t, &set)
+	pipe := trackPipe(t, &set)
 	_, tcpHasOne := tcp.(syscall.Conn)
 	_, pipeHasOne := pipe.(syscall.Conn)
 	if !tcpHasOne || pipeHasOne {
