@@ -69,7 +69,7 @@ func (p *program) callMayChange(arg node, call *ast.CallExpr, seen map[*types.Va
 
 // onlyReads reports whether fn is known to leave its arguments alone.
 func onlyReads(fn *types.Func) bool {
-	return fn.Pkg() != nil && slices.Contains([]string{"log", "log/slog"}, fn.Pkg().Path()) ||
+	return fn.Pkg() != nil && slices.Contains([]string{"log", "log/slog"}, fn.Pkg().Path()) || inLDValue(fn) ||
 		slices.Contains([]string{
 			"fmt.Print", "fmt.Printf", "fmt.Println", "fmt.Sprint", "fmt.Sprintf", "fmt.Fprintf", "fmt.Errorf",
 			"encoding/json.Marshal", "maps.Clone", "slices.Clone", "slices.Contains",

@@ -93,8 +93,8 @@ func (p *program) sdkCall(call *ast.CallExpr, fn *types.Func) (*term, bool) {
 	if fn.Pkg() == nil || fn.Signature().Recv() != nil || len(call.Args) > 1 {
 		return nil, false
 	}
-	switch path := fn.Pkg().Path(); {
-	case strings.HasSuffix(path, "/ldvalue") && strings.Contains(path, "/launchdarkly/"):
+	switch {
+	case inLDValue(fn):
 		switch fn.Name() {
 		case "Null":
 			return nothing, true
@@ -116,6 +116,11 @@ func (p *program) sdkCall(call *ast.CallExpr, fn *types.Func) (*term, bool) {
 		}
 	}
 	return nil, false
+}
+
+// inLDValue reports whether fn is of the package of LaunchDarkly's JSON values.
+func inLDValue(fn *types.Func) bool {
+	return fn.Pkg() != nil && strings.HasSuffix(fn.Pkg().Path(), "/ldvalue") && strings.Contains(fn.Pkg().Path(), "/launchdarkly/")
 }
 
 // evalField is eval for the value of a field in a struct literal. An SDK takes an

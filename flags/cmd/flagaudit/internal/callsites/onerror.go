@@ -89,6 +89,8 @@ func statementsAfter(at node) (after []ast.Stmt) {
 			list = parent.List
 		case *ast.CaseClause:
 			list = parent.Body
+		case *ast.CommClause:
+			list = parent.Body
 		}
 		if statement, ok := at.Node().(ast.Stmt); ok && list != nil && !is[*ast.CaseClause](statement) && !is[*ast.CommClause](statement) {
 			after = append(after, list[slices.Index(list, statement)+1:]...)

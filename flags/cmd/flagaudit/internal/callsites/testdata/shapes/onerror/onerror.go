@@ -182,3 +182,14 @@ func wrapped() bool {
 	}
 	return on
 }
+
+func selected(tick chan int) bool {
+	select {
+	case <-tick:
+		on, err := c.BooleanValue(ctx, "selected", true, ec) // want selected boolean true else false
+		if err != nil {
+			return false
+		}
+		return on
+	}
+}

@@ -31,5 +31,7 @@ func launchDarkly(ctx context.Context, c *ld.LDClient, scoped *ld.LDScopedClient
 	c.JSONVariation("e", user, ldvalue.String("x")) // want e object "x" = none
 	c.JSONVariation("f", user, ldvalue.Parse(nil))  // want f object ? ~ default
 	on(c, "g")                                      // want g boolean true else false
+	limits := map[string]int{"n": 1}
+	c.JSONVariation("i", user, ldvalue.FromJSONMarshal(limits)) // want i object {"n":1} = none
 	other.BoolVariation("h", 0, true)
 }
