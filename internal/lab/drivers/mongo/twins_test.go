@@ -187,7 +187,7 @@ func unacknowledgedWrites(tw *twinSet) {
 // frozenTransactions must not hold a handle's callers, though their aborts have no deadline.
 func frozenTransactions(tw *twinSet) {
 	tw.Start()
-	tw.Send(traffic{Call: func(ctx context.Context, c *mongo.Client, r conformance.Request) error {
+	tw.Send(traffic{Call: func(ctx context.Context, c *mongo.Client, _ conformance.Request) error {
 		return transact(ctx, c, func(ctx context.Context) error { return insert(ctx, c) })
 	}})
 	tw.Inflict((*faultproxy.Proxy).Freeze)
