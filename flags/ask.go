@@ -19,10 +19,10 @@ const (
 	rejected
 )
 
-// witnessesOfACall bounds the other flags that one evaluation asks for.
+// witnessesOfACall bounds the other flags that one evaluation asks a slow provider for.
 const witnessesOfACall = 4
 
-var errNoFlags = generalFailure(blameNobody, "the flag service knows none of the pinned flags: if it is not still loading them, check its address, key and environment")
+var errNoFlags = generalFailure(blameNobody, "the flag service knows none of the pinned flags, nor any that it has served: if it is not still loading them, check its address, key and environment")
 
 // An asker puts questions to one instance.
 type asker struct {
@@ -30,6 +30,8 @@ type asker struct {
 	inst  *instance
 	// timeout bounds each question if it is positive.
 	timeout time.Duration
+	// renew, if timeout is positive and it is set, is called before each question.
+	renew func()
 }
 
 // put sets answer to the provider's. An answer is large, and returning it through each
@@ -37,6 +39,9 @@ type asker struct {
 func put[T any](ctx context.Context, a asker, q *request[T], answer *openfeature.GenericResolutionDetail[T]) *failure {
 	if a.timeout <= 0 {
 		return evaluate(ctx, a.inst, q, answer)
+	}
+	if a.renew != nil {
+		a.renew()
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()

@@ -18,6 +18,10 @@ import (
 // from them its Track calls.
 const maxHung = 512
 
+// maxTimeouts bounds an evaluation whose answer has to be checked with further questions.
+// Each has a timeout of its own, or a healthy provider would be cut off for our asking.
+const maxTimeouts = 4
+
 var (
 	errOff        = notAsked("the flag provider is switched off")
 	errStopped    = notAsked("the flag provider has been shut down")
@@ -143,8 +147,10 @@ func askInTime[T any](ctx context.Context, g *guard, a asker, up bool, f *flag, 
 	var failed *failure
 	var answered atomic.Bool // The two above may be read once it is set.
 	giveUp := func(cause *failure) { a.inst.observe(cause); done(cause) }
-	late := g.run(waiting, &a.inst.hungEvaluations, giveUp, func() {
-		v, certain, why := consult(ctx, a, f, &q, &answer)
+	late := g.run(waiting, &a.inst.hungEvaluations, giveUp, func(renew func()) {
+		forCaller := a
+		forCaller.renew = renew
+		v, certain, why := consult(ctx, forCaller, f, &q, &answer)
 		failed = a.inst.vouchFor(why)
 		answered.Store(true)
 		// An unclear error counts only once a probe has failed too, or one
@@ -178,7 +184,8 @@ func (g *guard) admit(ctx context.Context, up bool) (done func(error), err error
 
 // run calls fn on a goroutine of its own, and returns why it has stopped waiting for it,
 // if it has. giveUp is called if fn is not run or outlives the timeout, which hung counts.
-func (g *guard) run(waiting context.Context, hung *atomic.Int32, giveUp func(*failure), fn func()) *failure {
+// fn may renew the timeout, up to maxTimeouts in all.
+func (g *guard) run(waiting context.Context, hung *atomic.Int32, giveUp func(*failure), fn func(renew func())) *failure {
 	if hung.Load() >= maxHung {
 		giveUp(errHung)
 		return errHung
@@ -189,8 +196,14 @@ func (g *guard) run(waiting context.Context, hung *atomic.Int32, giveUp func(*fa
 		giveUp(g.timedOut)
 		ended <- g.timedOut
 	})
+	began := time.Now()
+	renew := func() {
+		if time.Since(began)/(maxTimeouts-1) <= g.timeout && timer.Stop() {
+			timer.Reset(g.timeout)
+		}
+	}
 	go func() {
-		if fn(); timer.Stop() {
+		if fn(renew); timer.Stop() {
 			ended <- nil
 		} else {
 			hung.Add(-1)
@@ -221,5 +234,5 @@ func (g *guard) track(ctx context.Context, send func(context.Context, openfeatur
 		call()
 		return
 	}
-	_ = g.run(ctx, &inst.hungTracks, func(*failure) {}, call)
+	_ = g.run(ctx, &inst.hungTracks, func(*failure) {}, func(func()) { call() })
 }

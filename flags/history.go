@@ -67,8 +67,8 @@ type history struct {
 	nextID  uint64
 	common  commonAnswer
 	run     run
-	// exceptionAt is when a context was last confirmed to get another answer than the
-	// common one, with the same claim. From then on, no such claim overrides a context's own.
+	// exceptionAt is when a context was last seen to get another answer than one that is
+	// still claimed for everybody. From then on, no such claim overrides a context's own.
 	exceptionAt time.Time
 }
 
@@ -103,7 +103,9 @@ func intern[T any](h *history, q *request[T], answer *openfeature.GenericResolut
 	callersDefault := v != served || reason == openfeature.DisabledReason && q.kind.equal(value, q.defaultValue)
 	for age := range uint64(min(len(h.answers), searchedAnswers)) {
 		a := h.answers[(h.nextID-1-age)%maxAnswers]
-		if a.verdict == v && a.reason == reason && a.variant == variant && a.callersDefault == callersDefault && q.kind.equal(valueOf[T](a), value) {
+		// A value that has been given in spite of another default is an off variation, also
+		// for the callers whose default it happens to be.
+		if a.verdict == v && a.reason == reason && a.variant == variant && (callersDefault || !a.callersDefault) && q.kind.equal(valueOf[T](a), value) {
 			return a
 		}
 	}
@@ -115,9 +117,9 @@ func intern[T any](h *history, q *request[T], answer *openfeature.GenericResolut
 	return a
 }
 
-// note records a caller's answer, and reports whether its claim to hold for everybody
-// needs to be confirmed. One that is not certain may be an outage in disguise, and
-// changes nothing for everybody. The caller holds h.mu.
+// note records a caller's answer, and reports whether a claim to hold for everybody, which
+// it makes or contradicts, needs to be confirmed. One that is not certain may be an outage
+// in disguise, and changes nothing for everybody. The caller holds h.mu.
 func (h *history) note(got *lastAnswer, q question, certain bool) (confirm bool) {
 	previous := h.contexts.put(q.context^h.salt, entry{q.asked, got.id})
 	if got.verdict == rejected { // It says nothing about the other contexts.
@@ -129,7 +131,15 @@ func (h *history) note(got *lastAnswer, q question, certain bool) (confirm bool)
 		c.given, c.until = true, max(c.until, q.asked)
 	case !certain, q.asked < c.until, got.reason == openfeature.CachedReason:
 	case !got.claimsEverybody():
+		// Either the flag has changed, or it is Flagsmith's: DISABLED, but on for a segment.
+		contradicts := c.answer != nil && !c.answer.covers(got) && !q.anonymous
 		*c = commonAnswer{until: q.asked}
+		if h.exceptionAt.IsZero() {
+			return contradicts
+		}
+		if contradicts {
+			h.exceptionAt = time.Now()
+		}
 	case q.anonymous:
 		*c = commonAnswer{answer: got, since: q.asked, until: q.asked, given: true}
 	case h.exceptionAt.IsZero():
@@ -165,6 +175,10 @@ func (h *history) settleClaim(claim, anonymous *lastAnswer, asked uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch c := &h.common; {
+	case !claim.claimsEverybody():
+		if anonymous != nil && anonymous.claimsEverybody() && !anonymous.covers(claim) {
+			h.exceptionAt = time.Now()
+		}
 	case asked < c.until:
 	case anonymous == nil:
 		*c = commonAnswer{until: asked}

@@ -46,6 +46,8 @@ type Config struct {
 
 	// Timeout bounds each evaluation, even if the provider ignores its context. So
 	// does the caller's deadline, unless it has passed already. A cancellation does not.
+	// An answer that has to be checked, such as FLAG_NOT_FOUND, gets it for each further
+	// call to the provider, and at most four times in all.
 	// The default is 200ms. If it is negative, the provider is called inline,
 	// with no timeout or circuit: that suits one that evaluates in process.
 	Timeout time.Duration

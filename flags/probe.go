@@ -135,11 +135,11 @@ func probe(ctx context.Context, a asker) *failure {
 	switch {
 	case unanswered != nil && (failed != nil || witness.reason == openfeature.CachedReason):
 		return unanswered
-	case failed == errNoFlags && len(a.table.live) > 0:
+	case failed == errNoFlags && len(a.table.likelyServed(nil, 1)) > 0:
 		a.inst.hasNoFlags.Store(true)
 		return failed
 	case failed == errNoFlags:
-		a.inst.hasNoFlags.Store(false) // With nothing pinned, the next evaluation has to find out.
+		a.inst.hasNoFlags.Store(false) // There was no flag to ask for.
 	case failed != nil && failed.blame == blameProvider:
 		return failed
 	}

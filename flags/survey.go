@@ -23,7 +23,7 @@ const (
 )
 
 // examineAnonymously asks with an empty context, for which no vendor stores or bills an
-// identity. If the provider will not have that, it uses the probe's targeting key.
+// identity. If the provider or its hook will not have that, it uses the probe's targeting key.
 func examineAnonymously[T any](ctx context.Context, a asker, q *request[T], answer *openfeature.GenericResolutionDetail[T]) (v verdict, failed *failure) {
 	for _, withKey := range []bool{a.inst.needsTargetingKey.Load(), true} {
 		q.attributes = openfeature.FlattenedContext{}
@@ -31,7 +31,7 @@ func examineAnonymously[T any](ctx context.Context, a asker, q *request[T], answ
 			q.attributes[openfeature.TargetingKey] = probeKey
 		}
 		v, _, failed = examine(ctx, a, nil, q, answer)
-		refused := failed != nil && failed.blame == blameUnclear ||
+		refused := failed != nil && failed.blame != blameProvider ||
 			failed == nil && v == rejected && answer.ResolutionDetail().ErrorCode != openfeature.TypeMismatchCode
 		if !refused && failed == nil && withKey {
 			a.inst.needsTargetingKey.Store(true)
@@ -86,11 +86,15 @@ func (a asker) look(ctx context.Context, f *flag) (*lastAnswer, *failure) {
 }
 
 // findWitness returns the answer for some flag, other than except, that the service has.
-// It asks for most of them at the most. The failure is errNoFlags if they are all missing.
-func (a asker) findWitness(ctx context.Context, except *flag, most int) (*lastAnswer, *failure) {
+// It asks for up to flagsOfACheck, but after surveyTime for no more than enough. The
+// failure is errNoFlags if they are all missing.
+func (a asker) findWitness(ctx context.Context, except *flag, enough int) (*lastAnswer, *failure) {
 	var lastFailure *failure
-	failures := 0
-	for _, f := range a.table.likelyServed(except, most) {
+	failures, began := 0, time.Now()
+	for i, f := range a.table.likelyServed(except, flagsOfACheck) {
+		if i >= enough && time.Since(began) >= surveyTime {
+			break
+		}
 		got, failed := a.look(ctx, f)
 		switch {
 		case failed != nil:

@@ -1,0 +1,163 @@
+package flags
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/open-feature/go-sdk/openfeature"
+	"go.uber.org/fx"
+
+	"github.com/readyfx/readyfx/deps"
+)
+
+// pinning replaces the pin file with one in which each of the keys is true.
+func pinning(keys ...string) fx.Option {
+	var pins []string
+	for _, key := range keys {
+		pins = append(pins, fmt.Sprintf(`%q: {"value": true}`, key))
+	}
+	return fx.Decorate(func(cfg Config) Config {
+		cfg.Pins = fmt.Appendf(nil, `{"version": 1, "flags": {%s}}`, strings.Join(pins, ","))
+		return cfg
+	})
+}
+
+func after(latency time.Duration, then script) script {
+	return func(ctx context.Context, key string, defaultValue any, a attributes) reply {
+		time.Sleep(latency)
+		return then(ctx, key, defaultValue, a)
+	}
+}
+
+func TestAnOffVariationStaysOneForEachCallSite(t *testing.T) {
+	for _, defaults := range [][]bool{{true, false}, {false, true, false}} {
+		eachMode(t, fmt.Sprint(defaults), forAll(killed), func(_ *testing.T, s *service, live *stateless) {
+			for _, defaultValue := range defaults {
+				s.wantBool("use-grpc", defaultValue, false, "")
+			}
+			live.always(unreachable)
+			s.wantBool("use-grpc", true, false, "last")
+		})
+	}
+}
+
+// Flagsmith calls a flag DISABLED for all but the segment that has it, and without a context too.
+func TestAFlagThatIsOnForASegmentStaysOnForIt(t *testing.T) {
+	segment := onlyFor("ada", matchedTrue, killed)
+	eachMode(t, "from the start", segment, func(_ *testing.T, s *service, live *stateless) {
+		s.wantFor("ada", true)
+		s.wantFor("bob", false)
+		live.always(unreachable)
+		s.wantFor("ada", true)
+		s.wantFor("bob", false)
+	})
+	eachMode(t, "at few extra evaluations", segment, func(t *testing.T, s *service, live *stateless) {
+		before := live.timesAsked("use-grpc")
+		for i := range 100 {
+			s.wantFor("ada", true)
+			s.wantFor(fmt.Sprint("user-", i), false)
+			pass(30 * time.Millisecond)
+		}
+		if extra := live.timesAsked("use-grpc") - before - 200; extra > 10 {
+			t.Errorf("%d extra evaluations", extra)
+		}
+	})
+	eachMode(t, "unless it is killed after it was enabled with a rule", forAll(killed), func(_ *testing.T, s *service, live *stateless) {
+		s.wantFor("ada", false)
+		live.follow(onlyFor("ada", matchedTrue, liveFalse))
+		s.wantFor("ada", true)
+		live.follow(forAll(killed))
+		s.wantFor("bob", false)
+		live.always(unreachable)
+		s.wantFor("ada", false)
+	})
+}
+
+func TestCheckingAnAnswerDoesNotTimeOutAHealthyProvider(t *testing.T) {
+	for name, kill := range map[string]script{"FLAG_NOT_FOUND": forAll(notFound), "no reason": unleash(false)} {
+		bubble(t, name, func(t *testing.T) {
+			live := newStateless(staticTrue)
+			s := start(t, Config{Provider: live.build})
+			live.follow(after(defaultTimeout*3/4, kill))
+			for i := range 20 {
+				s.wantFor(fmt.Sprint("user-", i), false)
+			}
+			s.stop()
+			pass(time.Second)
+		})
+	}
+	bubble(t, "and the wait stays bounded", func(t *testing.T) {
+		live := newStateless(staticTrue)
+		s := start(t, Config{Provider: live.build})
+		live.follow(after(defaultTimeout*3/4, handsBackTheDefault))
+		began := time.Now()
+		if s.wantFor("ada", true); time.Since(began) > 4*defaultTimeout {
+			t.Errorf("took %v", time.Since(began))
+		}
+		pass(5 * time.Second)
+		s.stop()
+		pass(5 * time.Second)
+	})
+}
+
+func TestManyFlagsAreKilledAtOnceAsNotFound(t *testing.T) {
+	keys := strings.Fields("use-grpc a b c d e f g h i j k")
+	for _, survivor := range keys[1:] {
+		bubble(t, "but for "+survivor, func(t *testing.T) {
+			live := newStateless(staticTrue)
+			s := start(t, Config{Provider: live.build}, pinning(keys...))
+			live.follow(func(_ context.Context, key string, _ any, _ attributes) reply {
+				if key == survivor {
+					return staticTrue
+				}
+				return notFound
+			})
+			s.wantFor("ada", false)
+		})
+	}
+}
+
+func TestTheStatusOfAServiceWithoutPins(t *testing.T) {
+	bubble(t, "is Down while it has lost the flags that it served", func(t *testing.T) {
+		live := newStateless(notFound)
+		s := start(t, Config{Provider: live.build}, pinning())
+		pass(10 * time.Second)
+		s.wantStatus(deps.Up, "")
+		live.always(staticTrue)
+		s.wantFor("ada", true)
+		live.always(notFound)
+		for range 20 {
+			s.wantFor("ada", true)
+			pass(time.Second)
+		}
+		s.wantStatus(deps.Down, "knows none")
+		live.always(killed)
+		pass(20 * time.Second)
+		s.wantStatus(deps.Up, "")
+	})
+}
+
+// wantsTargetingKey is a provider's hook that validates the context.
+type wantsTargetingKey struct{ openfeature.UnimplementedHook }
+
+func (wantsTargetingKey) Before(_ context.Context, hookCtx openfeature.HookContext, _ openfeature.HookHints) (*openfeature.EvaluationContext, error) {
+	if hookCtx.EvaluationContext().TargetingKey() == "" {
+		return nil, errors.New("a targeting key is required")
+	}
+	return &anyone, nil
+}
+
+func TestAProviderWhoseHookWantsATargetingKey(t *testing.T) {
+	bubble(t, "is Up, and its kills work", func(t *testing.T) {
+		live := newStateless(staticTrue)
+		live.hooks = []openfeature.Hook{wantsTargetingKey{}}
+		s := start(t, Config{Provider: live.build})
+		s.wantStatus(deps.Up, "")
+		live.follow(forAll(notFound))
+		s.wantFor("ada", false)
+	})
+}
