@@ -100,7 +100,9 @@ func intern[T any](h *history, q *request[T], answer *openfeature.GenericResolut
 	if v != served {
 		value, reason, variant = q.defaultValue, openfeature.DefaultReason, ""
 	}
-	callersDefault := v != served || reason == openfeature.DisabledReason && q.kind.equal(value, q.defaultValue)
+	// flagd says DEFAULT, with no variant, of a flag that leaves its value to the code.
+	mayFollowDefault := reason == openfeature.DisabledReason || reason == openfeature.DefaultReason && variant == ""
+	callersDefault := v != served || mayFollowDefault && q.kind.equal(value, q.defaultValue)
 	for age := range uint64(min(len(h.answers), searchedAnswers)) {
 		a := h.answers[(h.nextID-1-age)%maxAnswers]
 		// A value that has been given in spite of another default is an off variation, also

@@ -161,3 +161,63 @@ func TestAProviderWhoseHookWantsATargetingKey(t *testing.T) {
 		s.wantFor("ada", false)
 	})
 }
+
+// flagd says DEFAULT, with no variant, of a flag that has no default variant.
+func TestAFlagThatLeavesItsValueToTheCodeDoesSoInAnOutage(t *testing.T) {
+	codeDefault := func(_ context.Context, _ string, defaultValue any, _ attributes) reply {
+		return answering(defaultValue, openfeature.DefaultReason)
+	}
+	eachMode(t, "for each call site", codeDefault, func(t *testing.T, s *service, live *stateless) {
+		for range 2 {
+			for _, defaultValue := range []string{"web", "mail"} {
+				if got := s.client.String(t.Context(), "banner", defaultValue, anyone); got != defaultValue {
+					t.Errorf("got %q, want %q", got, defaultValue)
+				}
+			}
+			live.always(unreachable)
+		}
+	})
+}
+
+func TestAKillOfEachTypeOutlastsOutagesAndASwitch(t *testing.T) {
+	for name, kill := range map[string]script{
+		"DISABLED":       disabled,
+		"FLAG_NOT_FOUND": func(context.Context, string, any, attributes) reply { return notFound },
+		"no reason":      handsBackTheDefault,
+	} {
+		healthy := func(ctx context.Context, key string, defaultValue any, a attributes) reply {
+			if key == "use-grpc" {
+				return staticTrue
+			}
+			return kill(ctx, key, defaultValue, a)
+		}
+		eachMode(t, name, healthy, func(t *testing.T, s *service, live *stateless) {
+			wantDefaults := func(when string) {
+				for _, user := range []string{"ada", when} {
+					for _, n := range []int64{7, 8} {
+						ctx, who := t.Context(), openfeature.NewEvaluationContext(user, nil)
+						got := fmt.Sprintln(s.client.String(ctx, "banner", fmt.Sprint(n), who), s.client.Int(ctx, "tenant-id", n, who),
+							s.client.Float(ctx, "ratio", float64(n), who), s.client.Object(ctx, "limits", []any{n}, who))
+						if got != fmt.Sprintln(n, n, n, []any{n}) {
+							t.Errorf("%s, %s got %s for the default %d", when, user, got, n)
+						}
+					}
+				}
+			}
+			wantDefaults("while healthy")
+			live.always(unreachable)
+			wantDefaults("in an outage")
+			live.always(notFound)
+			wantDefaults("after a restart")
+			live.follow(healthy)
+			for _, on := range []bool{false, true} {
+				if err := s.registry.Switch("flags", on); err != nil {
+					t.Fatal(err)
+				}
+				wantDefaults(fmt.Sprint("switched to ", on))
+				pass(time.Second)
+			}
+			s.wantStatus(deps.Up, "")
+		})
+	}
+}
