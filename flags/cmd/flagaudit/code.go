@@ -39,6 +39,7 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
 	var sites []callsites.Site
+	imported := map[string]callsites.Supply{}
 	for _, load := range loads {
 		where := ""
 		if load.Dir != string(dir) {
@@ -49,6 +50,8 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 			Env:      load.Env,
 			Patterns: load.Patterns,
 			Tags:     strings.Fields(strings.Join(o.tags, " ")), // The go command accepts spaces between tags too.
+			Shared:   load.Shared,
+			Imported: imported,
 			Progress: func(step string) { status.set(where + step) },
 		})
 		if load.MayBeEmpty && errors.Is(err, callsites.ErrNoPackage) {
@@ -77,6 +80,9 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 		sites[i].File = dir.name(sites[i].File)
 		for j, second := range sites[i].OnError {
 			sites[i].OnError[j].File = dir.name(second.File)
+		}
+		if sites[i].Vendor == "" {
+			sites[i].Supply = sites[i].With(imported[sites[i].Package]) // This also gives the site its own list of files.
 		}
 		for j, path := range sites[i].PinFiles {
 			sites[i].PinFiles[j] = dir.name(path)

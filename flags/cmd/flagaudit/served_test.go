@@ -57,13 +57,12 @@ func TestTheEmbeddedPinFileIsFound(t *testing.T) {
 
 func TestEachProgramIsJudgedByItsOwnPins(t *testing.T) {
 	s := newServedShop(t)
-	const code = embedded + "var _ = flags.Module(flags.Config{Pins: pins})"
-	s.program("a", code, shopPins)
+	s.program("a", servesEmbedded, shopPins)
 	s.write("pins.json", shopPins)
 	s.run(checkWithPins+"--strict", 0, "0 of 3"+verdict) // It is a copy.
 	s.write("pins.json", strings.Replace(shopPins, "true", `true, "static": true`, 1))
 	s.run(checkWithPins+"--strict", 1, "embeds other ones, from a/pins.json [pins-not-embedded]", "0 of 3"+verdict)
-	s.program("b", code, strings.Replace(shopPins, "true", "false", 1))
+	s.program("b", servesEmbedded, strings.Replace(shopPins, "true", "false", 1))
 	s.run(checkWithPins, 1, "its pin false (b/pins.json:5)", "the program embeds a/pins.json instead", "2 errors")
 }
 
@@ -88,4 +87,37 @@ func UseGRPC(c *openfeature.Client, e openfeature.EvaluationContext) bool {
 
 	s.write("app/app.go", strings.Replace(code, "if err != nil {\n\t\treturn false\n\t}\n\treturn on", "return err == nil && on", 1))
 	s.run(check+"--fix ./app", 1, "falls back to false on an error (app/app.go:7)", "1 of 1"+verdict)
+}
+
+const servesEmbedded = embedded + "var _ = flags.Module(flags.Config{Pins: pins})"
+
+func TestEveryProgramThatSharesACallCounts(t *testing.T) {
+	s := newServedShop(t)
+	s.program("a", servesEmbedded, shopPins)
+	s.program("b", "", shopPins) // A tool without a provider never asks the service.
+	s.run(check+"--strict", 0, "0 of 3"+verdict)
+
+	s.write("b/provider.go", `package main
+import "github.com/open-feature/go-sdk/openfeature"
+var _ = openfeature.SetProviderAndWait(nil)`)
+	s.run(check, 1, "falls back to its default false", "which example.com/shop/b does not use", "2 of 3"+verdict)
+	s.run("pin --production flags.json --pins a/pins.json", 0, "up to date")
+
+	// The given file stands for b's pins, and so not for those that a embeds.
+	s.must(os.Remove("b/provider.go"))
+	s.program("b", "func read() []byte { return make([]byte, 1) }\nvar _ = flags.Module(flags.Config{Pins: read()})", shopPins)
+	s.run(check, 1, "pass its file to --pins", "2 of 3"+verdict)
+	s.write("a/pins.json", strings.Replace(shopPins, "true", "false", 1))
+	s.run(check+"--pins b/pins.json", 1, "its pin false (a/pins.json:5)", "1 error, 0 warnings")
+}
+
+func TestPinsServeTheCallsOfAnotherModule(t *testing.T) {
+	s := newServedShop(t)
+	s.program("cart", servesEmbedded, strings.Replace(shopPins, "true", "false", 1))
+	s.write("cart/go.mod", strings.Replace(s.read("go.mod"), "example.com/shop", "example.com/cart", 1)+
+		"require example.com/shop v0.0.0\nreplace example.com/shop => ../\n")
+	s.run(check, 1, "its pin false (cart/pins.json:5)", "1 error, 0 warnings")
+
+	s.program("cart", "", shopPins)
+	s.run(check+"--pins cart/pins.json", 1, "[unserved-pins]", "2 of 3"+verdict)
 }

@@ -112,6 +112,8 @@ import "github.com/open-feature/go-sdk/openfeature"
 func On(key string) bool {
 	return new(openfeature.Client).Boolean(nil, key, false, openfeature.EvaluationContext{})
 }
+
+var Own = On("use-grpc")
 `
 	s.write("lib/app.go", shared)
 	s.write("cart/go.mod", s.read("cart/go.mod")+"require example.com/lib v0.0.0\nreplace example.com/lib => ../lib\n")

@@ -98,7 +98,7 @@ func (in Input) pinnable() []callsites.Site {
 	embeds := func(site callsites.Site) bool { return slices.Contains(site.PinFiles, in.Pins.Name) }
 	embedded := slices.ContainsFunc(in.Sites, embeds)
 	return slices.DeleteFunc(slices.Clone(in.Sites), func(site callsites.Site) bool {
-		return site.Vendor != "" || embedded && (site.NoModule || len(site.PinFiles) > 0 && !embeds(site))
+		return site.Vendor != "" || embedded && !embeds(site) && !site.OtherPins && (site.NoModule || len(site.PinFiles) > 0)
 	})
 }
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,26 +15,32 @@ import (
 
 // byPinFile splits the sites by the pin file that serves them: the one that their
 // program embeds, else the given one. The last part has those that none serves.
+// A site that several programs hold is in the part of each.
 func (in Input) byPinFile() []Input {
 	sites := map[string][]callsites.Site{}
 	files := map[string]PinFile{"": {}, in.Pins.Name: in.Pins}
+	replaces := in.replacesEmbedded()
 	for _, site := range in.Sites {
 		var names []string
 		for _, name := range site.PinFiles {
-			if embedded, ok := in.Embedded[name]; ok && !in.Pins.standsFor(embedded) && !in.replacesEmbedded() {
+			if embedded, ok := in.Embedded[name]; ok && !replaces && !in.Pins.standsFor(embedded) {
 				files[name], names = embedded, append(names, name)
 			} else {
 				names = append(names, in.Pins.Name)
 			}
 		}
-		switch {
-		case site.Vendor != "" || site.NoModule:
-			names = []string{""}
-		case names == nil:
-			names = []string{in.Pins.Name}
+		unserved := site.Vendor != "" || site.NoModule
+		if site.OtherPins || names == nil && !unserved {
+			names = append(names, in.Pins.Name)
 		}
-		for _, name := range names {
-			sites[name] = append(sites[name], site)
+		if unserved {
+			names = append(names, "")
+		}
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			own := site
+			own.NoModule = site.NoModule && name == ""
+			sites[name] = append(sites[name], own)
 		}
 	}
 	var parts []Input
@@ -46,7 +53,10 @@ func (in Input) byPinFile() []Input {
 }
 
 // replacesEmbedded reports whether the given pin file is tried in place of the only embedded one.
-func (in Input) replacesEmbedded() bool { return in.Pins.Name != "" && len(in.Embedded) == 1 }
+// It is not where a program takes pins from elsewhere, since it then stands for those.
+func (in Input) replacesEmbedded() bool {
+	return in.Pins.Name != "" && len(in.Embedded) == 1 && !slices.ContainsFunc(in.Sites, func(site callsites.Site) bool { return site.OtherPins })
+}
 
 // notEmbedded returns a finding if the given pin file replaces one with other pins.
 func (in Input) notEmbedded() (findings []*Finding) {
@@ -107,7 +117,7 @@ func (c *checker) orPin(site *callsites.Site) string {
 	case site.Vendor != "":
 		return fmt.Sprintf("; pins do not serve calls of the %s SDK, unless they go through OpenFeature and flags.Module", site.Vendor)
 	case site.NoModule:
-		return ", or " + runPin + " and serve its file with flags.Module, which this program does not use"
+		return ", or " + runPin + " and serve its file with flags.Module, which " + terminal.Line(cmp.Or(site.Program, "this program")) + " does not use"
 	case c.Pins.Name == "":
 		return ", or " + runPin + " and pass its file to --pins"
 	}

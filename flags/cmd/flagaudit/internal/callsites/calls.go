@@ -74,7 +74,7 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 			return p.dispatch(p.receiver(selector), callee, i, result)
 		}
 		if decl, ok := p.declaration(callee); ok {
-			if t := p.result(decl, i); t.kind != unknown || t.embeds != nil {
+			if t := p.result(decl, i); t.kind != unknown || t.embeds != "" {
 				t = substitute(t, p.arguments(decl, call, p.direct(decl, call)))
 				return t.typed(typ).through(calleeName(call))
 			}

@@ -25,7 +25,7 @@ import (
 // Find returns the sites in the packages that cfg names, sorted by file, line,
 // column and key. Code that does not compile, a pattern that matches no package
 // and a malformed directive are errors; code without sites is not. It is safe for
-// concurrent use.
+// concurrent use, unless the calls share cfg.Imported.
 func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	src, err := load(ctx, cfg)
 	if err != nil {
@@ -41,7 +41,7 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.sites(withoutPlaceholders(flows), directives, texts)
+	return p.sites(withoutPlaceholders(flows), directives, texts, p.pinSupplies(cfg.Imported))
 }
 
 func (cfg Config) step(text string) {
@@ -79,8 +79,7 @@ type finding struct {
 	whyUnknown string
 }
 
-func (p *program) sites(flows []*flow, directives directives, texts fileTexts) ([]Site, error) {
-	supplies := p.pinSupplies()
+func (p *program) sites(flows []*flow, directives directives, texts fileTexts, supplies map[string]Supply) ([]Site, error) {
 	findings := make([]*finding, 0, len(flows))
 	for _, f := range flows {
 		pkg := p.fileOf(f.site.Node()).pkg.PkgPath
@@ -92,9 +91,9 @@ func (p *program) sites(flows []*flow, directives directives, texts fileTexts) (
 		if err != nil {
 			return nil, err
 		}
-		site := Site{File: at.Filename, Line: at.Line, Column: column, Vendor: f.by.sdk.vendor, HowToSet: f.by.sdk.howToSet, Reads: f.by.reads}
-		if supply, inProgram := supplies[pkg]; inProgram && site.Vendor == "" {
-			site.NoModule, site.PinFiles = !supply.served, slices.Clone(supply.files)
+		site := Site{File: at.Filename, Line: at.Line, Column: column, Package: pkg, Vendor: f.by.sdk.vendor, HowToSet: f.by.sdk.howToSet, Reads: f.by.reads}
+		if site.Vendor == "" {
+			site.Supply = supplies[pkg]
 		}
 		findings = p.describe(findings, f, site, directives.at(p, f.site))
 	}

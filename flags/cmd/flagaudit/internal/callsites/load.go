@@ -61,6 +61,9 @@ func load(ctx context.Context, cfg Config) (*source, error) {
 		if !wanted[pkg.PkgPath] {
 			markImports(pkg, src.usedUnseen)
 		}
+		if cfg.Shared && pkg.Name != "main" {
+			src.usedUnseen[pkg.PkgPath] = true
+		}
 	}
 
 	l.step(fmt.Sprintf("type-checking %d packages", len(wanted)))

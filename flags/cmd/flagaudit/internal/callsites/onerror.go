@@ -9,8 +9,12 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
-// maxErrorBranches bounds the branches that are followed after one call.
-const maxErrorBranches = 16
+const (
+	// maxErrorBranches bounds the branches that are followed after one call.
+	maxErrorBranches = 16
+	// maxErrorHelpers bounds the depth of the functions that an error is followed into.
+	maxErrorHelpers = 3
+)
 
 var errorType = types.Universe.Lookup("error").Type()
 
@@ -43,17 +47,28 @@ type errorWalk struct {
 	fn       node
 	err      types.Object
 	branches int
+	helpers  int // how many more may be entered
 	found    []recovery
 }
 
 // recoveries returns what the code around call does when call returns an error, and
 // with it the value that from describes.
 func (p *program) recoveries(call node, from recovery) []recovery {
+	return p.recoveriesWithin(call, from, maxErrorHelpers)
+}
+
+func (p *program) recoveriesWithin(call node, from recovery, helpers int) []recovery {
 	kept := recovery{from.value, from.at, handled}
 	fn, inFunction := enclosingFunction(call)
 	statement := call.Parent()
 	if parent, ok := statement.Node().(*ast.ReturnStmt); ok && len(parent.Results) == 1 {
 		return []recovery{from}
+	}
+	if helper, ok := statement.Node().(*ast.CallExpr); ok {
+		results, _ := p.typeOf(call.Node().(ast.Expr)).(*types.Tuple)
+		if results.Len() > from.result+1 && p.returnsType(helper, results.At(from.result).Type()) {
+			return p.throughHelper(statement, kept, from.result, results.Len()-1, helpers)
+		}
 	}
 	targets, values := sides(statement.Node())
 	if !inFunction || len(values) != 1 || len(targets) <= from.result+1 {
@@ -63,7 +78,7 @@ func (p *program) recoveries(call node, from recovery) []recovery {
 	if err == nil || err.Name() == "_" {
 		return []recovery{kept}
 	}
-	walk := &errorWalk{program: p, fn: fn, err: err}
+	walk := &errorWalk{program: p, fn: fn, err: err, helpers: helpers}
 	path := errorPath{errorWalk: walk, recovery: kept, holders: []types.Object{p.object(targets[from.result])}}
 	path.follow(statementsAfter(statement))
 	return walk.found
@@ -107,6 +122,9 @@ func (e errorPath) follow(statements []ast.Stmt) {
 			e.end(value, at)
 			return
 		}
+		if statement != nil && e.handsOver(statement) {
+			return
+		}
 		switch s := statement.(type) {
 		case nil:
 			e.apart = false
@@ -123,7 +141,7 @@ func (e errorPath) follow(statements []ast.Stmt) {
 				e.end(e.value, e.at)
 				return
 			}
-			if e.mentions(s.Cond, e.err) || e.apart && e.decides(s) || s.Else != nil && e.mentions(s.Else, e.err) {
+			if e.mentions(s.Cond, e.err) || e.apart && e.decides(s) || s.Else != nil && e.mentions(s.Else, e.err) || e.decidesByError(s) {
 				e.branch(s, rest)
 				return
 			}
@@ -146,6 +164,10 @@ func (e errorPath) follow(statements []ast.Stmt) {
 				e.end(unknownBecause("the code gives up"), s)
 				return
 			}
+		}
+		if statement != nil && e.decidesByError(statement) && !is[*ast.AssignStmt](statement) {
+			e.end(unknownBecause("its handling cannot be followed"), statement)
+			return
 		}
 	}
 	e.end(e.value, e.at)
@@ -277,6 +299,21 @@ func (e errorPath) decides(s ast.Stmt) bool {
 		}
 	}
 	return false
+}
+
+// decidesByError reports whether s reads the call's error, and may return or set the value.
+// What a function literal returns is no result of the code around it.
+func (e errorPath) decidesByError(s ast.Stmt) bool {
+	if !e.mentions(s, e.err) {
+		return false
+	}
+	var decides, replaced bool
+	ast.Inspect(s, func(n ast.Node) bool {
+		decides = decides || is[*ast.ReturnStmt](n) || e.assigns(n, e.holders...)
+		replaced = replaced || e.assigns(n, e.err)
+		return !is[*ast.FuncLit](n)
+	})
+	return decides && !replaced
 }
 
 // forced returns the value that a condition in s takes the flag to have after an

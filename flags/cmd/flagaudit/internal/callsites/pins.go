@@ -5,10 +5,8 @@ import (
 	"go/constant"
 	"go/types"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,12 +18,6 @@ const (
 	// maxPinCalls bounds the functions through which a pin file is traced.
 	maxPinCalls = 5
 )
-
-// An embedding is what a go:embed directive puts into a variable.
-type embedding struct {
-	pkg  string // the import path of the variable's package
-	path string // absolute; for an embed.FS, its root
-}
 
 // embedded returns the value of a variable that has a go:embed directive, or nil.
 func (p *program) embedded(v *types.Var, spec node) *term {
@@ -54,7 +46,7 @@ func (p *program) embedded(v *types.Var, spec node) *term {
 			}
 			path = files[0]
 		}
-		t.embeds = &embedding{v.Pkg().Path(), path}
+		t.embeds = path
 		return t
 	}
 	return nil
@@ -72,61 +64,23 @@ func embedFiles(dir, pattern string) []string {
 // embeddedFile returns the result of a call of embed.FS.ReadFile, or nil if the file is not known.
 func (p *program) embeddedFile(files, name ast.Expr) *term {
 	root, file := p.eval(files), p.eval(name)
-	if root.embeds == nil || file.kind != scalar {
+	if root.embeds == "" || file.kind != scalar {
 		return nil
 	}
 	t := unknownBecause("it is an embedded file")
-	t.embeds = &embedding{root.embeds.pkg, filepath.Join(root.embeds.path, filepath.FromSlash(constant.StringVal(file.value)))}
+	t.embeds = filepath.Join(root.embeds, filepath.FromSlash(constant.StringVal(file.value)))
 	return t
 }
 
-// pinSupply says how the programs that hold a package serve pins.
-type pinSupply struct {
-	served bool     // one of them uses flags.Module
-	files  []string // that they embed for it
-}
-
-// pinSupplies returns, by import path, the supply of each package that is part of a
-// program. A program is a main package or, for a library, one that uses flags.Module.
-func (p *program) pinSupplies() map[string]pinSupply {
-	serving, embeddings := p.usesOfFlags()
-	supplies := map[string]pinSupply{}
-	add := func(program *packages.Package, skip map[string]pinSupply) {
-		var own pinSupply
-		holds := map[string]bool{}
-		for pkg := range packages.Postorder([]*packages.Package{program}) {
-			holds[pkg.PkgPath], own.served = true, own.served || serving[pkg.PkgPath]
-		}
-		for _, e := range embeddings {
-			if own.served && holds[e.pkg] {
-				own.files = append(own.files, e.path)
-			}
-		}
-		for path := range holds {
-			if _, skipped := skip[path]; !skipped && p.named[path] {
-				files := slices.Concat(supplies[path].files, own.files)
-				slices.Sort(files)
-				supplies[path] = pinSupply{supplies[path].served || own.served, slices.Compact(files)}
-			}
-		}
-	}
-	for _, pkg := range p.listed {
-		if pkg.Name == "main" {
-			add(pkg, nil)
-		}
-	}
-	inPrograms := maps.Clone(supplies)
-	for _, pkg := range p.listed {
-		if serving[pkg.PkgPath] {
-			add(pkg, inPrograms)
-		}
-	}
-	return supplies
+// A pinSource is a value that reaches the Pins of a flags.Config.
+type pinSource struct {
+	pkg  string // the import path of the package that passes it
+	file string // absolute; empty if it is not known to be an embedded file
 }
 
 // usesOfFlags returns the packages that refer to flags.Module or flags.ModuleFrom,
-// and the embedded files that reach the Pins of a flags.Config.
-func (p *program) usesOfFlags() (serving map[string]bool, embeddings []embedding) {
+// and where their pins come from.
+func (p *program) usesOfFlags() (serving map[string]bool, sources []pinSource) {
 	serving = map[string]bool{}
 	for pkg := range packages.Postorder(p.listed) {
 		// One that does not compile is not in the source, and is taken at its word.
@@ -159,29 +113,28 @@ func (p *program) usesOfFlags() (serving map[string]bool, embeddings []embedding
 		return serving, nil
 	}
 	for _, value := range p.structs.set[field] {
-		embeddings = append(embeddings, p.embeddingsOf(p.eval(value), maxPinCalls)...)
+		sources = append(sources, p.pinSources(p.eval(value), value, maxPinCalls)...)
 	}
 	for _, write := range p.writes(field) {
 		if targets, _ := sides(write.Parent().Node()); targets != nil {
-			embeddings = append(embeddings, p.embeddingsOf(p.assigned(write), maxPinCalls)...)
+			sources = append(sources, p.pinSources(p.assigned(write), write.Node(), maxPinCalls)...)
 		}
 	}
-	return serving, embeddings
+	return serving, sources
 }
 
-// embeddingsOf returns the embedded files that t is, at any call of the functions around it.
-func (p *program) embeddingsOf(t *term, calls int) (found []embedding) {
-	if t.embeds != nil {
-		return []embedding{*t.embeds}
-	}
+// pinSources returns what t, which is passed at a place, is at each call of the functions around it.
+func (p *program) pinSources(t *term, at ast.Node, calls int) (found []pinSource) {
 	if !t.open() || calls == 0 || p.loopOf(innermost(t)) != nil {
-		return nil
+		return []pinSource{{p.fileOf(at).pkg.PkgPath, t.embeds}}
 	}
 	fn := p.owner(t)
 	for _, u := range p.usesOf(fn) {
+		passed := escaped(u)
 		if !u.escapes {
-			found = append(found, p.embeddingsOf(substitute(t, p.arguments(fn, u.at.Node().(*ast.CallExpr), u)), calls-1)...)
+			passed = substitute(t, p.arguments(fn, u.at.Node().(*ast.CallExpr), u))
 		}
+		found = append(found, p.pinSources(passed, u.at.Node(), calls-1)...)
 	}
 	return found
 }

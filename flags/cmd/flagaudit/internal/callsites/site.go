@@ -9,6 +9,12 @@ type Config struct {
 	Tags     []string          // build tags
 	Env      []string          // added to the go command's environment
 	Progress func(step string) // told of each step of a long load; may be nil
+
+	// Shared says that modules outside this search import its packages, and may read their literals.
+	Shared bool
+	// Imported, unless it is nil, gathers by import path how the programs of this search
+	// serve pins to the packages of other modules.
+	Imported map[string]Supply
 }
 
 // A Site is a call that supplies a flag's key. A call that evaluates several
@@ -42,11 +48,10 @@ type Site struct {
 	HowToSet string
 	Reads    Reading
 
-	// NoModule is set if the site is part of programs, and none of them uses
-	// flags.Module. Nothing can be said of a library that no program in sight imports.
-	NoModule bool
-	// PinFiles are the files that those programs embed for flags.Module. They are absolute.
-	PinFiles []string
+	// Package is the import path of the call's package.
+	Package string
+	// Supply is that of the package, and the zero value for a vendor's call.
+	Supply
 }
 
 // A Reading says what a call reads of its flag.

@@ -45,7 +45,7 @@ type term struct {
 	// input one read from a field that the source never fills, as in a request.
 	carried, input bool
 	origin         origin
-	embeds         *embedding // of an unknown value that is an embedded file
+	embeds         string // the absolute path of an unknown value that is an embedded file, or the root of an embed.FS
 }
 
 // An origin is the literal that a term is an unchanged copy of.

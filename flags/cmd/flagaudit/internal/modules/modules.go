@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 )
 
 // A Load is the packages to read of one module, or of one workspace.
@@ -22,6 +24,8 @@ type Load struct {
 	Modules  []string // the folders of its main modules
 	// MayBeEmpty says that its pattern also goes to other loads, so it need not match here.
 	MayBeEmpty bool
+	// Shared says that a module of another load, or one that is left out, requires one of its modules.
+	Shared bool
 }
 
 // Holds reports whether file is in one of the load's main modules.
@@ -71,6 +75,7 @@ func Plan(ctx context.Context, dir string, patterns []string) (loads []*Load, le
 			}
 		}
 	}
+	p.markShared()
 	leftOut = slices.DeleteFunc(leftOut, func(module string) bool { return p.loadOf(module).Patterns != nil })
 	return slices.DeleteFunc(p.loads, func(l *Load) bool { return l.Patterns == nil }), leftOut, ctx.Err()
 }
@@ -79,6 +84,29 @@ type planner struct {
 	ctx   context.Context
 	dir   string
 	loads []*Load
+}
+
+// markShared passes over a go.mod that cannot be read, since loading it says what is wrong.
+func (p *planner) markShared() {
+	owners, requirers := map[string][]*Load{}, map[string][]*Load{}
+	for _, load := range p.loads {
+		for _, module := range load.Modules {
+			text, _ := os.ReadFile(filepath.Join(module, "go.mod"))
+			file, err := modfile.ParseLax("go.mod", text, nil)
+			if err != nil || file.Module == nil {
+				continue
+			}
+			owners[file.Module.Mod.Path] = append(owners[file.Module.Mod.Path], load)
+			for _, required := range file.Require {
+				requirers[required.Mod.Path] = append(requirers[required.Mod.Path], load)
+			}
+		}
+	}
+	for path, loads := range owners {
+		for _, load := range loads {
+			load.Shared = load.Shared || slices.ContainsFunc(requirers[path], func(other *Load) bool { return other != load })
+		}
+	}
 }
 
 // match returns the loads that an absolute pattern reaches.

@@ -40,8 +40,9 @@ type (
 		Value  flagvalue.Value `json:"value"`
 	}
 	outcomeJSON struct {
-		Serves exports.Serves  `json:"serves"`
-		Value  flagvalue.Value `json:"value"`
+		Serves  exports.Serves  `json:"serves"`
+		Value   flagvalue.Value `json:"value"`
+		Unknown string          `json:"unknown,omitempty"`
 	}
 	summaryJSON struct {
 		Flags      int `json:"flags"`
@@ -87,7 +88,7 @@ func CheckJSON(w io.Writer, result audit.Result) error {
 			finding.Fallback = &fallbackJSON{f.Fallback.Origin, f.Fallback.Value}
 		}
 		if f.Production != nil {
-			finding.Production = &outcomeJSON{f.Production.Serves, f.Production.Value}
+			finding.Production = &outcomeJSON{f.Production.Serves, f.Production.Value, f.Production.Unknown}
 		}
 		for _, place := range f.Related {
 			finding.Related = append(finding.Related, placeJSON{place.File, place.Line})
@@ -120,7 +121,7 @@ func SitesJSON(w io.Writer, sites []callsites.Site) error {
 func ValuesJSON(w io.Writer, flags exports.Flags) error {
 	out := make(map[string]outcomeJSON, len(flags))
 	for key, flag := range flags {
-		out[key] = outcomeJSON{flag.Serves, flag.Value}
+		out[key] = outcomeJSON{flag.Serves, flag.Value, flag.Unknown}
 	}
 	return writeJSON(w, map[string]map[string]outcomeJSON{"flags": out})
 }

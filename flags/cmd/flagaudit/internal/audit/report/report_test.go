@@ -54,7 +54,7 @@ func TestJSONShapes(t *testing.T) {
 		`{"sites":[{"file":"a.go","line":1,"key":"k","type":"boolean","default":false},` +
 			`{"file":"a.go","line":2,"key":null,"type":null,"default":null,"unresolved":"why","ignored":"so"}]}`: func(w *bytes.Buffer) error { return report.SitesJSON(w, sites) },
 
-		`{"flags":{"a":{"serves":"one","value":"<"},"b":{"serves":"varies","value":null},"c":{"serves":"caller","value":null}}}`: func(w *bytes.Buffer) error { return report.ValuesJSON(w, flags) },
+		`{"flags":{"a":{"serves":"one","value":"<"},"b":{"serves":"varies","value":null,"unknown":"tie"},"c":{"serves":"caller","value":null}}}`: func(w *bytes.Buffer) error { return report.ValuesJSON(w, flags) },
 	} {
 		if got := compact(t, write); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

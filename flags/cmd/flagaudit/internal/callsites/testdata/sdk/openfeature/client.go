@@ -33,6 +33,8 @@ type IClient interface {
 	ObjectValueDetails(ctx context.Context, key string, def any, ec EvaluationContext, opts ...Option) (Details, error)
 }
 
+func SetProviderAndWait(FeatureProvider) error { return nil }
+
 func NewClient(string) *Client { return new(Client) }
 
 func (*Client) Boolean(ctx context.Context, key string, def bool, ec EvaluationContext, opts ...Option) bool {

@@ -1,0 +1,113 @@
+package callsites
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+)
+
+// A Supply says how the programs that hold a package serve pins. It is the zero
+// value for a library that no program in sight imports.
+type Supply struct {
+	// PinFiles are the files that they embed for flags.Module. They are absolute.
+	PinFiles []string
+	// OtherPins is set if one of them gives flags.Module pins from elsewhere.
+	OtherPins bool
+	// NoModule is set if one of them does not use flags.Module. Program is its import path.
+	NoModule bool
+	Program  string
+
+	standing standing
+}
+
+// A standing says how far a holder's word counts. Only those of the highest are heard.
+type standing int
+
+const (
+	library standing = iota + 1 // uses flags.Module, and is no main package
+	// A main package that neither passes pins nor sets a provider, such as a tool,
+	// gets the same answers in an outage as at other times.
+	withoutProvider
+	withProvider
+)
+
+// With returns the supply of a package that the programs of both hold.
+func (s Supply) With(other Supply) Supply {
+	if s.standing < other.standing {
+		s, other = other, s
+	}
+	if s.standing > other.standing {
+		other = Supply{}
+	}
+	s.PinFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.PinFiles, other.PinFiles))))
+	s.OtherPins, s.NoModule = s.OtherPins || other.OtherPins, s.NoModule || other.NoModule
+	s.Program = cmp.Or(s.Program, other.Program)
+	return s
+}
+
+// pinSupplies returns, by import path, the supply of each named package that is part
+// of a program. It adds those of other modules' packages to imported, unless that is nil.
+func (p *program) pinSupplies(imported map[string]Supply) map[string]Supply {
+	serving, sources := p.usesOfFlags()
+	providing := p.setsProvider()
+	supplies := map[string]Supply{}
+	for _, program := range p.listed {
+		if program.Name != "main" && !serving[program.PkgPath] {
+			continue
+		}
+		held := slices.Collect(packages.Postorder([]*packages.Package{program}))
+		own := supplyOf(program, held, serving, providing, sources)
+		for _, pkg := range held {
+			if p.named[pkg.PkgPath] {
+				supplies[pkg.PkgPath] = supplies[pkg.PkgPath].With(own)
+			} else if imported != nil && pkg.Module != nil && !pkg.Module.Main {
+				imported[pkg.PkgPath] = imported[pkg.PkgPath].With(own)
+			}
+		}
+	}
+	return supplies
+}
+
+// supplyOf returns the supply of one program, which is made of the held packages.
+func supplyOf(program *packages.Package, held []*packages.Package, serving, providing map[string]bool, sources []pinSource) (own Supply) {
+	var serves, provides, passesPins bool
+	holds := map[string]bool{}
+	for _, pkg := range held {
+		holds[pkg.PkgPath], serves, provides = true, serves || serving[pkg.PkgPath], provides || providing[pkg.PkgPath]
+	}
+	for _, source := range sources {
+		if serves && holds[source.pkg] {
+			if passesPins = true; source.file != "" {
+				own.PinFiles = append(own.PinFiles, source.file)
+			}
+		}
+	}
+	switch {
+	case program.Name != "main":
+		own.standing = library
+	case passesPins:
+		own.standing, own.OtherPins = withProvider, own.PinFiles == nil
+	case provides:
+		own = Supply{standing: withProvider, NoModule: true, Program: program.PkgPath}
+	case serves:
+		own.standing, own.OtherPins = withoutProvider, true // Its pins may come from code that is out of sight.
+	default:
+		own = Supply{standing: withoutProvider, NoModule: true, Program: program.PkgPath}
+	}
+	return own
+}
+
+// setsProvider returns the packages that give OpenFeature a provider.
+func (p *program) setsProvider() map[string]bool {
+	providing := map[string]bool{}
+	for _, fn := range p.functions {
+		if sdkOf(fn) == openFeature && (strings.HasPrefix(fn.Name(), "SetProvider") || strings.HasPrefix(fn.Name(), "SetNamedProvider")) {
+			for _, ref := range p.refs[fn] {
+				providing[p.fileOf(ref.Node()).pkg.PkgPath] = true
+			}
+		}
+	}
+	return providing
+}
