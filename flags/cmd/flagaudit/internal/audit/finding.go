@@ -96,6 +96,8 @@ type Finding struct {
 
 	// Literal is a default that may be rewritten to Production's value.
 	Literal *callsites.Literal
+
+	reads callsites.Reading // what its call reads of the flag
 }
 
 // An Effect is what an outage does to a flag. A greater one hides a lesser.

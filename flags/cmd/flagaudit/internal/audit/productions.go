@@ -44,7 +44,7 @@ func CheckAll(in Input, productions []Production, strict bool) (Result, error) {
 			continue
 		}
 		// To follow one production would only move the finding to another.
-		if _, differ := agree(productions, *f.Key, ofType(f.Type)); differ {
+		if _, differ := agree(productions, *f.Key, f.answer); differ {
 			f.Literal = nil
 			f.Remedy = "the productions disagree on this key, so no one fallback is known to suit them all: make them agree, or give each a pin file and an audit of its own"
 		}
@@ -131,6 +131,15 @@ func commonFlag(productions []Production, key string, flag exports.Flag) exports
 		}
 	}
 	return flag
+}
+
+// answer returns what the call of f gets from a flag.
+func (f *Finding) answer(flag exports.Flag) exports.Outcome {
+	if f.reads == callsites.ReadsType {
+		return ofType(f.Type)(flag)
+	}
+	outcome, _ := answer(flag, &callsites.Site{Type: f.Type, Reads: f.reads})
+	return outcome
 }
 
 // ofType returns what calls of type t get from a flag or, with no type, what the flag serves.

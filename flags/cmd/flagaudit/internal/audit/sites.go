@@ -27,7 +27,7 @@ func (c *checker) unknownKey(site *callsites.Site) {
 
 // about returns the place and the fallback of a site whose key is known.
 func (c *checker) about(site *callsites.Site) Finding {
-	about := Finding{Location: locate(site), Key: &site.Key, Type: site.Type}
+	about := Finding{Location: locate(site), Key: &site.Key, Type: site.Type, reads: site.Reads}
 	switch pin := c.Pins.Pins[site.Key]; {
 	case flagvalue.Fits(pin.Value, site.Type):
 		about.Fallback = pinFallback(pin)
