@@ -121,3 +121,12 @@ func TestPinsServeTheCallsOfAnotherModule(t *testing.T) {
 	s.program("cart", "", shopPins)
 	s.run(check+"--pins cart/pins.json", 1, "[unserved-pins]", "2 of 3"+verdict)
 }
+
+func TestAProviderBesideTheModuleIsServedNoPins(t *testing.T) {
+	s := newServedShop(t)
+	s.program("a", servesEmbedded, shopPins)
+	s.write("a/provider.go", `package main
+import "github.com/open-feature/go-sdk/openfeature"
+var _ = openfeature.SetProviderAndWait(nil)`)
+	s.run(check, 1, "falls back to its default false", "example.com/shop/a sets an OpenFeature provider itself", "2 of 3"+verdict)
+}

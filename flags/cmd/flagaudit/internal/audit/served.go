@@ -116,6 +116,8 @@ func (c *checker) orPin(site *callsites.Site) string {
 	switch {
 	case site.Vendor != "":
 		return fmt.Sprintf("; pins do not serve calls of the %s SDK, unless they go through OpenFeature and flags.Module", site.Vendor)
+	case site.NoModule && site.OwnProvider:
+		return "; " + terminal.Line(site.Program) + " sets an OpenFeature provider itself, which pins do not serve: pass that to flags.Module instead"
 	case site.NoModule:
 		return ", or " + runPin + " and serve its file with flags.Module, which " + terminal.Line(cmp.Or(site.Program, "this program")) + " does not use"
 	case c.Pins.Name == "":

@@ -1,7 +1,6 @@
 package callsites
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -15,9 +14,10 @@ type Supply struct {
 	PinFiles []string
 	// OtherPins is set if one of them gives flags.Module pins from elsewhere.
 	OtherPins bool
-	// NoModule is set if one of them does not use flags.Module. Program is its import path.
-	NoModule bool
-	Program  string
+	// NoModule is set if a call may not reach flags.Module in one of them. Program is its
+	// import path, and OwnProvider is set if it has the module, but sets a provider too.
+	NoModule, OwnProvider bool
+	Program               string
 
 	standing standing
 }
@@ -43,7 +43,9 @@ func (s Supply) With(other Supply) Supply {
 	}
 	s.PinFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.PinFiles, other.PinFiles))))
 	s.OtherPins, s.NoModule = s.OtherPins || other.OtherPins, s.NoModule || other.NoModule
-	s.Program = cmp.Or(s.Program, other.Program)
+	if s.Program == "" {
+		s.Program, s.OwnProvider = other.Program, other.OwnProvider
+	}
 	return s
 }
 
@@ -89,6 +91,9 @@ func supplyOf(program *packages.Package, held []*packages.Package, serving, prov
 		own.standing = library
 	case passesPins:
 		own.standing, own.OtherPins = withProvider, own.PinFiles == nil
+		if provides { // Which provider a client reaches is decided at run time, so both count.
+			own.NoModule, own.OwnProvider, own.Program = true, true, program.PkgPath
+		}
 	case provides:
 		own = Supply{standing: withProvider, NoModule: true, Program: program.PkgPath}
 	case serves:
@@ -109,5 +114,6 @@ func (p *program) setsProvider() map[string]bool {
 			}
 		}
 	}
+	delete(providing, flagsPackage) // That is how flags.Module serves the pins.
 	return providing
 }
