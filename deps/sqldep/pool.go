@@ -84,12 +84,23 @@ func (p *pool) stats() poolcheck.Stats {
 		Max: s.MaxOpenConnections, Idle: s.Idle, InUse: s.InUse, ExpiresIdle: idleTime > 0 || !known,
 		Uses: s.WaitCount + s.MaxIdleClosed, Waits: s.WaitCount, WaitTime: s.WaitDuration,
 	}
+	connecting := queuedDials(p.db)
 	if c := p.connector; c != nil {
-		stats.Connecting = min(int(c.dialling.Load()), s.InUse)
-		stats.InUse -= stats.Connecting
+		connecting += int(c.dialling.Load())
 		stats.Uses += c.dials.Load()
 	}
+	stats.Connecting = min(connecting, s.InUse)
+	stats.InUse -= stats.Connecting
 	return stats
+}
+
+// queuedDials returns how many dials a pool has yet to begin for calls that wait. It counts them
+// as connections in use, and for good if it is closed meanwhile.
+func queuedDials(db *sql.DB) int {
+	if queue := reflect.ValueOf(db).Elem().FieldByName("openerCh"); queue.Kind() == reflect.Chan {
+		return queue.Len()
+	}
+	return 0
 }
 
 func (p *pool) retire() {

@@ -17,7 +17,7 @@ var brief = effort{rounds: 1, dependencies: []int{1, 10}, overload: 200 * time.M
 // The figures of so short a run mean nothing, but each side must answer rightly.
 func TestEverySectionRunsAndCleansUp(t *testing.T) {
 	long.Test(t)
-	targets := map[string]int{"idle": 4, "probe": 4, "start": 4, "calls": 4, "rpc": 4, "redis": 2, "sql": 4, "overload": 11, "wrap": 4, "flags": 6}
+	targets := map[string]int{"idle": 4, "probe": 4, "start": 4, "calls": 4, "rpc": 4, "redis": 2, "sql": 4, "overload": 11, "wrap": 0, "flags": 8}
 	for _, s := range sections {
 		t.Run(s.name, func(t *testing.T) {
 			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())

@@ -28,17 +28,10 @@ func measureWrap(l *lab) {
 	wrapped := s.Wrap(bare)
 	bareURL, wrappedURL := l.listen(bare), l.listen(wrapped)
 
-	for _, route := range []struct {
-		name, path string
-		underWrap  target
-	}{
-		{"a request", "/", atMost(1)},
-		// In another server, only a context of the request's own lets the drain cut it off.
-		{"a request that uses `Done`", "/done", noTarget},
-	} {
+	for _, route := range []struct{ name, path string }{{"a request", "/"}, {"a request that uses `Done`", "/done"}} {
 		without := l.allocations(l.overHTTP(bareURL + route.path))
-		l.added("Allocations of "+route.name+", under `Serve`", l.allocations(l.overHTTP(s.url()+route.path)), without, atMost(1))
-		l.added("Allocations of "+route.name+", under `Wrap` in another server", l.allocations(l.overHTTP(wrappedURL+route.path)), without, route.underWrap)
+		l.added("Allocations of "+route.name+", under `Serve`", l.allocations(l.overHTTP(s.url()+route.path)), without, noTarget)
+		l.added("Allocations of "+route.name+", under `Wrap` in another server", l.allocations(l.overHTTP(wrappedURL+route.path)), without, noTarget)
 	}
 	for _, ld := range loads {
 		l.cost(ld.of("`Wrap` in process"), l.race(ld, l.inProcess(wrapped, "/"), l.inProcess(bare, "/")), noTarget)

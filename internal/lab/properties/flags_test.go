@@ -171,8 +171,10 @@ func (a *flagsApp) settle(t *rapid.T) {
 func (a *flagsApp) evaluate(with answer) (value string, answered bool) {
 	ctx := context.WithValue(context.Background(), answerKey{}, with)
 	before := a.service.asked.Load()
-	value = a.client.String(ctx, "colour", stale, openfeature.EvaluationContext{})
-	return value, a.service.asked.Load() > before
+	got, _ := a.client.StringValueDetails(ctx, "colour", stale, openfeature.EvaluationContext{})
+	// What an instance says while it is being shut down is not believed.
+	discarded := !a.connected() && got.FlagMetadata["readyfx.source"] != nil
+	return got.Value, a.service.asked.Load() > before && !discarded
 }
 
 func must(t *rapid.T, err error) {
