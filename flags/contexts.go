@@ -39,22 +39,14 @@ func (l *contextLog) find(hash uint64) entry {
 	return shard.earlier[hash]
 }
 
-// put stores e unless a later question has been answered, and returns what was there.
-func (l *contextLog) put(hash uint64, e entry) (previous entry) {
+func (l *contextLog) put(hash uint64, e entry) {
 	shard := &l[hash%contextShards]
 	shard.mu.Lock()
 	defer shard.mu.Unlock()
-	previous, ok := shard.newer[hash]
-	if !ok {
-		previous = shard.earlier[hash]
-		if shard.newer == nil || len(shard.newer) == shardGeneration {
-			shard.newer, shard.earlier = map[uint64]entry{}, shard.newer
-		}
+	if shard.newer == nil || len(shard.newer) == shardGeneration {
+		shard.newer, shard.earlier = map[uint64]entry{}, shard.newer
 	}
-	if e.asked > previous.asked {
-		shard.newer[hash] = e
-	}
-	return previous
+	shard.newer[hash] = e
 }
 
 var hashSeed = maphash.MakeSeed()

@@ -65,8 +65,12 @@ type history struct {
 	// answers is a ring. The first answer has the id 0.
 	answers []*lastAnswer
 	nextID  uint64
-	common  commonAnswer
-	run     run
+	// latest is the entry of the context that asked last, which the log gets only when another
+	// asks. A flag that is read without a context, or many times for one request, so spares it.
+	latest        entry
+	latestContext uint64
+	common        commonAnswer
+	run           run
 	// exceptionAt is when a context was last seen to get another answer than one that is
 	// still claimed for everybody. From then on, no such claim overrides a context's own.
 	exceptionAt time.Time
@@ -123,7 +127,7 @@ func intern[T any](h *history, q *request[T], answer *openfeature.GenericResolut
 // it makes or contradicts, needs to be confirmed. One that is not certain may be an outage
 // in disguise, and changes nothing for everybody. The caller holds h.mu.
 func (h *history) note(got *lastAnswer, q question, certain bool) (confirm bool) {
-	previous := h.contexts.put(q.context^h.salt, entry{q.asked, got.id})
+	previous := h.put(q.context, entry{q.asked, got.id})
 	if got.verdict == rejected { // It says nothing about the other contexts.
 		return false
 	}
@@ -151,6 +155,27 @@ func (h *history) note(got *lastAnswer, q question, certain bool) (confirm bool)
 		return !known && time.Since(h.exceptionAt) >= confirmEvery
 	}
 	return false
+}
+
+// find returns a context's entry. The caller holds h.mu.
+func (h *history) find(context uint64) entry {
+	if h.latest.asked > 0 && h.latestContext == context {
+		return h.latest
+	}
+	return h.contexts.find(context ^ h.salt)
+}
+
+// put stores e unless a later question has been answered, and returns what was there.
+// The caller holds h.mu.
+func (h *history) put(context uint64, e entry) (previous entry) {
+	previous = h.find(context)
+	if e.asked > previous.asked {
+		if h.latest.asked > 0 && h.latestContext != context {
+			h.contexts.put(h.latestContext^h.salt, h.latest)
+		}
+		h.latest, h.latestContext = e, context
+	}
+	return previous
 }
 
 func (c *commonAnswer) holds(got *lastAnswer) bool {
@@ -227,7 +252,7 @@ func (h *history) recall(context uint64) *lastAnswer {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	own := h.contexts.find(context ^ h.salt)
+	own := h.find(context)
 	if own.asked == 0 || own.answer >= h.nextID { // The second is a hash that two histories share.
 		return h.general()
 	}

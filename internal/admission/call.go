@@ -97,7 +97,7 @@ func (c *Call) End(err error) {
 
 // EndAs is End for a caller who knows the outcome better.
 func (c *Call) EndAs(outcome Outcome, err error) {
-	if c.gate == nil {
+	if c.gate == nil || c.progress.Load() == closed {
 		return
 	}
 	was := c.progress.Swap(closed)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
@@ -53,8 +55,12 @@ func measureFlags(l *lab) {
 	boolean := func(key string) func(*openfeature.Client) bool {
 		return func(c *openfeature.Client) bool { return c.Boolean(ctx, key, false, anyone) }
 	}
-	user := openfeature.NewEvaluationContext("ada", map[string]any{"plan": "pro", "country": "NZ"})
-	targeted := func(c *openfeature.Client) bool { return c.Boolean(ctx, "targeted", false, user) }
+	// Each evaluation is for another user than the last, which costs us the most.
+	var users [1024]openfeature.EvaluationContext
+	for i := range users {
+		users[i] = openfeature.NewEvaluationContext(fmt.Sprint("user-", i), map[string]any{"plan": "pro", "country": "NZ"})
+	}
+	targeted := func(c *openfeature.Client) bool { return c.Boolean(ctx, "targeted", false, users[rand.IntN(len(users))]) }
 	object := func(c *openfeature.Client) bool { return c.Object(ctx, "limits", nil, anyone) != nil }
 
 	for _, c := range []struct {
