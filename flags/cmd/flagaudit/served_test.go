@@ -129,4 +129,12 @@ func TestAProviderBesideTheModuleIsServedNoPins(t *testing.T) {
 import "github.com/open-feature/go-sdk/openfeature"
 var _ = openfeature.SetProviderAndWait(nil)`)
 	s.run(check, 1, "falls back to its default false", "example.com/shop/a sets an OpenFeature provider itself", "2 of 3"+verdict)
+
+	// One for another domain concerns only the packages that make a client of their own.
+	s.write("a/provider.go", strings.Replace(s.read("a/provider.go"), "SetProviderAndWait(", `SetNamedProviderAndWait("other", `, 1))
+	s.run(check+"--strict", 0, "0 of 3"+verdict)
+	s.write("app/client.go", `package app
+import "github.com/open-feature/go-sdk/openfeature"
+var _ = openfeature.NewClient("other")`)
+	s.run(check, 1, "sets an OpenFeature provider itself", "2 of 3"+verdict)
 }

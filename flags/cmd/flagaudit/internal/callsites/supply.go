@@ -53,7 +53,8 @@ func (s Supply) With(other Supply) Supply {
 // of a program. It adds those of other modules' packages to imported, unless that is nil.
 func (p *program) pinSupplies(imported map[string]Supply) map[string]Supply {
 	serving, sources := p.usesOfFlags()
-	providing := p.setsProvider()
+	providing := p.packagesCalling("SetProvider", "SetNamedProvider")
+	replacing, choosingDomain := p.packagesCalling("SetProvider"), p.packagesCalling("NewClient", "SetNamedProvider")
 	supplies := map[string]Supply{}
 	for _, program := range p.listed {
 		if program.Name != "main" && !serving[program.PkgPath] {
@@ -61,7 +62,17 @@ func (p *program) pinSupplies(imported map[string]Supply) map[string]Supply {
 		}
 		held := slices.Collect(packages.Postorder([]*packages.Package{program}))
 		own := supplyOf(program, held, serving, providing, sources)
+		inHeld := func(calling map[string]bool) bool {
+			return slices.ContainsFunc(held, func(pkg *packages.Package) bool { return calling[pkg.PkgPath] })
+		}
+		besideModule, replaced := own.standing == withProvider && !own.NoModule && inHeld(providing), inHeld(replacing)
 		for _, pkg := range held {
+			own := own
+			// Which provider a client reaches is decided at run time, so both count. A package that
+			// is given its client is taken to get the module's, unless the default provider is replaced.
+			if besideModule && (replaced || choosingDomain[pkg.PkgPath]) {
+				own.NoModule, own.OwnProvider, own.Program = true, true, program.PkgPath
+			}
 			if p.named[pkg.PkgPath] {
 				supplies[pkg.PkgPath] = supplies[pkg.PkgPath].With(own)
 			} else if imported != nil && pkg.Module != nil && !pkg.Module.Main {
@@ -91,9 +102,6 @@ func supplyOf(program *packages.Package, held []*packages.Package, serving, prov
 		own.standing = library
 	case passesPins:
 		own.standing, own.OtherPins = withProvider, own.PinFiles == nil
-		if provides { // Which provider a client reaches is decided at run time, so both count.
-			own.NoModule, own.OwnProvider, own.Program = true, true, program.PkgPath
-		}
 	case provides:
 		own = Supply{standing: withProvider, NoModule: true, Program: program.PkgPath}
 	case serves:
@@ -104,16 +112,16 @@ func supplyOf(program *packages.Package, held []*packages.Package, serving, prov
 	return own
 }
 
-// setsProvider returns the packages that give OpenFeature a provider.
-func (p *program) setsProvider() map[string]bool {
-	providing := map[string]bool{}
+// packagesCalling returns those that use a function of OpenFeature's whose name has one of the prefixes.
+func (p *program) packagesCalling(prefixes ...string) map[string]bool {
+	calling := map[string]bool{}
 	for _, fn := range p.functions {
-		if sdkOf(fn) == openFeature && (strings.HasPrefix(fn.Name(), "SetProvider") || strings.HasPrefix(fn.Name(), "SetNamedProvider")) {
+		if sdkOf(fn) == openFeature && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(fn.Name(), prefix) }) {
 			for _, ref := range p.refs[fn] {
-				providing[p.fileOf(ref.Node()).pkg.PkgPath] = true
+				calling[p.fileOf(ref.Node()).pkg.PkgPath] = true
 			}
 		}
 	}
-	delete(providing, flagsPackage) // That is how flags.Module serves the pins.
-	return providing
+	delete(calling, flagsPackage) // That is how flags.Module serves the pins.
+	return calling
 }

@@ -35,6 +35,8 @@ type IClient interface {
 
 func SetProviderAndWait(FeatureProvider) error { return nil }
 
+func SetNamedProviderAndWait(string, any) error { return nil }
+
 func NewClient(string) *Client { return new(Client) }
 
 func (*Client) Boolean(ctx context.Context, key string, def bool, ec EvaluationContext, opts ...Option) bool {
