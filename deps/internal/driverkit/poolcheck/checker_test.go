@@ -279,6 +279,7 @@ func TestFreezeFailsAndLeavesNoTrace(t *testing.T) {
 	run(t, true, func(w *world) {
 		w.frozen = true
 		w.expect("FFFFF")
+		time.Sleep(10 * time.Millisecond) // The server must not wake at the very instant of a check.
 		w.locked(func() { w.frozen = false })
 		w.expect("..")
 		w.want("destroyed", &w.destroyed, 0)
