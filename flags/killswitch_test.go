@@ -36,9 +36,9 @@ func production(useGRPC func(user string, defaultValue any) reply) script {
 
 func forAll(r reply) script { return production(func(string, any) reply { return r }) }
 
-func onlyFor(user string, special, others reply) script {
+func onlyForAda(special, others reply) script {
 	return production(func(asking string, _ any) reply {
-		if asking == user {
+		if asking == "ada" {
 			return special
 		}
 		return others
@@ -194,11 +194,11 @@ func TestAnOutageChangesNoFlag(t *testing.T) {
 		s.wantFor("ada", false)
 	})
 	for _, reason := range []openfeature.Reason{openfeature.DisabledReason, openfeature.StaticReason} {
-		eachMode(t, fmt.Sprintf("one identity's %s does not spread", reason), onlyFor("ada", answering(false, reason), staticTrue), func(_ *testing.T, s *service, live *stateless) {
+		eachMode(t, fmt.Sprintf("one identity's %s does not spread", reason), onlyForAda(answering(false, reason), staticTrue), func(_ *testing.T, s *service, live *stateless) {
 			s.wantFor("ada", false)
 			live.always(unreachable)
 			s.wantFor("bob", true)
-			live.follow(onlyFor("ada", answering(false, reason), staticTrue))
+			live.follow(onlyForAda(answering(false, reason), staticTrue))
 			s.wantFor("bob", true)
 			live.always(unreachable)
 			s.wantFor("ada", false)

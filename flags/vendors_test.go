@@ -47,7 +47,7 @@ func TestAnOffVariationStaysOneForEachCallSite(t *testing.T) {
 
 // Flagsmith calls a flag DISABLED for all but the segment that has it, and without a context too.
 func TestAFlagThatIsOnForASegmentStaysOnForIt(t *testing.T) {
-	segment := onlyFor("ada", matchedTrue, killed)
+	segment := onlyForAda(matchedTrue, killed)
 	eachMode(t, "from the start", segment, func(_ *testing.T, s *service, live *stateless) {
 		s.wantFor("ada", true)
 		s.wantFor("bob", false)
@@ -68,7 +68,7 @@ func TestAFlagThatIsOnForASegmentStaysOnForIt(t *testing.T) {
 	})
 	eachMode(t, "unless it is killed after it was enabled with a rule", forAll(killed), func(_ *testing.T, s *service, live *stateless) {
 		s.wantFor("ada", false)
-		live.follow(onlyFor("ada", matchedTrue, liveFalse))
+		live.follow(onlyForAda(matchedTrue, liveFalse))
 		s.wantFor("ada", true)
 		live.follow(forAll(killed))
 		s.wantFor("bob", false)

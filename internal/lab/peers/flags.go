@@ -60,7 +60,9 @@ func measureFlags(l *lab) {
 	for i := range users {
 		users[i] = openfeature.NewEvaluationContext(fmt.Sprint("user-", i), map[string]any{"plan": "pro", "country": "NZ"})
 	}
-	targeted := func(c *openfeature.Client) bool { return c.Boolean(ctx, "targeted", false, users[rand.IntN(len(users))]) }
+	targeted := func(c *openfeature.Client) bool {
+		return c.Boolean(ctx, "targeted", false, users[rand.IntN(len(users))])
+	}
 	object := func(c *openfeature.Client) bool { return c.Object(ctx, "limits", nil, anyone) != nil }
 
 	for _, c := range []struct {

@@ -84,7 +84,7 @@ func (c constraint) decide(given string) audience.Share {
 	case c.Operator == "isnotoneof" || c.Operator == "notcontains":
 		return audience.If(!slices.ContainsFunc(c.values(), holds))
 	case relations[c.Operator] != "" || parts[c.Operator] != nil:
-		if _, comparable := order(given, given); comparable {
+		if _, ordered := order(given, given); ordered {
 			return audience.If(slices.ContainsFunc(c.values(), holds))
 		}
 	}
