@@ -201,6 +201,7 @@ func TestAStopBeforeAnOutageEndsCommitsOrSaysSo(t *testing.T) {
 			c.publish(10)
 			w := startWorker(c, succeed, kgo.AutoCommitInterval(time.Hour), kgo.HeartbeatInterval(heartbeat), kgo.SessionTimeout(3*time.Minute))
 			w.await(10)
+			time.Sleep(3 * time.Second) // Whatever its interval, the first heartbeat comes half a second after the join.
 			c.proxies[0].Refuse()
 			defer time.AfterFunc(7*time.Second, c.proxies[0].Restore).Stop()
 			if err := w.Stop(); committed == 0 {
