@@ -44,7 +44,7 @@ type share struct {
 // enter admits a call that has budget to finish in. Unless it fails, leave must follow.
 func (l *load) enter(s *share, now time.Time, budget time.Duration) bool {
 	if !l.unlimited {
-		if l.overdue.Load() >= maxOverdue && !l.capped {
+		if l.overdue.Load() >= maxOverdue {
 			return false
 		}
 		var admitted bool
@@ -53,7 +53,7 @@ func (l *load) enter(s *share, now time.Time, budget time.Duration) bool {
 		}
 		s.held.Store(true)
 	}
-	if s.ahead >= followedAbove {
+	if s.ahead >= followedAbove && !l.capped {
 		after := overdueWithout
 		if budget < noDeadline-overdueAfter {
 			after = budget + overdueAfter

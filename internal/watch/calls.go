@@ -71,7 +71,7 @@ func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
 	default:
 		outcome := admission.Judge(ctx, began, 0, false, nil, err)
-		if s := c.dep.view.Load().session; s != nil && (outcome == admission.Failed || outcome == admission.GivenUp) {
+		if s := c.dep.sessionOf(c.client); s != nil && (outcome == admission.Failed || outcome == admission.GivenUp) {
 			if call := s.gate.CallOf(ctx); call == nil || call.FirstToReport() {
 				c.dep.noteFailure(c.client, began, outcome, err)
 			}
@@ -89,7 +89,7 @@ func (c *Calls) CheckSoon() {
 // Resumed is for a client whose own backoff can hold calls up after checks pass again. It says
 // that they are moving, so an open circuit admits its trial at once.
 func (c *Calls) Resumed() {
-	if s := c.dep.view.Load().session; s != nil && s.client == c.client {
+	if s := c.dep.sessionOf(c.client); s != nil {
 		s.gate.AdmitTrialNow()
 	}
 }
@@ -104,7 +104,12 @@ func (c *Calls) ExplainHandleErrors(explain func(error) error) { c.client.explai
 func (c *Calls) IgnoresContext() { c.client.ignoresContext.Store(true) }
 
 // uses reports whether c is the current client. What others say is out of date.
-func (d *Dependency) uses(c *Client) bool {
-	s := d.view.Load().session
-	return s != nil && s.client == c
+func (d *Dependency) uses(c *Client) bool { return d.sessionOf(c) != nil }
+
+// sessionOf returns the current session if c is its client, and otherwise nil.
+func (d *Dependency) sessionOf(c *Client) *Session {
+	if s := d.view.Load().session; s != nil && s.client == c {
+		return s
+	}
+	return nil
 }
