@@ -1,5 +1,5 @@
 # A service with the default budgets of lifecycle.Config and fx. Put in your own
-# name, image and revision. docs/deploying.md explains the numbers.
+# name and image. docs/deploying.md explains the numbers. Needs Kubernetes 1.27 or later.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,22 +18,35 @@ spec:
     spec:
       # Above fx.StopTimeout. DrainDelay does the work of a preStop sleep.
       terminationGracePeriodSeconds: 30
+      # With the container's own, this passes the Pod Security level "restricted".
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: shop
+          # Build the revision into the image, as ENV SERVICE_VERSION. A value set
+          # here would stay the old one after kubectl set image.
           image: registry.example.com/shop:4f2a9c1
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          # kubectl describe pod then shows why a start failed.
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
-            - {name: SERVICE_VERSION, value: "4f2a9c1"} # x-app-revision
             - {name: ADDR, value: ":8080"} # main passes this to lifecycle.Config.Addr
             - {name: ADMIN_ADDR, value: ":9090"} # and this to admin.Config.Addr
           ports:
             - {name: http, containerPort: 8080}
             - {name: admin, containerPort: 9090}
-          # Covers fx.New, during which nothing listens.
+          # Covers fx.New, during which nothing listens. The other probes wait for
+          # it, so a longer period would delay every new replica.
           startupProbe:
             httpGet: {path: /livez, port: http}
-            periodSeconds: 5
+            periodSeconds: 1
             timeoutSeconds: 2
-            failureThreshold: 30
+            failureThreshold: 150
           # Slow to act, since a restart costs capacity.
           livenessProbe:
             httpGet: {path: /livez, port: http}
@@ -43,9 +56,9 @@ spec:
           # The period times the threshold must stay below DrainDelay.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
-            periodSeconds: 2
+            periodSeconds: 1
             timeoutSeconds: 2
-            failureThreshold: 2
+            failureThreshold: 3
           resources:
             requests: {cpu: 100m, memory: 128Mi}
 ---

@@ -55,7 +55,6 @@ func TestSelectorsFindThePods(t *testing.T) {
 func TestProbesFollowARealServiceThroughItsPhases(t *testing.T) {
 	m := readManifest(t)
 	c := m.container()
-	t.Setenv("SERVICE_VERSION", m.env("SERVICE_VERSION"))
 	var page *admin.Handler
 	paused, resume := make(chan struct{}, 2), make(chan struct{})
 	pause := func() { paused <- struct{}{}; <-resume }
@@ -87,11 +86,6 @@ func TestProbesFollowARealServiceThroughItsPhases(t *testing.T) {
 
 	wantUnreadyDuring(start)
 	wantProbes(http.StatusOK)
-	probe := httptest.NewRecorder()
-	service.Wrap(nil).ServeHTTP(probe, httptest.NewRequest(http.MethodGet, c.ReadinessProbe.HTTPGet.Path, nil))
-	if revision := probe.Header().Get("X-App-Revision"); !strings.HasSuffix(c.Image, ":"+revision) {
-		t.Errorf("image %s reports revision %q", c.Image, revision)
-	}
 	wantUnreadyDuring(stop)
 }
 
