@@ -22,7 +22,7 @@ func TestDrill(t *testing.T) {
 	drill.Run(t, app)
 }
 
-func TestAVisitCountsWithoutEvents(t *testing.T) {
+func TestAVisitNeedsRedisButNotEvents(t *testing.T) {
 	t.Setenv("NATS_URL", "")
 	store := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr()})
 	defer store.Close()
@@ -38,5 +38,12 @@ func TestAVisitCountsWithoutEvents(t *testing.T) {
 	handler(response, httptest.NewRequest(http.MethodGet, "/", nil))
 	if got := response.Body.String(); got != "Welcome, visitor 1\n" {
 		t.Errorf("got %q, want the pinned greeting and a count of 1", got)
+	}
+
+	drill.Break(t, registry, "redis")
+	response = httptest.NewRecorder()
+	handler(response, httptest.NewRequest(http.MethodGet, "/", nil))
+	if response.Code != http.StatusServiceUnavailable || response.Header().Get("Retry-After") == "" {
+		t.Errorf("got %d with %v, want a 503 with Retry-After", response.Code, response.Header())
 	}
 }

@@ -1,6 +1,6 @@
 // Command quickstart counts visits in Redis, announces them on NATS when it
-// can, and greets each visitor with a pinned flag. It reads REDIS_URL, NATS_URL
-// and ADDR.
+// can, and greets each visitor with a pinned flag. It reads REDIS_URL, NATS_URL,
+// ADDR and ADMIN_ADDR.
 package main
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/flags"
 	"github.com/readyfx/readyfx/lifecycle"
+	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
 //go:embed pins.json
@@ -31,10 +32,14 @@ func main() { fx.New(app()).Run() }
 
 func app() fx.Option {
 	return fx.Options(
-		lifecycle.Module(lifecycle.Config{Addr: cmp.Or(os.Getenv("ADDR"), ":8080")}), // /livez, /readyz, drain
-		deps.Critical("redis", 10*time.Second, redisdep.Driver(os.Getenv("REDIS_URL"))),
+		lifecycle.Module(lifecycle.Config{Addr: cmp.Or(os.Getenv("ADDR"), ":8080")}),
+		admin.Module(admin.Config{Addr: os.Getenv("ADMIN_ADDR")}),
+
+		// The start waits for Redis. In an outage, its client fails fast.
+		deps.Critical("redis", 10*time.Second, redisdep.Driver(os.Getenv("REDIS_URL")), deps.Guarded()),
+		// NATS connects in the background, and can never hold the service up.
 		deps.Optional("events", natsdep.Driver(os.Getenv("NATS_URL"))),
-		flags.Module(flags.Config{Pins: pins}), // add a Provider for live values
+		flags.Module(flags.Config{Pins: pins}), // Add a Provider for live values.
 
 		fx.Provide(newHandler),
 		lifecycle.Serve[http.HandlerFunc](),
@@ -43,16 +48,22 @@ func app() fx.Option {
 
 func newHandler(store *redis.Client, events *deps.Handle[*nats.Conn], features *openfeature.Client) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		visits, err := store.Incr(r.Context(), "visits").Result()
+		ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
+		defer cancel()
+
+		visits, err := store.Incr(ctx, "visits").Result()
+		if lifecycle.WriteUnavailable(w, err) {
+			return // The call was refused at once, and the visitor has a 503 with Retry-After.
+		}
 		if err != nil {
-			http.Error(w, "try again later", http.StatusServiceUnavailable)
+			http.Error(w, "the visit could not be counted", http.StatusBadGateway)
 			return
 		}
-		// Refused at once while NATS is away; the visit counts all the same.
-		_ = events.Do(r.Context(), func(_ context.Context, conn *nats.Conn) error {
+		// While NATS is away this is refused, and the visit counts all the same.
+		_ = events.Do(ctx, func(_ context.Context, conn *nats.Conn) error {
 			return conn.Publish("visits", nil)
 		})
-		greeting := features.String(r.Context(), "greeting", "Hello", openfeature.EvaluationContext{})
+		greeting := features.String(ctx, "greeting", "Hello", openfeature.EvaluationContext{})
 		fmt.Fprintf(w, "%s, visitor %d\n", greeting, visits)
 	}
 }

@@ -1,3 +1,4 @@
 // Package repotest tests the repository itself: that the core packages keep to
-// their imports, and that the snippets and links in the docs match the files.
+// their imports, that the snippets and links in the docs match the files, and
+// that the guide stays short.
 package repotest
