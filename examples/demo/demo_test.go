@@ -5,11 +5,11 @@ import (
 	"errors"
 	"flag"
 	"log/slog"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/readyfx/readyfx/examples/internal/stage"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -22,20 +22,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// longTest skips the test unless the long tests were asked for.
-func longTest(t *testing.T) {
-	t.Helper()
-	if os.Getenv("READYFX_LONG") != "1" {
-		t.Skip("this is a long test: set READYFX_LONG=1 to run it")
-	}
-}
-
 func TestScenes(t *testing.T) {
 	t.Parallel()
 	for _, sc := range scenes {
 		t.Run(sc.title, func(t *testing.T) {
 			if strings.Contains(sc.title, "audit") {
-				longTest(t) // It builds flagaudit, and runs it three times.
+				long.Test(t) // It builds flagaudit, and runs it three times.
 			}
 			t.Parallel()
 			if err := sc.run(t.Context(), t.Output(), quiet); err != nil {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 // A terminal is a running -serve, as its user sees it.
@@ -110,7 +112,7 @@ func awaitState(t *testing.T, metricsURL, state string, names ...string) {
 }
 
 func TestServeBreaksAndMendsEachDependency(t *testing.T) {
-	longTest(t) // A server that hangs is Down only after three checks have timed out.
+	long.Test(t) // A server that hangs is Down only after three checks have timed out.
 	t.Parallel()
 	term := startServing(t)
 	metrics := term.await(`Metrics: +(\S+)`)

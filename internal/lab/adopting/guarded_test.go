@@ -21,8 +21,8 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 

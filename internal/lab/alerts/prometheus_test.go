@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 // mostTries bounds the tries of a scenario, with those in which the machine stalled.

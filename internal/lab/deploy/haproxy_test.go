@@ -13,8 +13,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 

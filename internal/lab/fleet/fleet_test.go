@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && long
 
 package fleet_test
 
@@ -18,7 +18,6 @@ import (
 
 	"github.com/readyfx/readyfx/internal/lab/fleet/kubelet"
 	"github.com/readyfx/readyfx/internal/lab/fleet/report"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
@@ -62,7 +61,6 @@ var (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestReplays(t *testing.T) {
-	long.Test(t)
 	servers.Program(t, "haproxy", "haproxy", "/usr/sbin")
 	servers.Program(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin")
 	form, program := shortForm, servers.Build(t, "replica")

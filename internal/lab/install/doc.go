@@ -7,5 +7,5 @@
 // cache only gains the other modules that it lacked.
 //
 // It also tests which versions a service keeps when it adopts readyfx. All of
-// these tests run only with READYFX_LONG=1.
+// these tests run only with -tags long.
 package install

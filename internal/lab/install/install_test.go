@@ -1,3 +1,5 @@
+//go:build long
+
 package install
 
 import (
@@ -12,14 +14,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
 var commands = []string{"flags/cmd/flagaudit", "lifecycle/cmd/smokecheck"}
 
 func TestFromOutside(t *testing.T) {
-	long.Test(t)
 	r := publish(t)
 	t.Run("module zip", func(t *testing.T) { testVersion(t, r.quickstart(t, r.byZip()), zipVersion) })
 	t.Run("git URL", func(t *testing.T) { testVersion(t, r.quickstart(t, r.byGit()), gitVersion) })

@@ -1,3 +1,5 @@
+//go:build long
+
 package install
 
 import (
@@ -7,8 +9,6 @@ import (
 	"testing"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 // olderLibraries are the versions that a service must be able to keep.
@@ -26,7 +26,6 @@ func mayRise(module string) bool {
 }
 
 func TestAdoptingKeepsVersions(t *testing.T) {
-	long.Test(t)
 	checkout, err := filepath.Abs("../../..")
 	must(t, err)
 	service := shell{env: os.Environ()}.with("GOWORK=off").newService(t, "testdata/older", "main.go")

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 var brief = effort{rounds: 1, dependencies: []int{1, 10}, overload: 200 * time.Millisecond}

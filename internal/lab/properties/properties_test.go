@@ -4,7 +4,7 @@
 // The seed fixes the applications and schedules. The order of goroutines and
 // the library's jitter still vary, so the first failure is logged in full.
 //
-// An ordinary run plays 100 schedules, and one with READYFX_LONG=1 plays 2,000.
+// An ordinary run plays 100 schedules, and one with -tags long plays 2,000.
 package properties
 
 import (
@@ -18,7 +18,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const (

@@ -1,7 +1,7 @@
 // Package providers puts real OpenFeature providers, behind package flags and at
 // its default settings, through one table of faults.
 //
-// Most faults take several checks to notice, and run only with READYFX_LONG=1. The outages
+// Most faults take several checks to notice, and run only with -tags long. The outages
 // of a minute, and the wait for a gRPC ping, need READYFX_LAB_PACE=default as well.
 package providers
 
@@ -15,7 +15,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const (

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package soak flaps real servers under a service that has every driver and
 // takes traffic, and holds its memory, goroutines and sockets flat.
 package soak
@@ -10,7 +12,6 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 )
 
 var (
@@ -30,7 +31,6 @@ const (
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 func TestUsageStaysFlatWhileDependenciesFlap(t *testing.T) {
-	long.Test(t)
 	backends := startBackends(t)
 	s := startService(t, backends)
 	s.awaitHealth()

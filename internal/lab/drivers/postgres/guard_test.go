@@ -20,7 +20,7 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 

@@ -24,8 +24,8 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/drivers/sqlfaults"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const insert = "INSERT INTO orders (note) VALUES ($1)"

@@ -9,8 +9,8 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const quickToFail = "cluster-node-timeout 1500"

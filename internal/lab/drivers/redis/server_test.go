@@ -10,8 +10,8 @@ import (
 
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/lab/long"
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
