@@ -1,10 +1,3 @@
-// Package properties plays generated applications through generated schedules,
-// on the clock of testing/synctest, and holds the library to its promises.
-//
-// The seed fixes the applications and schedules. The order of goroutines and
-// the library's jitter still vary, so the first failure is logged in full.
-//
-// An ordinary run plays 100 schedules, and one with -tags long plays 2,000.
 package properties
 
 import (

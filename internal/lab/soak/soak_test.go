@@ -1,7 +1,15 @@
 //go:build long
 
-// Package soak flaps real servers under a service that has every driver and
-// takes traffic, and holds its memory, goroutines and sockets flat.
+// Package soak flaps real servers under a service that has seven drivers and a flag
+// provider and takes traffic, and holds its memory, goroutines and sockets flat.
+//
+// In each round, every server is refused, frozen, failed over, cut in mid-reply or
+// switched off for 600ms, under up to 160 requests a second. Probes must stay 200,
+// every route must recover, and no flag may fall to its call site's default.
+//
+// The process is sampled after each round, proxies and embedded servers included. The
+// lowest sample of the last third may exceed that of the first by an allowance. No
+// goroutine or proxied socket may be left after the stop.
 package soak
 
 import (
