@@ -69,7 +69,7 @@ func (c keptConn) exchange(text string) (closing bool, err error) {
 func startWithFewDescriptors(t *testing.T) (*child, string) {
 	c := startChild(t, "few descriptors")
 	addr, _, _ := strings.Cut(c.await("listening addr="), " ")
-	c.await("settled")
+	c.await("service is ready")
 	return c, addr
 }
 
@@ -89,6 +89,7 @@ func (c *child) keep(addr, text string) keptConn {
 }
 
 func TestIdleConnectionsMakeRoomForProbes(t *testing.T) {
+	t.Parallel()
 	for name, text := range map[string]string{"after a request": getRoot, "never used": ""} {
 		t.Run(name, func(t *testing.T) {
 			c, addr := startWithFewDescriptors(t)

@@ -84,6 +84,7 @@ func TestKeepAlivePromisedBeforeTheDrainIsKept(t *testing.T) {
 }
 
 func TestDrainEndsDespiteAnUnusedConnection(t *testing.T) {
+	t.Parallel()
 	svc := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.ReadHeaderTimeout = 0 }}, serveRoute)
 	httpDial(t, svc.Addr().String(), "")
 	svc.finishInTime()
@@ -169,6 +170,7 @@ func TestCutOffRequestIsCancelledAndGetsNoAnswer(t *testing.T) {
 }
 
 func TestTLSRequestsFinishInADrain(t *testing.T) {
+	t.Parallel()
 	for name, proto := range map[string]int{"HTTP1": 1, "HTTP2": 2} {
 		t.Run(name, func(t *testing.T) {
 			useTLS, client := httpTLS(t)
@@ -205,7 +207,6 @@ func TestTLSRequestsFinishInADrain(t *testing.T) {
 }
 
 func TestCutoffResetsAnHTTP2StreamInAUsersServer(t *testing.T) {
-	serveCheckLeaks(t)
 	svc := serveNew(t, Config{})
 	server := httptest.NewUnstartedServer(svc.Wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })))
 	server.EnableHTTP2 = true
@@ -220,6 +221,7 @@ func TestCutoffResetsAnHTTP2StreamInAUsersServer(t *testing.T) {
 }
 
 func TestDrainEndsDespiteAnIdleHTTP2Client(t *testing.T) {
+	t.Parallel()
 	useTLS, client := httpTLS(t)
 	svc := serveOnLoopback(t, Config{Server: useTLS}, serveRoute)
 	if got := httpGet(client, "https://"+svc.Addr().String()); got.body != "route" || got.proto != 2 {

@@ -67,13 +67,14 @@ func (c distantConn) Read(p []byte) (int, error) {
 // The client keeps its connection through the whole drain, as it does behind a
 // balancer of connections, which sends only new ones to the next replica.
 func TestHTTP2DrainLosesNoStreamedRequest(t *testing.T) {
+	t.Parallel()
 	for _, load := range []struct {
 		scheme string
 		pace   time.Duration
 	}{{"http", 0}, {"https", 0}, {"http", 5 * time.Millisecond}, {"https", 5 * time.Millisecond}} {
 		t.Run(fmt.Sprint(load), func(t *testing.T) {
+			t.Parallel()
 			scheme := load.scheme
-			serveCheckLeaks(t)
 			var adjust func(*http.Server)
 			client := httpNewClient(t)
 			if scheme == "https" {

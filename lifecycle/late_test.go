@@ -33,7 +33,6 @@ func isRefused(addr net.Addr) bool {
 func TestProbesAreAnsweredUntilTheStopIsOver(t *testing.T) {
 	for _, scheme := range []string{"http", "https"} {
 		t.Run(scheme, func(t *testing.T) {
-			serveCheckLeaks(t)
 			cfg, client := Config{Addr: "127.0.0.1:0", DrainDelay: -1}, httpNewClient(t)
 			if scheme == "https" {
 				cfg.Server, client = httpTLS(t)
@@ -100,6 +99,7 @@ func TestNoHandlerRunsOnceRequestsAreFinished(t *testing.T) {
 }
 
 func TestServersSettingsHoldForTheRestOfTheStop(t *testing.T) {
+	t.Parallel()
 	svc := serveOnLoopback(t, Config{Server: func(s *http.Server) { s.MaxHeaderBytes = 1 }}, serveRoute)
 	svc.finishInTime()
 	probe := "GET /livez HTTP/1.1\r\nHost: test\r\nPadding: " + strings.Repeat("x", 8<<10) + "\r\n\r\n"

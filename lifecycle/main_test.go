@@ -17,6 +17,7 @@ import (
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/parallel"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 		childMain(scene)
 		return
 	}
+	parallel.Allow(64)
 	goleak.VerifyTestMain(m)
 }
 

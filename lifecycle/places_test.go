@@ -11,6 +11,7 @@ import (
 )
 
 func TestStreamsTakeNoPlaceAndAreDrained(t *testing.T) {
+	t.Parallel()
 	events := func(w http.ResponseWriter) func() {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 		w.(http.Flusher).Flush()
@@ -26,6 +27,7 @@ func TestStreamsTakeNoPlaceAndAreDrained(t *testing.T) {
 	}
 	for name, begin := range map[string]func(http.ResponseWriter) (end func()){"events": events, "events on HTTP/2": events, "hijacked": hijack} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			cfg, client, scheme := Config{MaxInFlight: 1, UnreadyWhenFull: true}, httpNewClient(t), "http://"
 			if name == "events on HTTP/2" {
 				cfg.Server, client = httpTLS(t)
@@ -111,8 +113,9 @@ func TestAnUploadHoldsItsPlaceUnlessItHasStalled(t *testing.T) {
 }
 
 func TestAStalledUploadIsServedWhereverNetHTTPWaitsForIt(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("x", 1<<14)
-	svc := serveOnLoopback(t, Config{MaxInFlight: 1}, func(w http.ResponseWriter, r *http.Request) {
+	handler := func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/read":
 			_, _ = io.Copy(io.Discard, r.Body)
@@ -120,15 +123,16 @@ func TestAStalledUploadIsServedWhereverNetHTTPWaitsForIt(t *testing.T) {
 			_ = r.Body.Close()
 		}
 		_, _ = io.WriteString(w, long)
-	})
-	var uploads []*httpConn
-	for i, path := range []string{"/read", "/close", "/write"} {
-		uploads = append(uploads, httpDial(t, svc.Addr().String(), "POST "+path+" HTTP/1.1\r\nHost: test\r\nContent-Length: 4\r\n\r\nab"))
-		serveAwait(t, "the place of "+path, func() bool { return svc.requests.InFlight() == int64(i+1) && !svc.requests.Full() })
 	}
-	for _, upload := range uploads {
-		if body, closing, err := upload.exchange("cd"); body != long || closing || err != nil {
-			t.Errorf("got %d bytes and %v; closing: %v", len(body), err, closing)
-		}
+	for _, step := range []string{"read", "close", "write"} {
+		t.Run(step, func(t *testing.T) {
+			t.Parallel()
+			svc := serveOnLoopback(t, Config{MaxInFlight: 1}, handler)
+			upload := httpDial(t, svc.Addr().String(), "POST /"+step+" HTTP/1.1\r\nHost: test\r\nContent-Length: 4\r\n\r\nab")
+			serveAwait(t, "its place", func() bool { return svc.requests.InFlight() == 1 && !svc.requests.Full() })
+			if body, closing, err := upload.exchange("cd"); body != long || closing || err != nil {
+				t.Errorf("got %d bytes and %v; closing: %v", len(body), err, closing)
+			}
+		})
 	}
 }

@@ -111,7 +111,6 @@ func TestHoldsOverlapAndLeaveRoutesServed(t *testing.T) {
 }
 
 func TestProbeOfAnUnreadyServiceNamesNoHost(t *testing.T) {
-	serveCheckLeaks(t)
 	var down atomic.Bool
 	var service *Service
 	app := fxtest.New(t, fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), fx.Populate(&service),

@@ -16,8 +16,8 @@ func serveEachContext(t *testing.T, test func(t *testing.T, start func(http.Hand
 	for _, protocol := range []string{"HTTP1", "HTTP2", "unencrypted HTTP2"} {
 		for base, canEnd := range map[string]bool{"default base": false, "base that can end": true} {
 			t.Run(protocol+"/"+base, func(t *testing.T) {
+				t.Parallel()
 				test(t, func(h http.HandlerFunc) (*fixture, *http.Client, string) {
-					serveCheckLeaks(t)
 					adjust, client, scheme, proto := func(*http.Server) {}, httpNewClient(t), "http://", 2
 					switch protocol {
 					case "HTTP1":
@@ -65,6 +65,7 @@ func TestEachRequestOfAConnectionHasAContextThatEndsWithIt(t *testing.T) {
 }
 
 func TestClientThatLeavesEndsItsOwnRequestAlone(t *testing.T) {
+	t.Parallel()
 	serveEachContext(t, func(t *testing.T, start func(http.HandlerFunc) (*fixture, *http.Client, string)) {
 		release := make(chan struct{})
 		svc, client, url := start(func(w http.ResponseWriter, r *http.Request) {

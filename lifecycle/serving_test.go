@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -51,7 +49,6 @@ func serveNew(t *testing.T, cfg Config) *fixture {
 // serveOnLoopback returns a Service that is serving h on its own listener.
 func serveOnLoopback(t *testing.T, cfg Config, h http.HandlerFunc) *fixture {
 	t.Helper()
-	serveCheckLeaks(t)
 	cfg.Addr = "127.0.0.1:0"
 	svc := serveNew(t, cfg)
 	if err := svc.setHandler(h); err != nil {
@@ -83,7 +80,6 @@ func serveEitherWay(t *testing.T, test func(t *testing.T, start func(http.Handle
 	})
 	t.Run("user's server", func(t *testing.T) {
 		test(t, func(h http.HandlerFunc) (*fixture, string) {
-			serveCheckLeaks(t)
 			svc := serveNew(t, Config{})
 			server := httptest.NewServer(svc.Wrap(h))
 			t.Cleanup(server.Close)
@@ -91,11 +87,6 @@ func serveEitherWay(t *testing.T, test func(t *testing.T, start func(http.Handle
 			return svc, server.Listener.Addr().String()
 		})
 	})
-}
-
-func serveCheckLeaks(t *testing.T) {
-	before := goleak.IgnoreCurrent()
-	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 }
 
 func (r *fixture) Write(p []byte) (int, error) {

@@ -82,6 +82,7 @@ func (c *child) wantCleanEnd(want string) {
 }
 
 func TestSignalDuringStartCleansUp(t *testing.T) {
+	t.Parallel()
 	for scene, waiting := range map[string]string{"db down": "dependency=db", "hook cleans up": "hook is running"} {
 		t.Run(scene, func(t *testing.T) {
 			c := startChild(t, scene)
@@ -107,6 +108,7 @@ func TestSecondCtrlCGivesUpOnAHookThatHangs(t *testing.T) {
 }
 
 func TestSignalAtReadyIsNotLost(t *testing.T) {
+	t.Parallel()
 	for _, scene := range []string{"short delay", "asks fx late"} {
 		t.Run(scene, func(t *testing.T) {
 			c := startChild(t, scene)
@@ -119,6 +121,7 @@ func TestSignalAtReadyIsNotLost(t *testing.T) {
 }
 
 func TestRequestsAreServedAfterOneCtrlCAndASecondCutsTheDelay(t *testing.T) {
+	t.Parallel()
 	for scene, moment := range map[string]string{"at once": "service is ready", "later": "settled", "own handler": "settled"} {
 		t.Run(scene, func(t *testing.T) {
 			c := startChild(t, scene)
@@ -162,6 +165,7 @@ func TestFirstSignalInADrainLeavesTheDelayAlone(t *testing.T) {
 }
 
 func TestSecondSIGTERMLeavesTheDelayAlone(t *testing.T) {
+	t.Parallel()
 	for name, moment := range map[string]string{"at once": "service is ready", "later": "settled"} {
 		t.Run(name, func(t *testing.T) {
 			c := startChild(t, "long delay")
@@ -185,6 +189,7 @@ func TestDyingServerEndsTheProcessWithAnError(t *testing.T) {
 }
 
 func TestSignalEndsAMainThatNeverAsksFx(t *testing.T) {
+	t.Parallel()
 	for _, moment := range []string{"service is ready", "settled"} {
 		t.Run(moment, func(t *testing.T) {
 			c := startChild(t, "never asks")

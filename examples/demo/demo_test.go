@@ -3,22 +3,19 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/readyfx/readyfx/examples/internal/stage"
 	"github.com/readyfx/readyfx/internal/long"
+	"github.com/readyfx/readyfx/internal/parallel"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait for checks, so more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "16"); err != nil {
-		panic(err)
-	}
+	parallel.Allow(16)
 	m.Run()
 }
 

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -121,17 +120,12 @@ func runChild(t *testing.T, name string, args ...string) (string, error) {
 
 func TestBadApplicationsAreCaught(t *testing.T) {
 	t.Parallel()
-	// The children mostly sleep, so more of them fit than -parallel would allow.
-	places := make(chan struct{}, 8)
-	var running sync.WaitGroup
 	for name, c := range badCases() {
-		places <- struct{}{}
-		running.Go(func() {
-			defer func() { <-places }()
-			t.Run(name, func(t *testing.T) { c.wantCaught(t, name) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.wantCaught(t, name)
 		})
 	}
-	running.Wait()
 }
 
 func (c badCase) wantCaught(t *testing.T, name string) {

@@ -17,10 +17,14 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/parallel"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(suite{m}) }
+func TestMain(m *testing.M) {
+	parallel.Allow(32)
+	goleak.VerifyTestMain(suite{m})
+}
 
 // suite ends OpenFeature's global event loop, which outlives any application.
 type suite struct{ *testing.M }

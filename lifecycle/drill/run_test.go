@@ -201,8 +201,11 @@ func TestWaitingInTheBackgroundOrBrieflyPasses(t *testing.T) {
 			running.Go(func() { _ = events.Wait(ctx) })
 			running.Go(func() {
 				_ = events.Run(ctx, func(ctx, _ context.Context, _ *broker) error {
-					defer s.Heartbeat("consumer", time.Minute).Stop()
-					<-ctx.Done()
+					heartbeat := s.Heartbeat("consumer", time.Minute)
+					defer heartbeat.Stop()
+					for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+						heartbeat.Beat()
+					}
 					return nil
 				})
 			})

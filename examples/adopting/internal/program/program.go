@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/examples/internal/stage"
+	"github.com/readyfx/readyfx/internal/parallel"
 )
 
 const (
@@ -27,6 +28,7 @@ func Main(m *testing.M, main func()) {
 		main()
 		return
 	}
+	parallel.Allow(16)
 	m.Run()
 }
 
