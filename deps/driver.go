@@ -54,6 +54,10 @@ type Driver[T any] struct {
 	// Placeholder builds a client that never connects. A [Guarded] declaration
 	// provides it, with every call refused, if it is Off or optional and New has failed.
 	Placeholder func() T
+	// Forward is for a client that takes its guard only as it is built. It builds one
+	// that passes its calls on to a test's stub, which Close must then leave open. A
+	// [Guarded] declaration provides it in the place of the stub. It must do no I/O.
+	Forward func(stub T) (T, error)
 	// IgnoresContext says that some of the client's calls outlast their context.
 	// Under a breaker, [Handle.Do] then runs its function on another goroutine, and
 	// stops waiting for it when the context ends.
@@ -177,6 +181,12 @@ func (d Driver[T]) untyped() *watch.Driver {
 		driver.Placeholder = func() *watch.Client {
 			client := d.Placeholder()
 			return watch.NewClient(&client)
+		}
+	}
+	if d.Forward != nil {
+		driver.Forward = func(stub *watch.Client) (*watch.Client, error) {
+			client, err := d.Forward(watch.Opened[T](stub))
+			return watch.NewClient(&client), err
 		}
 	}
 	if d.Check == nil {

@@ -64,6 +64,18 @@ func newPlaceholder(users, ours []grpc.DialOption) *grpc.ClientConn {
 	return conn
 }
 
+// forwardTo has a channel make its calls on another.
+func forwardTo(other *grpc.ClientConn) []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, _ *grpc.ClientConn, _ grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			return other.Invoke(ctx, method, req, reply, opts...)
+		}),
+		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, _ *grpc.ClientConn, method string, _ grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+			return other.NewStream(ctx, desc, method, opts...)
+		}),
+	}
+}
+
 func splitTarget(conn *grpc.ClientConn) (scheme, endpoint string) {
 	scheme, rest, _ := strings.Cut(conn.CanonicalTarget(), "://")
 	_, endpoint, _ = strings.Cut(rest, "/")

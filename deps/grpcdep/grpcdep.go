@@ -55,6 +55,12 @@ func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn
 		}
 	}
 	var clients driverkit.Clients[*grpc.ClientConn, checker]
+	unconnected := func(users []grpc.DialOption, beneath ...grpc.DialOption) *grpc.ClientConn {
+		c := &checker{service: service, interceptor: new(interceptor)}
+		conn := newPlaceholder(users, append(c.interceptor.options(), beneath...))
+		clients.Add(conn, c)
+		return conn
+	}
 	return deps.Driver[*grpc.ClientConn]{
 		New: func() (*grpc.ClientConn, error) {
 			c := &checker{service: service, interceptor: new(interceptor)}
@@ -68,11 +74,9 @@ func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn
 			clients.Add(conn, c)
 			return conn, nil
 		},
-		Placeholder: func() *grpc.ClientConn {
-			c := &checker{service: service, interceptor: new(interceptor)}
-			conn := newPlaceholder(opts, c.interceptor.options())
-			clients.Add(conn, c)
-			return conn
+		Placeholder: func() *grpc.ClientConn { return unconnected(opts) },
+		Forward: func(stub *grpc.ClientConn) (*grpc.ClientConn, error) {
+			return unconnected(nil, forwardTo(stub)...), nil
 		},
 		Check: func(ctx context.Context, conn *grpc.ClientConn) error {
 			return cmp.Or(clients.Get(conn), &checker{service: service}).check(ctx, conn)

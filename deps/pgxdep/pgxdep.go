@@ -47,6 +47,12 @@ func Driver(dsn string, opts ...func(*pgxpool.Config)) deps.Driver[*pgxpool.Pool
 		client, _ := all.open(placeholderConfig()) // Only a size below 1 fails it.
 		return client
 	}
+	d.Forward = func(stub *pgxpool.Pool) (*pgxpool.Pool, error) {
+		if stub == nil {
+			return d.Placeholder(), nil
+		}
+		return all.open(stub.Config()) // Pools cannot share connections, so this one logs in as the stub does.
+	}
 	d.Guard = func(client *pgxpool.Pool, calls *deps.Calls) error {
 		t := all.of(client).tracer
 		if t == nil {

@@ -46,13 +46,18 @@ func (p *pool) dial(ctx context.Context) (poolcheck.Conn, error) {
 }
 
 func (c *checkConn) Close() {
-	if c.discard {
-		_ = c.conn.Raw(func(any) error { return driver.ErrBadConn }) // It returns that error.
-	}
-	c.conn.Close()
+	release(c.conn, c.discard)
 	if c.apart != nil {
 		c.apart.Close()
 	}
+}
+
+// release gives a connection back to its pool, which closes it if discard is set.
+func release(conn *sql.Conn, discard bool) {
+	if discard {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // It returns that error.
+	}
+	conn.Close()
 }
 
 func (c *checkConn) Ask(ctx context.Context) error {

@@ -23,6 +23,10 @@ type guardedConn struct {
 	inner driver.Conn
 	pool  *pool
 	calls *watch.Calls
+	// loan is set if inner belongs to a test's stub.
+	loan *loan
+	// prepared counts the statements that are open.
+	prepared int
 
 	checkout driverkit.Checkout
 	// unclaimed abandons the dial's checkout, unless the first step stops it.
@@ -52,6 +56,9 @@ func (c *connector) connectGuarded(ctx context.Context, calls *watch.Calls) (dri
 			checkout.End()
 		}
 		return nil, err
+	}
+	if lent, ok := conn.inner.(*loan); ok {
+		conn.inner, conn.loan = lent.Conn, lent
 	}
 	conn.unclaimed = time.AfterFunc(claimWithin, checkout.Abandon)
 	return conn, nil
@@ -105,12 +112,16 @@ func (c *guardedConn) IsValid() bool {
 	c.checkout.End()
 	c.deferred = nil
 	validator, ok := c.inner.(driver.Validator)
-	return !c.broken && (!ok || validator.IsValid())
+	return !c.broken && (!ok || validator.IsValid()) && (c.loan == nil || c.prepared > 0 && !c.loan.scarce)
 }
 
 func (c *guardedConn) Close() error {
 	c.claim()
 	c.checkout.End()
+	if c.loan != nil {
+		release(c.loan.held, c.broken)
+		return nil
+	}
 	return c.inner.Close()
 }
 
@@ -168,6 +179,9 @@ func (c *guardedConn) note(s step, err error) error {
 		return err
 	}
 	lost := errors.Is(err, driver.ErrBadConn)
+	if lost && c.loan != nil {
+		c.broken = true // The stub must not lend it again.
+	}
 	if s.cutter.hasCut() || lost && s.cancel != nil && s.ctx.Err() != nil {
 		// database/sql would repeat a step that fails as a bad connection, each time for a whole timeout.
 		c.broken, err = true, fmt.Errorf("closed a connection that did not answer: %w", s.ctx.Err())

@@ -89,6 +89,7 @@ func building(newConnector func() (*connector, error), opts []func(*sql.DB)) dep
 		return db, nil
 	}
 	d.Placeholder = func() *sql.DB { return open(&connector{inner: dsnConnector{driver: noDriver{}}}) }
+	d.Forward = func(stub *sql.DB) (*sql.DB, error) { return open(&connector{inner: lender{stub}}), nil }
 	d.Guard = func(db *sql.DB, calls *deps.Calls) error {
 		c := all.of(db).connector
 		if c == nil {

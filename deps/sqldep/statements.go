@@ -97,6 +97,7 @@ func (c *guardedConn) PrepareContext(ctx context.Context, query string) (driver.
 	if err != nil { // A driver may prepare without the server, so only a failure shows anything.
 		return nil, c.note(s, err)
 	}
+	c.prepared++
 	guarded := &guardedStmt{Stmt: stmt, conn: c}
 	if converter, ok := stmt.(columnConverter); ok {
 		return convertingStmt{guarded, converter}, nil
@@ -117,6 +118,11 @@ type columnConverter interface {
 type convertingStmt struct {
 	*guardedStmt
 	columnConverter
+}
+
+func (s *guardedStmt) Close() error {
+	s.conn.prepared--
+	return s.Stmt.Close()
 }
 
 func (s *guardedStmt) CheckNamedValue(value *driver.NamedValue) error {

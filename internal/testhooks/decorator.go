@@ -86,7 +86,7 @@ func (d Decorator) stubbed(spec *watch.Spec, declared *watch.Driver) (*watch.Dri
 	case spec.Provided && !spec.Eager && !declared.Off && !sameClient(declared.Given.Value(), stub.Client):
 		problem = "is Provided, so the graph would go on using a client of its own: give the same client to fx.Replace too"
 	default:
-		return stub.driver(declared), nil
+		return stub.driver(spec, declared), nil
 	}
 	return nil, fmt.Errorf("drill.Stub (%s): %v %s", stub.Declared, spec, problem)
 }
@@ -94,7 +94,7 @@ func (d Decorator) stubbed(spec *watch.Spec, declared *watch.Driver) (*watch.Dri
 // driver returns a driver that is always Up with the stub's client. It keeps
 // Dials, so that a test's graph has a bare client only where the real one has.
 // It has a Recover, so that the client is never retired.
-func (s *Stub) driver(declared *watch.Driver) *watch.Driver {
+func (s *Stub) driver(spec *watch.Spec, declared *watch.Driver) *watch.Driver {
 	pointer := reflect.New(declared.Type)
 	pointer.Elem().Set(s.Client)
 	pass := func(context.Context, *watch.Client) error { return nil }
@@ -108,6 +108,10 @@ func (s *Stub) driver(declared *watch.Driver) *watch.Driver {
 	driver.Open = func(context.Context) (*watch.Client, error) { return client, nil }
 	driver.Fetch = func(context.Context) (any, error) { return pointer.Interface(), nil }
 	driver.Check, driver.Recover, driver.Close = pass, pass, pass
+	if spec.Guarded && !spec.Provided && declared.Forward != nil {
+		driver.Open = func(context.Context) (*watch.Client, error) { return declared.Forward(client) }
+		driver.Close = declared.Close
+	}
 	return &driver
 }
 

@@ -23,6 +23,8 @@ type Driver struct {
 	Guard func(*Client, *Calls) error
 	// Placeholder, unless nil, builds a client that never connects.
 	Placeholder func() *Client
+	// Forward, unless nil, builds a client that takes a guard, and passes its calls on to a stub.
+	Forward func(stub *Client) (*Client, error)
 	// Benign recognises errors from a healthy server. It may be nil.
 	Benign func(error) bool
 
@@ -67,6 +69,8 @@ type Client struct {
 	inUse  atomic.Value
 	// unusable is why there is only a placeholder, or nil.
 	unusable error
+	// unguarded is why a substitute for a guarded client has taken no guard.
+	unguarded atomic.Pointer[error]
 
 	attached    atomic.Bool // Watch has been called for it.
 	seesReplies atomic.Bool // It is what Watch returned.

@@ -59,10 +59,27 @@ func (d *Dependency) guard(driver *Driver, c *Client) error {
 	calls := &Calls{dep: d, client: c}
 	err := bounded.Call(context.Background(), 0, func(context.Context) error { return driver.Guard(c, calls) }, nil)
 	if err != nil && driver.Substitute {
+		c.unguarded.Store(&err)
 		d.Warn("the client that stands in for a guarded one cannot be guarded, so only its handle refuses calls", err)
 		return nil
 	}
 	return err
+}
+
+// Unguarded returns why the client of a Guarded declaration has no guard, if it has none.
+func (d *Dependency) Unguarded() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var client *Client
+	if d.session != nil {
+		client = d.session.client
+	} else if d.baseDriver != nil {
+		client = d.baseDriver.Given
+	}
+	if client == nil || client.unguarded.Load() == nil {
+		return nil
+	}
+	return *client.unguarded.Load()
 }
 
 // guardProblem says why the driver cannot serve a Guarded declaration, if it cannot.

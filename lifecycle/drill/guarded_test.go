@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/fx"
+	"go.uber.org/fx/fxtest"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/lifecycle"
@@ -55,5 +57,27 @@ func TestTheDrillReachesGuardedAndReplacedClients(t *testing.T) {
 	}))
 	if scenes != 5 {
 		t.Errorf("%d scenes, want the cache's four and the database's death", scenes)
+	}
+}
+
+// unguardable declares a guarded "db" whose driver can guard no client but its own.
+func unguardable() fx.Option {
+	driver := new(server).lazy()
+	driver.Guard = func(c *conn, _ *deps.Calls) error {
+		if c.server == nil {
+			return errors.New("it was built elsewhere")
+		}
+		return nil
+	}
+	return deps.Critical("db", time.Second, driver, deps.Guarded())
+}
+
+func unguardableStub() fx.Option { return quiet(unguardable(), drill.Stub("db", &conn{})) }
+
+func TestBreakRefusesAClientThatItCannotReach(t *testing.T) {
+	var registry *deps.Registry
+	defer fxtest.New(t, unguardableStub(), fx.Populate(&registry, new(*conn))).RequireStart().RequireStop()
+	if got := fatalOf(t, func(t testing.TB) { drill.Break(t, registry, "db") }); !strings.Contains(got, "no fault would reach its callers") {
+		t.Errorf("got %q, want the remedy", got)
 	}
 }

@@ -116,6 +116,11 @@ func (sc *scenario) findDependencies() {
 	case len(sc.off) == len(all):
 		sc.failf("every dependency is off (%s), so there is nothing to drill: configure one, or give it a drill.Stub", watch.Names(all))
 	}
+	for _, dep := range all {
+		if err := ignoresFaults(dep); err != nil {
+			sc.failf("%v", err)
+		}
+	}
 }
 
 // serve holds a service that has turned ready to its promises.

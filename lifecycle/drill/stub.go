@@ -2,6 +2,7 @@ package drill
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/caller"
+	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -18,10 +20,13 @@ import (
 // hook, and stays so. Its handle and, for a critical one, the bare T yield that
 // client. Its driver is never called, even to close it, and may be Off. For a
 // deps.Refreshed, pass the value. For a deps.Provided that is not Eager, give the
-// same client to fx.Replace too, since the graph owns it. The stub of a deps.Guarded
-// is guarded if its library lets that be done to a client that is built. For "flags", pass an OpenFeature
-// provider, which takes the place of flags.Config.Provider and is initialised,
-// checked and shut down like any other.
+// same client to fx.Replace too, since the graph owns it. For "flags", pass an
+// OpenFeature provider, which takes the place of flags.Config.Provider and is
+// initialised, checked and shut down like any other.
+//
+// The stub of a deps.Guarded is guarded too. A *sql.DB, a pgx pool or a gRPC channel
+// takes no guard once it is built, so the service gets another in front of the stub:
+// see deps.Driver.Forward.
 //
 // A client of the wrong type fails fx.New, and an unknown name fails the start.
 // Under [Run], a stub takes its faults like any dependency. The option may serve
@@ -43,10 +48,25 @@ func Stub[T any](name string, client T) fx.Option {
 // server, unless it is deps.Guarded. Before the start, Break makes the dependency refuse at boot.
 //
 // Get the registry with fx.Populate. Break ends the test if the dependency is
-// unknown, Off or Stopped, so call it on the test's goroutine.
+// unknown, Off or Stopped, or if a client that takes no guard stands in for a
+// guarded one, so call it on the test's goroutine.
 func Break(t testing.TB, registry *deps.Registry, name string) {
 	t.Helper()
-	breakDependency(find(t, "drill.Break", registry, name))
+	dep := find(t, "drill.Break", registry, name)
+	if err := ignoresFaults(dep); err != nil {
+		t.Fatalf("drill.Break: %v", err)
+	}
+	breakDependency(dep)
+}
+
+// ignoresFaults explains a client that would go on answering where the real one refuses.
+func ignoresFaults(dep *watch.Dependency) error {
+	err := dep.Unguarded()
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%v is Guarded, but the client in its place takes no guard (%w), so no fault would reach its callers: "+
+		"use drill.Stub in place of fx.Replace, and give a driver of your own a Forward", dep.Spec, redact.Error(err))
 }
 
 // breakDependency fails each round without a call to the real driver. Recover is

@@ -3,6 +3,7 @@ package grpc_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,6 +20,8 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/grpcdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
+	"github.com/readyfx/readyfx/lifecycle"
+	"github.com/readyfx/readyfx/lifecycle/drill"
 )
 
 // guarded starts a service whose generated client is built on the bare channel. switchOff has every
@@ -172,4 +175,32 @@ func TestAProvidedChannelCannotBeGuarded(t *testing.T) {
 	defer conn.Close()
 	err = conformance.NewService(t, fx.Supply(conn), deps.Optional("billing", grpcdep.Provided(), deps.Guarded())).Start()
 	conformance.WantError(t, err, "deps.Replaces")
+}
+
+func TestTheDrillReachesAStub(t *testing.T) {
+	stub, err := grpc.NewClient(startBackend(t).addr, plaintext)
+	conformance.Must(t, err)
+	defer stub.Close()
+	conformance.Must(t, unaryCall(t.Context(), pb.NewTestServiceClient(stub), codes.OK))
+
+	var billing, stock pb.TestServiceClient
+	drill.Run(t, func() fx.Option {
+		return fx.Options(lifecycle.Module(lifecycle.Config{}),
+			deps.Optional("billing", grpcdep.Driver(""), deps.Guarded(), deps.Named()), drill.Stub("billing", stub),
+			deps.Critical("stock", conformance.Patience, grpcdep.Driver(""), deps.Guarded()), drill.Stub("stock", stub),
+			fx.Invoke(fx.Annotate(func(named, unnamed *grpc.ClientConn) {
+				billing, stock = pb.NewTestServiceClient(named), pb.NewTestServiceClient(unnamed)
+			}, fx.ParamTags(`name:"billing"`))))
+	}, drill.Check(func(t *testing.T, scene drill.Scene) {
+		for name, client := range map[string]pb.TestServiceClient{"billing": billing, "stock": stock} {
+			stream, err := client.FullDuplexCall(t.Context())
+			if slices.Contains(scene.Faulted, name) {
+				wantRefusal(t, err)
+				wantRefusal(t, unaryCall(t.Context(), client, codes.OK))
+				continue
+			}
+			conformance.Must(t, err)
+			conformance.Must(t, errors.Join(echo(stream), unaryCall(t.Context(), client, codes.OK)))
+		}
+	}))
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -21,7 +22,9 @@ import (
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/long"
+	"github.com/readyfx/readyfx/lifecycle"
 	"github.com/readyfx/readyfx/lifecycle/admin"
+	"github.com/readyfx/readyfx/lifecycle/drill"
 )
 
 // guarded is a running service with one optional, guarded dependency.
@@ -248,4 +251,37 @@ func TestGuardedPgxFreesTheSlotOfAHijackedConnection(t *testing.T) {
 	}
 	lab.Must(t, hijacked.Close(t.Context()))
 	lab.Eventually(t, "the slot", func() bool { return pool.Ping(t.Context()) == nil })
+}
+
+func TestTheDrillReachesStubs(t *testing.T) {
+	url := newDatabase(t).url
+	db, err := sql.Open("pgx", url)
+	lab.Must(t, err)
+	defer db.Close()
+	pool, err := pgxpool.New(t.Context(), url)
+	lab.Must(t, err)
+	defer pool.Close()
+
+	var uses map[string]queries
+	drill.Run(t, func() fx.Option {
+		return fx.Options(lifecycle.Module(lifecycle.Config{}),
+			deps.Optional("sql", sqldep.Driver("pgx", ""), deps.Guarded()), drill.Stub("sql", db),
+			deps.Critical("pgx", lab.Patience, pgxdep.Driver(""), deps.Guarded()), drill.Stub("pgx", pool),
+			fx.Invoke(func(db *sql.DB, pool *pgxpool.Pool) {
+				uses = map[string]queries{"sql": sqlQueries(db), "pgx": pgxQueries(pool)}
+			}))
+	}, drill.Within(lab.Patience), drill.Check(func(t *testing.T, scene drill.Scene) {
+		for name, q := range uses {
+			var want error
+			if slices.Contains(scene.Faulted, name) {
+				want = deps.ErrUnavailable
+			}
+			for way, statement := range q.statements {
+				if err := statement(t.Context()); !errors.Is(err, want) {
+					t.Errorf("%s, %s: got %v, want %v", name, way, err, want)
+				}
+			}
+		}
+	}))
+	lab.Must(t, errors.Join(db.Ping(), pool.Ping(t.Context())))
 }
