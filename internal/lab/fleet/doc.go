@@ -1,3 +1,4 @@
-// Package fleet replays outages on twelve service processes behind HAProxy, with readyfx and without.
-// It consists of tests, which run on Linux. docs/fleet.md has the method and the results.
+// Package fleet is the regression test of the fleet replays: it runs each outage on a few processes
+// behind HAProxy, on Linux, with no cluster. The figures in docs/fleet.md come from the command in
+// the folder cluster.
 package fleet

@@ -4,128 +4,132 @@ package fleet_test
 
 import (
 	"context"
-	"flag"
 	"os"
-	"os/signal"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
-	"github.com/readyfx/readyfx/internal/lab/fleet/kubelet"
-	"github.com/readyfx/readyfx/internal/lab/fleet/report"
+	"github.com/readyfx/readyfx/internal/lab/faultproxy"
+	"github.com/readyfx/readyfx/internal/lab/fleet/flagservice"
+	"github.com/readyfx/readyfx/internal/lab/fleet/load"
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
-var full = flag.Bool("full", false, "run the full form, and rewrite the table of docs/fleet.md and docs/images/fleet.svg")
-
-const docs = "../../../docs"
-
-// A wiring is a value of the replica's -wiring flag.
-type wiring string
-
 const (
-	readyfx wiring = "readyfx"
-	usual   wiring = "usual"
-	tuned   wiring = "tuned"
-)
-
-// A form is the size of the replays.
-type form struct {
-	wirings                    []wiring
-	rules                      kubelet.Rules
-	checkEvery                 time.Duration // HAProxy's inter
-	leadIn, outage             time.Duration // the least time before a fault, and of it
-	deployRequests, deployRate int
-	atOnce                     int // scenarios
-}
-
-var (
-	// The short form shares the machine with other tests, so its probes get more time.
-	shortForm = form{
-		wirings: []wiring{readyfx, usual}, rules: kubelet.Example(10, 5*time.Second), checkEvery: 500 * time.Millisecond,
-		deployRequests: 5_000, deployRate: 450, atOnce: 2,
-		outage: 8 * time.Second, // long enough for readyfx to find a dependency Down
-	}
-	fullForm = form{
-		wirings: []wiring{readyfx, usual, tuned}, rules: kubelet.Example(5, 2*time.Second), checkEvery: time.Second,
-		deployRequests: 100_000, deployRate: 2_100, atOnce: 1,
-		leadIn: 5 * time.Second, outage: 45 * time.Second,
-	}
+	replicas = 4
+	patience = 2 * time.Minute
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestReplays(t *testing.T) {
-	servers.Program(t, "haproxy", "haproxy", "/usr/sbin")
-	servers.Program(t, "initdb", "postgresql", "/usr/lib/postgresql/*/bin")
-	form, program := shortForm, servers.Build(t, "replica")
-	if *full {
-		form = fullForm
-	}
-	// An interrupt fails the tests, so that their clean-up runs.
-	interrupted, release := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
-	defer release()
+// A fleet is one wiring's replicas, with servers, a balancer and load of their own. Its methods are
+// for the test's goroutine.
+type fleet struct {
+	t       *testing.T
+	wiring  string
+	command []string
+	log     *os.File
 
-	results := make([]report.Scenario, len(scenarios))
-	slots := make(chan struct{}, form.atOnce)
-	var running sync.WaitGroup
-	for i, s := range scenarios {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			t.Run(s.name, func(t *testing.T) { results[i] = replay(interrupted, t, form, program, s) })
-		})
-	}
-	running.Wait()
+	db       *servers.PostgresServer
+	broker   *faultproxy.Proxy
+	flags    flagservice.Service
+	balancer balancer
+	load     *load.Run
 
-	partial := slices.ContainsFunc(results, func(s report.Scenario) bool { return len(s.Runs) < len(form.wirings) })
-	t.Log("\n" + report.Table(results))
-	if *full && !partial && !t.Failed() {
-		must(t, report.Write(filepath.Join(docs, "fleet.md"), filepath.Join(docs, "images", "fleet.svg"), results))
-	}
+	current, all  []*pod // The current ones are meant to serve.
+	supervisors   sync.WaitGroup
+	serving       []string // It is as await last saw it.
+	fewestServing int
 }
 
-// replay runs a scenario on a fleet of each wiring, side by side, so that all get the same machine.
-func replay(interrupted context.Context, t *testing.T, form form, program string, s scenario) report.Scenario {
-	must(t, interrupted.Err())
-	runs := make([]report.Run, len(form.wirings))
-	var playing, running sync.WaitGroup
-	playing.Add(len(form.wirings))
-	for i, w := range form.wirings {
-		running.Go(func() {
-			played := sync.OnceFunc(playing.Done)
-			defer played()
-			t.Run(string(w), func(t *testing.T) {
-				f := startFleet(interrupted, t, form, program, s, w)
-				judge := s.play(f)
-				played()
-				playing.Wait() // the load goes on, so that each fleet gets as much of it
-				f.pause(form.leadIn)
-				f.endLoad()
-				runs[i] = f.result(judge())
-			})
-		})
+// startFleet returns when every replica serves.
+func startFleet(t *testing.T, program, wiring string, s scenario) *fleet {
+	f := &fleet{t: t, wiring: wiring, log: openLog(t), db: servers.Postgres(t), flags: flagservice.Service{Addr: servers.SteadyAddr(t)}}
+	f.onDatabase(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "create table orders (item text)")
+		return err
+	})
+	f.broker = faultproxy.Start(t, servers.NATS(t).Addr().String())
+	must(t, f.flags.Start())
+	t.Cleanup(f.flags.Stop)
+	f.command = []string{
+		program, "-wiring", wiring, "-database", f.db.URL(f.db.Addr()),
+		"-broker", servers.URL("nats", f.broker.Addr()), "-flags", "http://" + f.flags.Addr,
 	}
-	running.Wait()
-	return report.Scenario{Title: s.title, Note: s.note, Runs: slices.DeleteFunc(runs, func(r report.Run) bool { return r.Wiring == "" })}
+
+	f.balancer = balancer{Addr: servers.SteadyAddr(t), StatsAddr: servers.SteadyAddr(t), Retries: !s.noRetries}
+	for range 2 * replicas { // One rollout needs as many again.
+		f.balancer.Servers = append(f.balancer.Servers, servers.SteadyAddr(t))
+	}
+	t.Cleanup(f.supervisors.Wait)
+	for range replicas {
+		f.current = append(f.current, f.createPod())
+	}
+	f.await("every replica is live", f.everyPod(func(p *pod) bool { return p.probes.Load() > 0 }))
+	f.balancer.start(t)
+	// A new HAProxy takes each server for up until its first check, and drops one at its first miss
+	// until it has passed some.
+	settled := time.Now().Add(3 * checkEvery)
+	f.await("HAProxy has found the replicas", func() bool {
+		up, _ := f.balancer.inRotation() // It may not listen yet.
+		return slices.Equal(up, f.balancer.Servers[:replicas]) && time.Now().After(settled)
+	})
+	f.load = load.Start(t.Context(), f.balancer.Addr, s.lanes...)
+	t.Cleanup(func() { f.load.Stop() })
+	f.awaitWord("announced")
+	// A slow machine may have caused these while the fleet started.
+	f.fewestServing = replicas
+	for _, p := range f.current {
+		p.restarts.Store(0)
+		p.failedProbes.Store(0)
+	}
+	return f
 }
 
-// result fails the test for each finding that is not what the fleet's wiring must show.
-func (f *fleet) result(findings []finding) report.Run {
-	run := report.Run{Wiring: string(f.wiring), Fault: f.faultEnded.Sub(f.faultBegan), Points: f.ledger.timeline(f.faultBegan)}
-	for _, found := range findings {
-		run.Figures = append(run.Figures, report.Figure{Name: found.name, Value: found.value})
-		if met, bound := found.want[f.wiring]; bound && !met {
-			f.t.Errorf("%s: %s, which is not what the %s wiring must show", found.name, found.value, f.wiring)
+// openLog returns the file for the replicas' output. A failed test shows its end.
+func openLog(t *testing.T) *os.File {
+	log, err := os.OpenFile(filepath.Join(t.TempDir(), "log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	must(t, err)
+	t.Cleanup(func() {
+		log.Close()
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("the end of the fleet's log:\n%s", text[max(0, len(text)-6000):])
 		}
-	}
-	f.t.Logf("failed requests, by cause: %v", f.ledger.tally().failures)
-	return run
+	})
+	return log
+}
+
+func (f *fleet) onDatabase(use func(context.Context, *pgx.Conn) error) {
+	f.t.Helper()
+	ctx, cancel := context.WithTimeout(f.t.Context(), patience)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, f.db.URL(f.db.Addr()))
+	must(f.t, err)
+	defer conn.Close(ctx)
+	must(f.t, use(ctx, conn))
+}
+
+// createPod starts a pod on the next free address. It is killed when the test ends.
+func (f *fleet) createPod() *pod {
+	ctx, cancel := context.WithCancel(f.t.Context())
+	p := &pod{addr: f.balancer.Servers[len(f.all)], delete: cancel}
+	f.all = append(f.all, p)
+	f.supervisors.Go(func() {
+		if err := p.supervise(ctx, func() *exec.Cmd {
+			cmd := exec.CommandContext(f.t.Context(), f.command[0], slices.Concat(f.command[1:], []string{"-addr", p.addr, "-name", p.addr})...)
+			cmd.Env, cmd.Stdout, cmd.Stderr = []string{"GOMAXPROCS=2"}, f.log, f.log
+			return cmd
+		}); err != nil && ctx.Err() == nil {
+			f.t.Errorf("starting a replica: %v", err)
+		}
+	})
+	return p
 }
 
 func must(t *testing.T, err error) {

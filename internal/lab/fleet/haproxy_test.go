@@ -5,7 +5,6 @@ package fleet_test
 import (
 	"encoding/csv"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,15 +16,15 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/servers"
 )
 
+// checkEvery is the inter of testdata/haproxy.cfg.
+const checkEvery = 500 * time.Millisecond
+
 // A balancer is an HAProxy process. Its fields fill testdata/haproxy.cfg.
 type balancer struct {
-	Addr, StatsAddr          string
-	Servers                  []string // each is named by its address
-	CheckEvery, CheckTimeout time.Duration
-	Retries                  bool
+	Addr, StatsAddr string
+	Servers         []string // Each is named by its address.
+	Retries         bool
 }
-
-var direct = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
 
 func (b balancer) start(t *testing.T) {
 	t.Helper()
@@ -40,7 +39,7 @@ func (b balancer) start(t *testing.T) {
 
 // inRotation returns the servers that HAProxy sends requests to.
 func (b balancer) inRotation() ([]string, error) {
-	resp, err := direct.Get("http://" + b.StatsAddr + "/;csv")
+	resp, err := prober.Get("http://" + b.StatsAddr + "/;csv")
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +48,7 @@ func (b balancer) inRotation() ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading HAProxy's statistics: %w", err)
 	}
-	const nameColumn, statusColumn = 1, 17 // fixed by HAProxy's management guide
+	const nameColumn, statusColumn = 1, 17 // HAProxy's management guide fixes these.
 	var up []string
 	for _, row := range rows {
 		if slices.Contains(b.Servers, row[nameColumn]) && strings.HasPrefix(row[statusColumn], "UP") {

@@ -6,121 +6,81 @@ import (
 	"slices"
 	"time"
 
-	"github.com/readyfx/readyfx/internal/lab/fleet/kubelet"
+	"github.com/readyfx/readyfx/internal/lab/fleet/load"
 )
 
-// patience bounds each wait. It is above the longest backoff of the supervisor.
-const patience = 2 * time.Minute
-
+// await also counts the replicas that serve: those that HAProxy has up, and that were not told to stop.
 func (f *fleet) await(what string, holds func() bool) {
 	f.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		for _, p := range f.pods() {
-			must(f.t, p.Status().Err)
-		}
-		switch {
-		case f.interrupted.Err() != nil:
-			f.t.Fatal("interrupted")
-		case time.Now().After(deadline):
+	for deadline := time.Now().Add(patience); !holds(); {
+		if time.Now().After(deadline) {
 			f.t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(100 * time.Millisecond)
+		if up, err := f.balancer.inRotation(); err == nil {
+			f.serving = slices.DeleteFunc(up, func(addr string) bool {
+				return !slices.ContainsFunc(f.all, func(p *pod) bool { return p.addr == addr && p.running.Load() })
+			})
+			f.fewestServing = min(f.fewestServing, len(f.serving))
+		}
 	}
 }
 
-func (f *fleet) pause(d time.Duration) {
-	end := time.Now().Add(d)
-	f.await("a pause is over", func() bool { return time.Now().After(end) })
+func (f *fleet) everyPod(holds func(*pod) bool) func() bool {
+	return func() bool { return !slices.ContainsFunc(f.current, func(p *pod) bool { return !holds(p) }) }
 }
 
-func (f *fleet) everyPod(holds func(pod) bool) func() bool {
-	return func() bool { return !slices.ContainsFunc(f.current, func(p pod) bool { return !holds(p) }) }
-}
-
-// awaitWord waits until each replica has been serving and has given the word, and returns how long that took.
-func (f *fleet) awaitWord(word string) time.Duration {
+// awaitWord waits until each replica serves and has answered with the word.
+func (f *fleet) awaitWord(word string) {
 	f.t.Helper()
-	began := time.Now()
-	f.await("every replica answers "+word, f.everyPod(func(p pod) bool {
-		return f.ledger.isServing(p.addr) && f.ledger.heard(p.addr, word, began)
+	began := f.load.Elapsed()
+	f.await("every replica answers "+word, f.everyPod(func(p *pod) bool {
+		return slices.Contains(f.serving, p.addr) && slices.ContainsFunc(f.load.Log(), func(a load.Answer) bool {
+			return a.At > began && a.Replica == p.addr && a.Word == word
+		})
 	}))
-	return time.Since(began)
 }
 
-// beginFault shows that the fleet gives the word while all is well, and then breaks something.
-func (f *fleet) beginFault(word string, fault func()) {
-	f.t.Helper()
-	f.pause(f.leadIn)
-	f.awaitWord(word)
-	f.faultBegan, f.atFault = time.Now(), f.statuses()
-	fault()
-}
-
-func (f *fleet) statuses() map[pod]kubelet.Status {
-	statuses := map[pod]kubelet.Status{}
-	for _, p := range f.pods() {
-		statuses[p] = p.Status()
-	}
-	return statuses
-}
-
-// restarts leaves out those before the fault, which a slow machine may cause while a fleet starts.
-func (f *fleet) restarts(p pod) int { return p.Status().Restarts - f.atFault[p].Restarts }
-
-// outlastLiveness returns when each replica has restarted, or has had enough liveness probes to.
+// outlastLiveness returns when each replica has restarted, or has had more than enough probes to.
 // On a slow machine, a fixed time might not give the supervisor that chance.
 func (f *fleet) outlastLiveness() {
 	f.t.Helper()
-	before := f.statuses()
-	f.await("the supervisor has judged every replica", f.everyPod(func(p pod) bool {
-		return f.restarts(p) > 0 || p.Status().LivenessProbes > before[p].LivenessProbes+f.rules.Liveness.FailureThreshold
+	enough := map[*pod]int64{}
+	for _, p := range f.current {
+		enough[p] = p.probes.Load() + probeFailures + 2
+	}
+	f.await("the supervisor has judged every replica", f.everyPod(func(p *pod) bool {
+		return p.restarts.Load() > 0 || p.probes.Load() >= enough[p]
 	}))
 }
 
-// endFault mends the fault once it has lasted the form's time.
-func (f *fleet) endFault(mend func()) {
-	f.pause(f.outage - time.Since(f.faultBegan))
-	mend()
-	f.faultEnded = time.Now()
-}
-
-// A rollout replaces the replicas one by one, as a Deployment with maxSurge 1 and maxUnavailable 0 does.
-type rollout struct {
-	requestsPerStep int
-	// mayStall gives it up at a new pod that crashes twice. Without it the rollout must end, so that
-	// a crash on a slow machine does not spare one wiring the rest.
-	mayStall bool
-}
-
-func (f *fleet) roll(r rollout) (replaced int) {
+// roll replaces the replicas one by one, as a Deployment with maxSurge 1 and maxUnavailable 0 does.
+// If mayStall is set, it gives up at a new pod that crashes twice.
+func (f *fleet) roll(mayStall bool) (replaced int) {
 	f.t.Helper()
-	first, retired := f.ledger.tally().sent, slices.Clone(f.current)
+	retired := slices.Clone(f.current)
 	for i, old := range retired {
 		next := f.createPod()
-		crashLooping := func() bool { return r.mayStall && f.restarts(next) >= 2 }
-		f.await("a new replica serves or crashes", func() bool {
-			return crashLooping() || next.Status().Ready && f.ledger.isServing(next.addr)
-		})
+		crashLooping := func() bool { return mayStall && next.restarts.Load() >= 2 }
+		f.await("a new replica serves or crashes", func() bool { return crashLooping() || slices.Contains(f.serving, next.addr) })
 		if crashLooping() {
-			next.Delete()
+			next.delete()
 			return i
 		}
-		old.Delete()
+		old.delete()
 		f.current[i] = next
-		f.await("the step's requests are sent", func() bool { return f.ledger.tally().sent >= first+(i+1)*r.requestsPerStep })
 	}
 	f.await("the old replicas have exited", func() bool {
-		return !slices.ContainsFunc(retired, func(p pod) bool { return !p.Status().Gone })
+		return !slices.ContainsFunc(retired, func(p *pod) bool { return !p.gone.Load() })
 	})
 	return replicas
 }
 
-// supervision sums every pod's counts since the fault began. The slowest probe is that of the whole run.
-func (f *fleet) supervision() (sum kubelet.Status) {
-	for p, now := range f.statuses() {
-		sum.Restarts += f.restarts(p)
-		sum.Probes += now.Probes - f.atFault[p].Probes
-		sum.FailedProbes += now.FailedProbes - f.atFault[p].FailedProbes
-		sum.SlowestProbe = max(sum.SlowestProbe, now.SlowestProbe)
+// supervision sums every pod's counts.
+func (f *fleet) supervision() (restarts, failedProbes int64) {
+	for _, p := range f.all {
+		restarts += p.restarts.Load()
+		failedProbes += p.failedProbes.Load()
 	}
-	return sum
+	return restarts, failedProbes
 }

@@ -101,7 +101,6 @@ func (s *plainService) withProbes(routes http.Handler) http.Handler {
 	live, ready := s.pingEverything, s.pingEverything
 	if s.tuned {
 		live, ready = func(context.Context) error { return nil }, s.pingDatabaseUnlessDraining
-		routes = limited(routes, *maxInFlight)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/livez", health(live))
@@ -129,20 +128,4 @@ func health(check func(context.Context) error) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	}
-}
-
-func limited(next http.Handler, limit int) http.Handler {
-	if limit <= 0 {
-		return next
-	}
-	running := make(chan struct{}, limit)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case running <- struct{}{}:
-			defer func() { <-running }()
-			next.ServeHTTP(w, r)
-		default:
-			http.Error(w, "overloaded", http.StatusServiceUnavailable)
-		}
-	})
 }

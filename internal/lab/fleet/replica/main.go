@@ -20,7 +20,6 @@ var (
 	databaseURL = flag.String("database", "", "the URL of PostgreSQL")
 	brokerURL   = flag.String("broker", "", "the URL of NATS")
 	flagsURL    = flag.String("flags", "", "the URL of the OFREP service")
-	maxInFlight = flag.Int("max-in-flight", 0, "how many requests the tuned wiring lets run at once; 0 means no limit")
 )
 
 func main() {
@@ -42,7 +41,7 @@ func main() {
 	).Run()
 }
 
-// configurePool gives every wiring the same pool. The timeouts are pgxdep's defaults.
+// configurePool gives every wiring the same pool.
 func configurePool(config *pgxpool.Config) {
 	config.MaxConns = 4
 	config.ConnConfig.ConnectTimeout = 5 * time.Second

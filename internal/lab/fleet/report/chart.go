@@ -18,7 +18,6 @@ var chartTemplate = template.Must(template.New("chart").Parse(chartSource))
 const (
 	headerHeight, panelWidth, panelHeight = 66, 445, 252
 	plotWidth, plotHeight                 = 330, 60
-	fullFleet                             = 12
 )
 
 // A panel is one scenario: a plot of serving replicas above one of failed requests.
@@ -26,6 +25,7 @@ type panel struct {
 	Title, Note, Headline string
 	X, Y                  int
 	FaultX, FaultW        float64
+	Replicas              int // It is the top of the upper plot's axis.
 	TopPercent            int // It is the top of the lower plot's axis.
 	Ticks                 []tick
 	Lines                 []line
@@ -38,11 +38,14 @@ type tick struct {
 
 type line struct{ Wiring, Serving, Failed, Figure string }
 
-// drawChart draws the first two runs of each scenario, in two columns.
+// drawChart draws the first two runs of each scenario that has a note, in two columns.
 func drawChart(scenarios []Scenario) ([]byte, error) {
 	var panels []panel
-	for i, s := range scenarios {
-		p := drawPanel(s.Runs[:2])
+	for _, s := range scenarios {
+		if s.Note == "" {
+			continue
+		}
+		i, p := len(panels), drawPanel(s.Runs[:2])
 		p.Title, p.Note, p.Headline = s.Title, s.Note, s.Runs[0].Figures[0].Name
 		p.X, p.Y = i%2*panelWidth, headerHeight+i/2*panelHeight
 		panels = append(panels, p)
@@ -65,13 +68,13 @@ func drawPanel(runs []Run) panel {
 	x := func(second float64) float64 {
 		return math.Round((second-float64(first))/float64(last-first)*plotWidth*10) / 10
 	}
-	p := panel{FaultX: x(0), FaultW: math.Round(x(runs[0].Fault.Seconds()) - x(0)), TopPercent: 100}
+	p := panel{FaultX: x(0), FaultW: math.Round(x(runs[0].Fault.Seconds()) - x(0)), Replicas: runs[0].Points[0].Serving, TopPercent: 100}
 	for _, top := range []int{25, 10} {
 		if worst <= float64(top) {
 			p.TopPercent = top
 		}
 	}
-	for second := 0; second <= last; second += 15 {
+	for second := 0; second <= last; second += 30 {
 		p.Ticks = append(p.Ticks, tick{x(float64(second)), second})
 	}
 	for _, run := range runs {
@@ -88,7 +91,7 @@ func drawPanel(runs []Run) panel {
 		}
 		p.Lines = append(p.Lines, line{
 			Wiring:  run.Wiring,
-			Serving: steps(func(point Point) float64 { return float64(point.Serving) / fullFleet }),
+			Serving: steps(func(point Point) float64 { return float64(point.Serving) / float64(p.Replicas) }),
 			Failed:  steps(func(point Point) float64 { return point.percentFailed() / float64(p.TopPercent) }),
 			Figure:  run.Figures[0].Value,
 		})

@@ -13,7 +13,7 @@ import (
 // The chart shows the first figure.
 type Scenario struct {
 	Title string
-	Note  string // It says in one line how to read the chart.
+	Note  string // It says in one line how to read the chart. Without it the scenario is not drawn.
 	Runs  []Run
 }
 
@@ -50,9 +50,6 @@ func Table(scenarios []Scenario) string {
 		table.WriteString("\n")
 	}
 	for _, s := range scenarios {
-		if len(s.Runs) == 0 {
-			continue
-		}
 		if table.Len() == 0 {
 			row("", s.Runs, func(run Run) string { return run.Wiring })
 			row("---", s.Runs, func(Run) string { return "---:" })

@@ -12,7 +12,7 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/fleet/report"
 )
 
-var outage = []report.Scenario{{Title: "A <b> & c", Runs: []report.Run{
+var outage = []report.Scenario{{Title: "A <b> & c", Note: "A note.", Runs: []report.Run{
 	{
 		Wiring: "readyfx", Fault: time.Second, Figures: []report.Figure{{Name: "Restarts", Value: "0"}},
 		Points: []report.Point{{Second: -1, Serving: 12, Sent: 10}, {Second: 0, Serving: 12}},

@@ -1,6 +1,5 @@
-//go:build linux && long
-
-package fleet_test
+// Package flagservice serves the one flag of the fleet's replica over OFREP.
+package flagservice
 
 import (
 	"encoding/json"
@@ -8,34 +7,35 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"testing"
 )
 
-// A flagService serves one flag over OFREP, and keeps its address through a stop.
-type flagService struct {
-	t      *testing.T
-	addr   string
+// A Service keeps its address through a stop. It is not safe for concurrent use.
+type Service struct {
+	Addr   string
 	server *httptest.Server
 }
 
-func (s *flagService) start() {
-	s.t.Helper()
-	listener, err := net.Listen("tcp", s.addr)
-	must(s.t, err)
+// Start listens on Addr.
+func (s *Service) Start() error {
+	listener, err := net.Listen("tcp", s.Addr)
+	if err != nil {
+		return err
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /ofrep/v1/evaluate/flags/{key}", evaluate)
 	s.server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: mux}}
 	s.server.Start()
-	s.t.Cleanup(s.server.Close)
+	return nil
 }
 
-func (s *flagService) stop() { s.server.Close() }
+// Stop closes the connections of a started service, and refuses new ones.
+func (s *Service) Stop() { s.server.Close() }
 
 func evaluate(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	if key := r.PathValue("key"); key != "new-checkout" {
 		w.WriteHeader(http.StatusNotFound)
-		_ = json.NewEncoder(w).Encode(map[string]string{"key": key, "errorCode": "FLAG_NOT_FOUND"}) // the client may have left
+		_ = json.NewEncoder(w).Encode(map[string]string{"key": key, "errorCode": "FLAG_NOT_FOUND"}) // The client may have left.
 		return
 	}
 	fmt.Fprint(w, `{"key": "new-checkout", "value": true, "variant": "on", "reason": "STATIC"}`)
