@@ -31,7 +31,8 @@ const (
 // outage is twice as long as the manifest's liveness probe waits.
 const outage = 2 * time.Minute
 
-var steady = []load.Lane{{Route: load.Catalog, Clients: 8, PerSecond: 50}, {Route: load.Orders, Clients: 16, PerSecond: 50}}
+// steady has enough clients to keep its rate while their connections time out, as they do at a Service with no endpoint.
+var steady = []load.Lane{{Route: load.Catalog, Clients: 100, PerSecond: 50}, {Route: load.Orders, Clients: 100, PerSecond: 50}}
 
 var scenarios = []scenario{
 	{
@@ -60,7 +61,7 @@ var scenarios = []scenario{
 	},
 	{
 		name: "flags", title: "The flag service is down during a rollout", note: "A request on the legacy path counts as failed.",
-		lanes: append([]load.Lane{{Route: load.Checkout, Clients: 8, PerSecond: 50}}, steady...), broken: "flags", lasts: outage / 2, rollout: wholeRollout,
+		lanes: append([]load.Lane{{Route: load.Checkout, Clients: 100, PerSecond: 50}}, steady...), broken: "flags", lasts: outage / 2, rollout: wholeRollout,
 		figures: func(o outcome) []report.Figure {
 			checkouts := o.log.To(load.Checkout)
 			legacy := len(checkouts.FailedWith(load.LegacyPath))

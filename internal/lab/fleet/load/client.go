@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	connectTimeout = 2 * time.Second
 	requestTimeout = 15 * time.Second
 	// A Kubernetes Service balances connections and not requests, so a client that kept its
 	// connection for good would never notice that its replica was taken out.
@@ -53,7 +54,7 @@ func (c *client) ask(route Route, body string) Answer {
 
 func (c *client) exchange(route Route, body string) (head http.Response, text string, err error) {
 	if c.conn == nil {
-		if c.conn, err = net.DialTimeout("tcp", c.addr, requestTimeout); err != nil {
+		if c.conn, err = net.DialTimeout("tcp", c.addr, connectTimeout); err != nil {
 			return head, "", err
 		}
 		c.replies = bufio.NewReader(c.conn)
