@@ -67,7 +67,7 @@ func (i *interceptor) unary(ctx context.Context, method string, req, reply any, 
 		defer call.Close()
 		ctx = call
 	}
-	began := time.Now()
+	began := call.Began()
 	err := invoke(ctx, method, req, reply, conn, opts...)
 	i.end(ctx, call, began, err)
 	return err

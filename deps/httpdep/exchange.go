@@ -13,10 +13,6 @@ import (
 	"github.com/readyfx/readyfx/internal/admission"
 )
 
-// unreadAfter is when a body that nobody is reading gives its place back to the dependency. Code that
-// forgets to close its bodies works with the plain client, and must not use up a guarded one.
-const unreadAfter = time.Second
-
 // An exchange follows one request to the end of its response, whose body it becomes.
 type exchange struct {
 	recorder *recorder       // It is nil under a user's own breaker.
@@ -60,7 +56,7 @@ func (e *exchange) follow(req *http.Request, resp *http.Response) {
 	case e.judged:
 		e.succeed()
 	default:
-		e.unwatch = time.AfterFunc(unreadAfter, e.releaseIfUnread).Stop
+		e.recorder.bodies.add(e)
 	}
 }
 
@@ -94,16 +90,6 @@ func (e *exchange) abandon() {
 	}
 }
 
-func (e *exchange) releaseIfUnread() {
-	switch {
-	case e.ended.Load():
-	case e.reading.Load():
-		time.AfterFunc(unreadAfter, e.releaseIfUnread)
-	default:
-		e.succeed()
-	}
-}
-
 // counted reports whether the call will tell the dependency of a failure by itself.
 func (e *exchange) counted() bool { return e.call != nil && !e.call.IsNested() && !e.ended.Load() }
 
@@ -133,6 +119,9 @@ func (e *exchange) end(outcome admission.Outcome, err error) {
 	if e.call != nil {
 		e.ending.Do(func() {
 			e.ended.Store(true)
+			if e.recorder != nil {
+				e.recorder.bodies.remove(e)
+			}
 			e.call.EndAs(outcome, err)
 		})
 	}

@@ -24,6 +24,7 @@ type recorder struct {
 	// endpoint's host: the check may have a host of its own.
 	anyHost atomic.Bool
 
+	bodies      openBodies
 	replies     atomic.Uint64
 	lastFailure atomic.Pointer[failure] // It is kept for a passive check only.
 	// retireNext has the next request ask to close its connection, which takes an HTTP/2 one out of

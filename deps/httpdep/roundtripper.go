@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/internal/admission"
@@ -43,6 +42,12 @@ func (r *roundTripper) transport() http.RoundTripper {
 	return r.next
 }
 
+// isBare reports whether requests go straight on to net/http.
+func (r *roundTripper) isBare() bool {
+	_, bare := r.transport().(*http.Transport)
+	return bare
+}
+
 // CloseIdleConnections is what [http.Client.CloseIdleConnections] looks for.
 func (r *roundTripper) CloseIdleConnections() {
 	(&http.Client{Transport: r.next}).CloseIdleConnections()
@@ -53,14 +58,18 @@ func (r *roundTripper) RoundTrip(req *http.Request) (resp *http.Response, err er
 	if ctx.Value(checkKey{}) != nil || r.recorder != nil && !r.recorder.covers(req.URL) {
 		return r.transport().RoundTrip(req)
 	}
-	e := &exchange{recorder: r.recorder, ctx: ctx, began: time.Now()}
+	e := &exchange{recorder: r.recorder, ctx: ctx}
 	if r.admitter != nil {
 		if e.call, err = r.admitter.Begin(ctx, admission.Scoped); err != nil {
 			return r.refuse(req, err)
 		}
 		e.ctx = e.call
 	}
-	if retire := r.recorder.takeRetirement(); retire || e.call != nil || isUpload(req) {
+	e.began = e.call.Began()
+	// The call's context takes a copy of the request. It is needed only for its timeout, and beneath
+	// a wrapper, whose own requests through this client are part of the call.
+	needsContext := e.call != nil && (e.call.Bounds() || !r.isBare())
+	if retire := r.recorder.takeRetirement(); retire || needsContext || isUpload(req) {
 		req = markUpload(req.WithContext(e.ctx))
 		req.Close = req.Close || retire && req.Header.Get("Upgrade") == ""
 	}
@@ -91,7 +100,7 @@ func (r *roundTripper) refuse(req *http.Request, cause error) (*http.Response, e
 	if errors.Is(cause, admission.ErrRefused) {
 		cause = refusedError{cause}
 	}
-	if _, bare := r.transport().(*http.Transport); bare || r.recorder == nil {
+	if r.isBare() || r.recorder == nil {
 		if req.Body != nil {
 			req.Body.Close()
 		}

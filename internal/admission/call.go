@@ -65,8 +65,16 @@ func MarkLasting(ctx context.Context) {
 // see is evidence only once.
 func (c *Call) FirstToReport() bool { return !c.reported.Swap(true) }
 
-// Began returns when the call was admitted.
-func (c *Call) Began() time.Time { return c.began }
+// Began returns when the call was admitted. For a nil or nested call, that is now.
+func (c *Call) Began() time.Time {
+	if c == nil || c.gate == nil {
+		return time.Now()
+	}
+	return c.began
+}
+
+// Bounds reports whether the call's context can end before its caller's does.
+func (c *Call) Bounds() bool { return c.cancel != nil }
 
 // IsNested reports whether the call is part of another.
 func (c *Call) IsNested() bool { return c.gate == nil }

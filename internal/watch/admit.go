@@ -120,7 +120,8 @@ func (s *Session) Ended(call *admission.Call, now time.Time, outcome admission.O
 			d.noteReply(s.client, now.Sub(d.evidence.epoch))
 		}
 	case admission.Failed, admission.GivenUp:
-		s.lastFailure.Store(&err)
+		failure := err // Only this copy escapes, so a success allocates nothing.
+		s.lastFailure.Store(&failure)
 		if call.FirstToReport() {
 			d.noteFailure(s.client, call.Began(), outcome, err)
 		}

@@ -11,9 +11,12 @@ import (
 
 func measureRedis(l *lab) {
 	ctx, addr := context.Background(), servers.Redis(serverOwner{lab: l}).Addr()
-	plainClient := redis.NewClient(&redis.Options{Addr: addr, Username: servers.User, Password: servers.Password})
-	l.cleanup(func() { plainClient.Close() })
-	must(plainClient.Set(ctx, "key", "value", 0).Err())
+	plainClient := func() *redis.Client {
+		client := redis.NewClient(&redis.Options{Addr: addr, Username: servers.User, Password: servers.Password})
+		l.cleanup(func() { client.Close() })
+		return client
+	}
+	must(plainClient().Set(ctx, "key", "value", 0).Err())
 	compareRPC(l, "A Redis `GET`", plainClient, redisdep.Driver(servers.URL("redis", addr)), func(client *redis.Client) error {
 		return client.Get(ctx, "key").Err()
 	})

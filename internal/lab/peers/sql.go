@@ -20,16 +20,22 @@ func measureSQL(l *lab) {
 	ctx, server := context.Background(), servers.Postgres(serverOwner{lab: l})
 	url := server.URL(server.Addr())
 
-	db, err := sql.Open("pgx", url)
-	must(err)
-	l.cleanup(func() { db.Close() })
+	db := func() *sql.DB {
+		db, err := sql.Open("pgx", url)
+		must(err)
+		l.cleanup(func() { db.Close() })
+		return db
+	}
 	compareRPC(l, "A database/sql query", db, sqldep.Driver("pgx", url), func(db *sql.DB) error {
 		return db.QueryRowContext(ctx, query, 1).Scan(new(int))
 	})
 
-	pool, err := pgxpool.New(ctx, url)
-	must(err)
-	l.cleanup(pool.Close)
+	pool := func() *pgxpool.Pool {
+		pool, err := pgxpool.New(ctx, url)
+		must(err)
+		l.cleanup(pool.Close)
+		return pool
+	}
 	compareRPC(l, "A pgx query", pool, pgxdep.Driver(url), func(pool *pgxpool.Pool) error {
 		return pool.QueryRow(ctx, query, 1).Scan(new(int))
 	})

@@ -69,17 +69,27 @@ func (ld load) of(what string) string { return fmt.Sprintf("%s, %s", what, ld.na
 
 // race compares short turns, which need more rounds: one interruption outweighs a turn.
 func (l *lab) race(ld load, ours, theirs operation) comparison {
-	return l.compare(10*l.rounds, ld.repeat(ours), ld.repeat(theirs))
+	a, b := ld.batch(ours), ld.batch(theirs)
+	return l.compare(10*l.rounds, ld.repeat(a, ld.fill(a)), ld.repeat(b, ld.fill(b)))
 }
 
-// repeat makes a turn of as many calls as fill it. Its result is elapsed time
-// over all goroutines' calls.
-func (ld load) repeat(op operation) turn {
+// raceAlike is race for two sides that take much the same time. Their turns have the same number
+// of calls, since the first call of a turn is the slowest, and a turn of round trips has only a few.
+func (l *lab) raceAlike(ld load, ours, theirs operation) comparison {
+	a, b := ld.batch(ours), ld.batch(theirs)
+	n := max(ld.fill(a), ld.fill(b))
+	return l.compare(10*l.rounds, ld.repeat(a, n), ld.repeat(b, n))
+}
+
+// A batch has each goroutine make n calls, and returns the time that they took.
+type batch func(n int) time.Duration
+
+func (ld load) batch(op operation) batch {
 	calls := make([]func(), ld.goroutines)
 	for i := range calls {
 		calls[i] = op()
 	}
-	batch := func(n int) time.Duration {
+	return func(n int) time.Duration {
 		var others sync.WaitGroup
 		began := time.Now()
 		for _, call := range calls[1:] {
@@ -89,11 +99,20 @@ func (ld load) repeat(op operation) turn {
 		others.Wait()
 		return time.Since(began)
 	}
+}
+
+// fill returns how many calls fill a turn.
+func (ld load) fill(run batch) int {
 	n := 1
-	for min(batch(n), batch(n), batch(n)) < ld.turn*2/3 {
+	for min(run(n), run(n), run(n)) < ld.turn*2/3 {
 		n *= 2
 	}
-	return func() float64 { return float64(batch(n)) / float64(n*len(calls)) }
+	return n
+}
+
+// repeat makes a turn of n calls. Its result is elapsed time over all goroutines' calls.
+func (ld load) repeat(run batch, n int) turn {
+	return func() float64 { return float64(run(n)) / float64(n*ld.goroutines) }
 }
 
 func callTimes(call func(), n int) {
