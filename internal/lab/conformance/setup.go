@@ -94,6 +94,17 @@ func Run[T any](t *testing.T, newSetup func(*testing.T) Setup[T]) {
 	}
 }
 
+// RunOutage is the least that a driver must do: it carries calls, is Down while proxy refuses
+// connections, carries calls again, and closes cleanly.
+func RunOutage[T any](t *testing.T, proxy *faultproxy.Proxy, driver deps.Driver[T], call func(context.Context, T) error) {
+	r := &testCase[T]{T: t, Setup: Setup[T]{Source: driver, Call: call}}
+	handle, _, _ := r.healthy()
+	proxy.Refuse()
+	r.wantOutage(Await(t, handle, deps.Down))
+	proxy.Restore()
+	r.wantHealed(handle, time.Now(), Patience)
+}
+
 // Main is the TestMain of a driver's tests. It fails them if a goroutine is left.
 func Main(m *testing.M, options ...goleak.Option) {
 	// The tests mostly wait, so all that are parallel run at once, whatever -parallel says.
