@@ -17,6 +17,7 @@ import (
 
 	"github.com/readyfx/readyfx/examples/adopting/internal/program"
 	"github.com/readyfx/readyfx/examples/internal/stage"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 // The subjects that a worker may consume.
@@ -164,6 +165,7 @@ func (w *worker) testStop() {
 }
 
 func (w *worker) testOutages() {
+	long.Test(w.t) // It sits out the heartbeat's limit twice.
 	w.start(stall)
 	program.Must(w.t, w.Redis.Set(stage.Cut))
 	w.publish(50, 50)
@@ -196,6 +198,7 @@ func (w *worker) testMissingStream() {
 }
 
 func (w *worker) testStuck() {
+	long.Test(w.t) // It sits out the heartbeat's limit.
 	w.start(stall)
 	moreThanAPipeHolds := strings.Repeat("x", 128<<10)
 	program.Must(w.t, w.conn.Publish(w.subject, []byte(moreThanAPipeHolds)))
