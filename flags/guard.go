@@ -14,32 +14,20 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// maxHung bounds the evaluations that an instance holds past their timeout, and apart
-// from them its Track calls.
-const maxHung = 512
-
-// maxTimeouts bounds an evaluation whose answer has to be checked with further questions.
-// Each has a timeout of its own, or a healthy provider would be cut off for our asking.
-const maxTimeouts = 4
-
 var (
 	errOff        = notAsked("the flag provider is switched off")
 	errStopped    = notAsked("the flag provider has been shut down")
 	errConnecting = notAsked("the flag provider is not ready yet")
 	errPinsOnly   = &failure{code: openfeature.FlagNotFoundCode, message: "the flag has no pin, and no provider is configured"}
-	errHung       = generalFailure(blameProvider, "%d calls to the flag provider have not returned", maxHung)
-	errDeadline   = generalFailure(blameNobody, "the caller's deadline came before the flag provider's answer")
 )
 
-// A guard decides whether the real provider is asked, and bounds the wait for it.
+// A guard decides whether the real provider is asked.
 type guard struct {
 	handle *deps.Handle[*connection]
 	// dep is the dependency behind handle. Its state is cheaper to read than a whole Status.
 	dep       *watch.Dependency
 	connector *connector
-	// timeout is negative if the provider is called on the caller's goroutine.
-	timeout  time.Duration
-	timedOut *failure
+	limit     waitLimit
 
 	// whileDown stands in for the handle's breaker, as a handle refuses calls unless Up.
 	whileDown *breaker.Breaker
@@ -50,8 +38,7 @@ func newGuard(handle *deps.Handle[*connection], dep *watch.Dependency, c *connec
 		handle:    handle,
 		dep:       dep,
 		connector: c,
-		timeout:   timeout,
-		timedOut:  timedOut(timeout),
+		limit:     waitLimit{timeout, timedOut(timeout)},
 		whileDown: breaker.New(dependencyName, breaker.Config{}),
 	}
 }
@@ -100,9 +87,9 @@ func ask[T any](ctx context.Context, g *guard, f *flag, q *request[T], answer *o
 	if failed != nil {
 		return failed
 	}
-	a := asker{table: g.connector.table, inst: inst, timeout: g.timeout}
+	a := asker{table: g.connector.table, inst: inst, timeout: g.limit.timeout}
 	q.asked = a.table.questions.Add(1)
-	if g.timeout > 0 {
+	if g.limit.timeout > 0 {
 		*answer, failed = askInTime(ctx, g, a, up, f, *q)
 		return failed
 	}
@@ -111,14 +98,6 @@ func ask[T any](ctx context.Context, g *guard, f *flag, q *request[T], answer *o
 		remember(ctx, a, f, q, answer, v, certain)
 	}
 	return failed
-}
-
-// untilDeadline returns a context that ends at the deadline of ctx, but is not cancelled with it.
-func untilDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	}
-	return context.WithoutCancel(ctx), func() {}
 }
 
 // vouchFor notes an evaluation's failure, and returns one too if the instance has been
@@ -147,7 +126,7 @@ func askInTime[T any](ctx context.Context, g *guard, a asker, up bool, f *flag, 
 	var failed *failure
 	var answered atomic.Bool // The two above may be read once it is set.
 	giveUp := func(cause *failure) { a.inst.observe(cause); done(cause) }
-	late := g.run(waiting, &a.inst.hungEvaluations, giveUp, func(renew func()) {
+	late := g.limit.run(waiting, &a.inst.hungEvaluations, giveUp, func(renew func()) {
 		forCaller := a
 		forCaller.renew = renew
 		v, certain, why := consult(ctx, forCaller, f, &q, &answer)
@@ -182,41 +161,6 @@ func (g *guard) admit(ctx context.Context, up bool) (done func(error), err error
 	return done, err
 }
 
-// run calls fn on a goroutine of its own, and returns why it has stopped waiting for it,
-// if it has. giveUp is called if fn is not run or outlives the timeout, which hung counts.
-// fn may renew the timeout, up to maxTimeouts in all.
-func (g *guard) run(waiting context.Context, hung *atomic.Int32, giveUp func(*failure), fn func(renew func())) *failure {
-	if hung.Load() >= maxHung {
-		giveUp(errHung)
-		return errHung
-	}
-	ended := make(chan *failure, 1)
-	timer := time.AfterFunc(g.timeout, func() {
-		hung.Add(1)
-		giveUp(g.timedOut)
-		ended <- g.timedOut
-	})
-	began := time.Now()
-	renew := func() {
-		if time.Since(began)/(maxTimeouts-1) <= g.timeout && timer.Stop() {
-			timer.Reset(g.timeout)
-		}
-	}
-	go func() {
-		if fn(renew); timer.Stop() {
-			ended <- nil
-		} else {
-			hung.Add(-1)
-		}
-	}()
-	select {
-	case late := <-ended:
-		return late
-	case <-waiting.Done():
-		return errDeadline
-	}
-}
-
 // track bypasses the circuit: providers queue events, so a success proves nothing.
 func (g *guard) track(ctx context.Context, send func(context.Context, openfeature.Tracker)) {
 	g.dep.AwaitFirstContact(ctx)
@@ -230,9 +174,9 @@ func (g *guard) track(ctx context.Context, send func(context.Context, openfeatur
 	}
 	// Track has no way to report a failure.
 	call := func() { _ = safely("Track", func() error { send(ctx, tracker); return nil }) }
-	if g.timeout < 0 {
+	if g.limit.timeout < 0 {
 		call()
 		return
 	}
-	_ = g.run(ctx, &inst.hungTracks, func(*failure) {}, func(func()) { call() })
+	_ = g.limit.run(ctx, &inst.hungTracks, func(*failure) {}, func(func()) { call() })
 }
