@@ -47,6 +47,7 @@ type serverOwner struct {
 	lab *lab
 }
 
+func (serverOwner) Failed() bool                        { return false }
 func (serverOwner) Helper()                             {}
 func (o serverOwner) Cleanup(fn func())                 { o.lab.cleanup(fn) }
 func (serverOwner) Fatalf(format string, args ...any)   { must(fmt.Errorf(format, args...)) }

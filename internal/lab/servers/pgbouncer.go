@@ -53,7 +53,8 @@ log_disconnections = 0
 	return addr
 }
 
-// sharedDir is tb.TempDir for another user, to whom the parent of that one is closed.
+// sharedDir is tb.TempDir for another user, to whom the parent of that one is closed, or for a
+// server that outlives the test that has started it.
 func sharedDir(tb testing.TB, pattern string) string {
 	tb.Helper()
 	dir, err := os.MkdirTemp("", pattern)

@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -12,10 +11,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
-	"time"
 )
-
-const postgresTimeout = time.Minute
 
 // PostgresServer is a PostgreSQL child process with a cluster of its own. [User] is its superuser,
 // and its only database is "postgres". It is not safe for concurrent use.
@@ -25,9 +21,7 @@ type PostgresServer struct {
 	dir      string
 	addr     string
 	settings []string
-
-	process *os.Process // It is nil while the server is stopped.
-	exited  chan struct{}
+	process  *Process
 }
 
 // Postgres starts a server. Each setting is a name=value, such as "max_connections=5".
@@ -42,11 +36,9 @@ func Postgres(tb testing.TB, settings ...string) *PostgresServer {
 	p.must(err)
 
 	p.dir = sharedDir(tb, "readyfx-postgres")
-	tb.Cleanup(p.Stop)
 	p.must(os.CopyFS(p.dir, cluster))
 	p.must(handOver(p.dir))
-
-	p.must(p.start())
+	p.Start()
 	return p
 }
 
@@ -62,7 +54,20 @@ func (p *PostgresServer) URL(addr string) string {
 // Start starts a stopped server on its old port and data, and waits until it takes connections.
 func (p *PostgresServer) Start() {
 	p.tb.Helper()
-	p.must(p.start())
+	host, port, _ := net.SplitHostPort(p.addr)
+	args := []string{"-D", p.dir, "-h", host, "-p", port}
+	for _, setting := range append([]string{
+		"unix_socket_directories=", "fsync=off", "synchronous_commit=off", "full_page_writes=off",
+		"shared_buffers=2MB", "max_connections=50", "autovacuum=off", "dynamic_shared_memory_type=mmap",
+	}, p.settings...) {
+		args = append(args, "-c", setting)
+	}
+	cmd := exec.Command(p.program, args...)
+	cmd.Dir = p.dir
+	dropRoot(cmd)
+	p.process = Start(p.tb, cmd)
+	p.tb.Cleanup(p.Stop) // A kill would leave its shared memory behind.
+	p.process.Await("database system is ready to accept")
 }
 
 // StartAsStandby is Start for a server that comes back in recovery, and so read-only.
@@ -75,58 +80,10 @@ func (p *PostgresServer) StartAsStandby() {
 
 // Stop makes a fast shutdown, which ends every session, and waits for it.
 func (p *PostgresServer) Stop() {
-	if p.process == nil {
-		return
+	p.tb.Helper()
+	if err := p.process.Stop(os.Interrupt); err != nil {
+		p.tb.Errorf("stopping %v", err)
 	}
-	_ = p.process.Signal(os.Interrupt) // It may have exited already.
-	select {
-	case <-p.exited:
-	case <-time.After(postgresTimeout):
-		p.tb.Errorf("postgres did not stop within %v, and was killed (error: %v)", postgresTimeout, p.process.Kill())
-	}
-	p.process = nil
-}
-
-func (p *PostgresServer) start() error {
-	host, port, _ := net.SplitHostPort(p.addr)
-	args := []string{"-D", p.dir, "-h", host, "-p", port}
-	for _, setting := range append([]string{
-		"unix_socket_directories=", "fsync=off", "synchronous_commit=off", "full_page_writes=off",
-		"shared_buffers=2MB", "max_connections=50", "autovacuum=off", "dynamic_shared_memory_type=mmap",
-	}, p.settings...) {
-		args = append(args, "-c", setting)
-	}
-	var log bytes.Buffer
-	cmd := exec.Command(p.program, args...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = p.dir, &log, time.Second
-	if err := startUnprivileged(cmd); err != nil {
-		return err
-	}
-	exited := make(chan struct{})
-	p.process, p.exited = cmd.Process, exited
-	go func() {
-		defer close(exited)
-		_ = cmd.Wait() // The log says more than this error.
-	}()
-
-	for deadline := time.After(postgresTimeout); !p.ready(); {
-		select {
-		case <-exited:
-			p.process = nil
-			return fmt.Errorf("exited at its start:\n%s", &log)
-		case <-deadline:
-			p.Stop()
-			return fmt.Errorf("did not start within %v", postgresTimeout)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	return nil
-}
-
-// ready reads the status line of the lock file, as pg_ctl does.
-func (p *PostgresServer) ready() bool {
-	lock, err := os.ReadFile(filepath.Join(p.dir, "postmaster.pid"))
-	return err == nil && bytes.Contains(lock, []byte("\nready"))
 }
 
 func (p *PostgresServer) must(err error) {
@@ -161,18 +118,15 @@ func runInitdb(initdb string) (fstest.MapFS, error) {
 	if err := handOver(dir); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*postgresTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*processTimeout)
 	defer cancel()
 	// SCRAM's key stretching takes much of a check's time under the race detector.
 	cmd := exec.CommandContext(ctx, initdb, "-D", "data", "-U", User, "--pwfile=password", "--auth=md5",
 		"--no-sync", "--no-locale", "--encoding=UTF8", "--wal-segsize=1")
-	var log bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &log
-	if err = startUnprivileged(cmd); err == nil {
-		err = cmd.Wait()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("initdb: %w\n%s", err, &log)
+	cmd.Dir = dir
+	dropRoot(cmd)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("initdb: %w\n%s", err, output)
 	}
 
 	data, files := os.DirFS(filepath.Join(dir, "data")), fstest.MapFS{}

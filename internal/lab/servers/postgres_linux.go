@@ -11,24 +11,15 @@ import (
 // nobody is the user and group that PostgreSQL runs as in place of root, which it refuses.
 const nobody = 65534
 
-// startUnprivileged starts a process that is not root's, and that quits if the test binary dies.
-func startUnprivileged(cmd *exec.Cmd) error {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
-	dropRoot(cmd)
-	return cmd.Start()
-}
-
-// dropRoot has cmd run as another user than root.
+// dropRoot has cmd run as another user than root, and quit if the test binary dies.
 func dropRoot(cmd *exec.Cmd) {
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = new(syscall.SysProcAttr)
-	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 }
 
-// handOver gives a folder to the user that startUnprivileged picks.
+// handOver gives a folder to the user that dropRoot picks.
 func handOver(dir string) error {
 	if os.Geteuid() != 0 {
 		return nil

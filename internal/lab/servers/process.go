@@ -26,7 +26,7 @@ type Process struct {
 // Start starts cmd, and keeps its output.
 func Start(tb testing.TB, cmd *exec.Cmd) *Process {
 	tb.Helper()
-	p := &Process{tb: tb, name: filepath.Base(cmd.Path), cmd: cmd, log: filepath.Join(tb.TempDir(), "log"), exited: make(chan struct{})}
+	p := &Process{tb: tb, name: filepath.Base(cmd.Path), cmd: cmd, log: filepath.Join(sharedDir(tb, "readyfx-log"), "log"), exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	if err != nil {
 		tb.Fatal(err)

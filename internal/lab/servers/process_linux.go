@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"os/exec"
 	"syscall"
 )
@@ -11,7 +12,7 @@ func dieWithParent(cmd *exec.Cmd) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = new(syscall.SysProcAttr)
 	}
-	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
+	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, cmp.Or(cmd.SysProcAttr.Pdeathsig, syscall.SIGKILL)
 }
 
 // holdForks keeps this process from starting children until release is called.

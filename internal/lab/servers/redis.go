@@ -26,7 +26,7 @@ type RedisServer struct {
 	busPort string // Only a cluster's node has one.
 	dir     string
 	flags   []string
-	stop    func()
+	process *Process
 }
 
 // Redis starts a redis-server, with settings as further lines of its configuration.
@@ -98,15 +98,14 @@ func (r *RedisServer) meet(nodes []*RedisServer) {
 
 func startRedis(tb testing.TB, flags, settings []string) *RedisServer {
 	tb.Helper()
-	r := &RedisServer{tb: tb, port: strconv.Itoa(SteadyPort(tb)), dir: tb.TempDir(), flags: flags, stop: func() {}}
+	r := &RedisServer{tb: tb, port: strconv.Itoa(SteadyPort(tb)), dir: tb.TempDir(), flags: flags}
 	config := append([]string{
-		"bind 127.0.0.1", "port " + r.port, "logfile log",
+		"bind 127.0.0.1", "port " + r.port,
 		"user default off", fmt.Sprintf("user %s on >%s ~* &* +@all", User, Password),
 	}, settings...)
 	if err := os.WriteFile(filepath.Join(r.dir, "redis.conf"), []byte(strings.Join(config, "\n")+"\n"), 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(r.Stop)
 	r.Start()
 	return r
 }
@@ -118,32 +117,15 @@ func (r *RedisServer) Port() string { return r.port }
 func (r *RedisServer) Addr() string { return "127.0.0.1:" + r.port }
 
 // Stop kills the server.
-func (r *RedisServer) Stop() { r.stop() }
+func (r *RedisServer) Stop() { _ = r.process.Stop(os.Kill) } // The error is the signal.
 
 // Start starts a stopped server, and waits until it listens.
 func (r *RedisServer) Start() {
 	r.tb.Helper()
-	log := filepath.Join(r.dir, "log")
-	_ = os.Remove(log) // It is absent at the first start.
-	// The shell kills the server when its input closes, which it does however the test ends.
-	cmd := exec.Command("sh", append([]string{"-c", `"$@" >>log 2>&1 & read _; kill -9 $!; wait`, "sh",
-		Program(r.tb, "redis-server", "redis-server"), filepath.Join(r.dir, "redis.conf")}, r.flags...)...)
+	cmd := exec.Command(Program(r.tb, "redis-server", "redis-server"), append([]string{filepath.Join(r.dir, "redis.conf")}, r.flags...)...)
 	cmd.Dir = r.dir
-	stdin, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		r.tb.Fatalf("starting redis-server: %v", err)
-	}
-	r.stop = func() {
-		stdin.Close()
-		_ = cmd.Wait() // It fails only on a second Stop.
-	}
-	r.await(func() string {
-		text, _ := os.ReadFile(log)
-		return string(text)
-	}, "Ready to accept connections", "+monitor master")
+	r.process = Start(r.tb, cmd)
+	r.process.Await(`Ready to accept connections|\+monitor master`)
 }
 
 // Do runs a command on a connection of its own, and returns the reply as text.
@@ -163,20 +145,13 @@ func (r *RedisServer) Do(args ...any) string {
 // Await repeats a command until its reply holds want.
 func (r *RedisServer) Await(want string, args ...any) {
 	r.tb.Helper()
-	r.await(func() string { return r.Do(args...) }, want)
-}
-
-func (r *RedisServer) await(read func() string, anyOf ...string) {
-	r.tb.Helper()
 	for deadline := time.Now().Add(redisPatience); ; time.Sleep(50 * time.Millisecond) {
-		text := read()
-		for _, want := range anyOf {
-			if strings.Contains(text, want) {
-				return
-			}
+		reply := r.Do(args...)
+		if strings.Contains(reply, want) {
+			return
 		}
 		if time.Now().After(deadline) {
-			r.tb.Fatalf("redis-server did not say %q within %v: %s", anyOf[0], redisPatience, text)
+			r.tb.Fatalf("redis-server did not say %q within %v: %s", want, redisPatience, reply)
 		}
 	}
 }
