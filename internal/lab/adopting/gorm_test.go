@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && long
 
 // Package adopting_test runs the examples that need a server which Go alone cannot supply.
 package adopting_test

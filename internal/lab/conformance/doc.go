@@ -46,6 +46,6 @@
 // With -v, every try logs what each twin kept.
 //
 // All scenarios run at once, as far as the machine keeps up. They share [Library.Servers], so a call
-// must keep to its own [Route.ID]. Most are long tests.
-// To run one, name it: -run 'TestTwins/stall_of_4s'.
+// must keep to its own [Route.ID]. To run one, name it:
+// -tags long -run 'TestTwins/stall_of_4s'.
 package conformance

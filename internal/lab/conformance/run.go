@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 // mostTries bounds the tries of a scenario, with those in which the machine stalled.
@@ -21,7 +20,7 @@ type Scenario[T any] struct {
 	Name string
 	// Script calls [Twins.Start], and then sends traffic and inflicts faults. It may be run again.
 	Script func(*Twins[T])
-	// Long makes it a long test. Set it if the script takes more than three seconds.
+	// Long says that the script takes more than three seconds. It then has two tries, and not three.
 	Long bool
 	// Skip is why the scenario does not apply, if it does not.
 	Skip string
@@ -57,7 +56,6 @@ func (s Scenario[T]) run(t *testing.T, library Library[T]) {
 	}
 	tries := 3
 	if s.Long {
-		long.Test(t)
 		tries = 2
 	}
 	var forms []Form

@@ -11,7 +11,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 // A Setup is one driver and a server of its own, for one of the clean faults.
@@ -60,29 +59,24 @@ type Misconfiguration[T any] struct {
 // whole clusters would starve each other.
 var setups = make(chan struct{}, 10)
 
-// Run puts a driver through every clean fault, each on a new setup. The faults that must
-// sit out several timeouts are long tests.
+// Run puts a driver through every clean fault, each on a new setup.
 func Run[T any](t *testing.T, newSetup func(*testing.T) Setup[T]) {
 	for _, row := range []struct {
 		name string
 		run  func(*testCase[T])
-		long bool
 	}{
-		{"refused at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Refuse) }, false},
-		{"black hole at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Freeze) }, true},
-		{"frozen in mid-life", (*testCase[T]).frozen, false},
-		{"restart", (*testCase[T]).restart, false},
-		{"silent failover", (*testCase[T]).failover, true},
-		{"pool full", (*testCase[T]).poolFull, true},
-		{"misconfigured", (*testCase[T]).misconfigured, false},
-		{"benign errors", (*testCase[T]).benign, false},
-		{"stop while healthy", (*testCase[T]).stopHealthy, false},
-		{"stop while frozen", (*testCase[T]).stopFrozen, false},
+		{"refused at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Refuse) }},
+		{"black hole at boot", func(r *testCase[T]) { r.outAtBoot((*faultproxy.Proxy).Freeze) }},
+		{"frozen in mid-life", (*testCase[T]).frozen},
+		{"restart", (*testCase[T]).restart},
+		{"silent failover", (*testCase[T]).failover},
+		{"pool full", (*testCase[T]).poolFull},
+		{"misconfigured", (*testCase[T]).misconfigured},
+		{"benign errors", (*testCase[T]).benign},
+		{"stop while healthy", (*testCase[T]).stopHealthy},
+		{"stop while frozen", (*testCase[T]).stopFrozen},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			if row.long {
-				long.Test(t)
-			}
 			t.Parallel()
 			setups <- struct{}{}
 			t.Cleanup(func() { <-setups })

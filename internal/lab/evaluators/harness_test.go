@@ -1,3 +1,5 @@
+//go:build long
+
 // Package evaluators holds flagaudit's reading of an export to the evaluator of
 // the service that it comes from, on seeded, generated flags and contexts.
 package evaluators

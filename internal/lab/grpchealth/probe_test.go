@@ -1,3 +1,5 @@
+//go:build long
+
 // Package grpchealth_test asks lifecycle/grpchealth with the real grpc-health-probe.
 package grpchealth_test
 

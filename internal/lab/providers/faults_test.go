@@ -1,7 +1,9 @@
+//go:build long
+
 // Package providers puts real OpenFeature providers, behind package flags and at
 // its default settings, through one table of faults.
 //
-// Most faults take several checks to notice, and run only with -tags long. The outages
+// Most faults take several checks to notice, so these are long tests. The outages
 // of a minute, and the wait for a gRPC ping, need READYFX_LAB_PACE=default as well.
 package providers
 

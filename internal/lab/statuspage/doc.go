@@ -4,6 +4,6 @@
 //
 //	go test ./statuspage -run TestDegradedService -update
 //
-// The slowest tests run only with -tags long.
+// The tests run only with -tags long.
 // With -artifacts, the tests keep a screenshot of each state that they visit.
 package statuspage

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package amqp_test tests amqpdep on a RabbitMQ broker.
 package amqp_test
 

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package grpc_test tests grpcdep on a gRPC server in this process.
 package grpc_test
 

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package http_test tests httpdep on HTTP/1 and HTTP/2 servers in this process.
 package http_test
 

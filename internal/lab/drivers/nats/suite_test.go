@@ -1,3 +1,5 @@
+//go:build long
+
 // Package nats_test tests natsdep on an embedded nats-server.
 package nats_test
 

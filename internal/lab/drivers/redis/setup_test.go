@@ -1,3 +1,5 @@
+//go:build long
+
 // Package redis_test tests redisdep on real redis-server processes.
 package redis_test
 

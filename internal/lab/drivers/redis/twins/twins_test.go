@@ -1,3 +1,5 @@
+//go:build long
+
 // Package twins_test runs redisdep's twin tests. They have a process of their own, since their
 // hundreds of clients leave the race detector too slow for tests with quick checks.
 package twins_test
