@@ -20,6 +20,14 @@ func marginOfStart(timeout time.Duration) time.Duration { return min(timeout/4, 
 // marginOfStop is what it takes for an error to get back to fx.
 func marginOfStop(timeout time.Duration) time.Duration { return min(timeout/8, 250*time.Millisecond) }
 
+// fitDelay returns the drain delay of a stop that has so much time left.
+func fitDelay(delay, left time.Duration) time.Duration {
+	if delay > left-marginOfStop(left) {
+		return left / 2
+	}
+	return delay
+}
+
 // deadlineBefore returns the deadline of ctx less a margin, or the zero time.
 func deadlineBefore(ctx context.Context, margin func(time.Duration) time.Duration) time.Time {
 	deadline, ok := ctx.Deadline()

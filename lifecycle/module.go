@@ -67,7 +67,6 @@ func module(provideConfig fx.Option) fx.Option {
 				return o, o.registry, (*deps.Registry)(o.registry), o.registry.Recorder()
 			},
 			(*orchestrator).provideService,
-			func(*Service) watch.Probes { return watch.Probes{} },
 		),
 		provideConfig,
 		// The decorator needs no constructor of the user's, since those need it.

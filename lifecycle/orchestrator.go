@@ -110,13 +110,15 @@ func (o *orchestrator) setLogger(logger *slog.Logger) {
 	}
 }
 
-func (o *orchestrator) provideService(cfg Config) (*Service, error) {
+func (o *orchestrator) provideService(cfg Config) (*Service, watch.Probes, error) {
 	service, err := newService(o.testHooks.config(cfg), o.state, o.registry, func(err error) {
 		o.log().Error("shutting down, because a server died", "error", redact.Error(err))
 		o.shutDown(fx.ExitCode(1))
 	})
-	o.service = service
-	return service, err
+	if o.service = service; err == nil {
+		o.testHooks.describe(o, cfg)
+	}
+	return service, watch.Probes{}, err
 }
 
 // shutDown asks main to stop the application.
@@ -164,7 +166,7 @@ type probesParams struct {
 
 type vetParams struct {
 	fx.In
-	Service   *Service
+	Probes    watch.Probes      // It has the Service built, which drill.Manifest must not see asked for.
 	Unmanaged []watch.Unmanaged `group:"readyfx.unmanaged"`
 	Observers []status.Observer `group:"readyfx.observers"`
 }

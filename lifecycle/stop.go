@@ -102,10 +102,10 @@ func (o *orchestrator) drain(given context.Context) error {
 }
 
 func (o *orchestrator) waitForBalancer(delay time.Duration) {
-	if left := max(time.Until(o.stopBudget.deadline), 0); delay > left-marginOfStop(left) {
+	if left := max(time.Until(o.stopBudget.deadline), 0); fitDelay(delay, left) < delay {
 		o.log().Warn("DrainDelay cannot fit the stop timeout, and is cut to half of it: raise fx.StopTimeout",
 			"drain_delay", delay, "has", left.Round(time.Millisecond))
-		delay = left / 2
+		delay = fitDelay(delay, left)
 	}
 	o.log().Info("draining: readiness fails, and requests are served until the balancer notices",
 		"delay", delay.Round(time.Millisecond), "consumers", o.registry.Consumers())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
@@ -35,7 +36,7 @@ func (t testHooks) config(cfg Config) Config {
 	if t.drill == nil || cfg.filled().validate() != nil {
 		return cfg
 	}
-	cfg.Addr, cfg.DrainDelay = testhooks.ListenAddr(t.drill, cfg.Addr), -1
+	cfg.Addr, cfg.DrainDelay = testhooks.ListenAddr(t.drill, testhooks.ProbePort, cfg.Addr), -1
 	if adjust := cfg.Server; adjust != nil {
 		cfg.Server = func(server *http.Server) {
 			if adjust(server); server.TLSConfig != nil {
@@ -44,6 +45,33 @@ func (t testHooks) config(cfg Config) Config {
 		}
 	}
 	return cfg
+}
+
+// describe lets an Inspector read the service. cfg is the application's own, as it
+// was before config changed it.
+func (t testHooks) describe(o *orchestrator, cfg Config) {
+	inspector, ok := t.drill.(testhooks.Inspector)
+	if !ok {
+		return
+	}
+	s, cfg := o.service, cfg.filled()
+	inspector.SetService(func() testhooks.Service {
+		server, timeout := s.configuredServer(), o.app.StopTimeout()
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		described := testhooks.Service{
+			LivePath: cfg.LivePath, ReadyPath: cfg.ReadyPath,
+			DrainDelay: cfg.DrainDelay, FittedDelay: fitDelay(cfg.DrainDelay, timeout-marginOfStop(timeout)),
+			AdjustsServer: cfg.Server != nil, TLS: server.TLSConfig != nil,
+			UnencryptedHTTP2: server.Protocols != nil && server.Protocols.UnencryptedHTTP2(),
+			Serves:           s.handler.Load() != nil, Wraps: s.wraps.Load(),
+			HasStartHooks: slices.ContainsFunc(o.hooks, func(h *hook) bool { return h.onStart != nil }),
+		}
+		for _, a := range s.attached {
+			described.Attached = append(described.Attached, a.name)
+		}
+		return described
+	})
 }
 
 // onStart returns the hook's OnStart, and lets a drill see that it is running.

@@ -28,9 +28,12 @@ type TestHooks interface {
 
 // ListenAddr returns the address on which to open a port that is configured as
 // addr. Unless hooks is nil, that is a free one on loopback.
-func ListenAddr(hooks TestHooks, addr string) string {
+func ListenAddr(hooks TestHooks, port Port, addr string) string {
 	if hooks == nil || addr == "" {
 		return addr
+	}
+	if inspector, ok := hooks.(Inspector); ok {
+		inspector.SetAddr(port, addr)
 	}
 	return "127.0.0.1:0"
 }

@@ -72,7 +72,7 @@ func module(provideConfig fx.Option) fx.Option {
 		collector := newCollector(in.Registry.Recorder())
 		out := outputs{Handler: newHandler(in.Registry.Recorder(), collector), Collector: collector}
 		if in.Config.Addr != "" {
-			port := &port{addr: testhooks.ListenAddr(in.TestHooks, in.Config.Addr), handler: out.Handler, log: in.Registry.Log}
+			port := &port{addr: testhooks.ListenAddr(in.TestHooks, testhooks.AdminPort, in.Config.Addr), handler: out.Handler, log: in.Registry.Log}
 			out.Observers = []status.Observer{{Open: port.open, Close: port.close}}
 		}
 		return out, nil

@@ -16,6 +16,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
@@ -48,7 +49,7 @@ func Register(server grpc.ServiceRegistrar, service *lifecycle.Service) {
 	var started atomic.Bool
 	stopping := make(chan struct{})
 	// The shutdown function of an attached server runs when the drain delay is over.
-	service.Attach("gRPC health",
+	service.Attach(testhooks.HealthServer,
 		func() error { started.Store(true); <-stopping; return nil },
 		func(context.Context) error { close(stopping); return nil })
 	// A start that fails shuts down nothing that is attached.

@@ -68,7 +68,7 @@ func module(provideConfig fx.Option) fx.Option {
 }
 
 func providePort(cfg Config, service *lifecycle.Service, registry *watch.Registry, in testInputs) outputs {
-	out := outputs{Port: &Port{addr: testhooks.ListenAddr(in.TestHooks, cfg.Addr), service: service, log: registry.Log}}
+	out := outputs{Port: &Port{addr: testhooks.ListenAddr(in.TestHooks, testhooks.HealthPort, cfg.Addr), service: service, log: registry.Log}}
 	if cfg.Addr != "" {
 		out.Observers = []status.Observer{{Open: out.Port.open, Close: out.Port.close}}
 	}

@@ -1,0 +1,81 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/readyfx/readyfx/internal/testhooks"
+	"github.com/readyfx/readyfx/lifecycle/drill/internal/kube"
+)
+
+// These are the names in package grpchealth, which would bring gRPC into every user's tests.
+const (
+	livenessService  = "liveness"
+	readinessService = "readiness"
+)
+
+// wanted returns the one of the two that the probe should ask.
+func (c *checker) wanted(p *kube.Probe, live, ready string) string {
+	if p == c.container.Readiness {
+		return ready
+	}
+	return live
+}
+
+// checkOwnServer checks a probe of a server that the application runs.
+func (c *checker) checkOwnServer(p *kube.Probe) passes {
+	switch {
+	case p.Action == kube.TCPSocket:
+		return unknown // Its listener may be opened in fx.New.
+	case p.Action == kube.HTTPGet && c.app.Wraps:
+		return c.checkPath(p, afterStart)
+	case p.Action == kube.GRPC && slices.Contains(c.app.Attached, testhooks.HealthServer):
+		return c.checkHealthService(p, afterStart)
+	}
+	return c.checkRole(p, afterStart)
+}
+
+// checkPath checks a probe of the library's HTTP handler, which answers from then on.
+func (c *checker) checkPath(p *kube.Probe, from passes) passes {
+	if p.Target == c.app.LivePath || p.Target == c.app.ReadyPath {
+		return c.checkRole(p, from)
+	}
+	c.failf(p.TargetAt, "%s asks %q, where the service answers no probe: ask %s, or set lifecycle.Config.%s",
+		p.Field, p.Target, c.wanted(p, c.app.LivePath, c.app.ReadyPath), c.wanted(p, "LivePath", "ReadyPath"))
+	return never
+}
+
+// checkHealthService checks a probe of package grpchealth, which answers from then on.
+func (c *checker) checkHealthService(p *kube.Probe, from passes) passes {
+	switch {
+	case p.Target == livenessService || p.Target == readinessService:
+		return c.checkRole(p, from)
+	case p.Target != "":
+		c.failf(p.TargetAt, "%s asks for the gRPC service %q, which grpchealth does not know: ask for %s", p.Field, p.Target, c.wanted(p, livenessService, readinessService))
+	case p == c.container.Liveness:
+		c.failf(p.TargetAt, "%s names no gRPC service, which means readiness, so being unready would restart the container: add service: %s", p.Field, livenessService)
+	default:
+		return afterStart
+	}
+	return never
+}
+
+// checkRole finds liveness and readiness that ask each other's question. A startup probe may ask either.
+func (c *checker) checkRole(p *kube.Probe, from passes) passes {
+	live, ready := c.app.LivePath, c.app.ReadyPath
+	if p.Action == kube.GRPC {
+		live, ready = livenessService, readinessService
+	}
+	switch {
+	case p.Action == kube.TCPSocket:
+		return from
+	case p == c.container.Liveness && p.Target == ready:
+		c.failf(p.TargetAt, "%s asks %q, which is for readiness, so being unready would restart the container: ask %s", p.Field, ready, live)
+		return never
+	case p == c.container.Readiness && p.Target == live:
+		c.failf(p.TargetAt, "%s asks %q, which is for liveness, and passes during the start and the drain: ask %s", p.Field, live, ready)
+		return never
+	case p.Target == ready:
+		return afterStart
+	}
+	return from
+}
