@@ -17,5 +17,8 @@
 // For ordinary tests, [Stub] gives a dependency a client that is always Up, and
 // [Break] and [Mend] take one Down and bring it back.
 //
+// [Manifest] checks the probes and the grace period in rendered Kubernetes files
+// against the application.
+//
 // docs/testing.md in the repository has the rules and the limits.
 package drill

@@ -14,8 +14,10 @@ import (
 	"github.com/readyfx/readyfx/examples/orders"
 )
 
-func main() {
-	fx.New(
+func main() { fx.New(app()).Run() }
+
+func app() fx.Option {
+	return fx.Options(
 		fx.Supply(slog.New(slog.NewJSONHandler(os.Stderr, nil))),
 		fx.WithLogger(func(log *slog.Logger) fxevent.Logger {
 			events := &fxevent.SlogLogger{Logger: log}
@@ -29,5 +31,5 @@ func main() {
 			NATSURL:   os.Getenv("NATS_URL"),
 			FlagsURL:  os.Getenv("FLAGS_URL"),
 		}),
-	).Run()
+	)
 }
