@@ -28,6 +28,7 @@ var scenes = []scene{
 	{"NATS (optional) accepts connections and never answers, at boot", silentNATSAtBoot},
 	{"The flag service is down at boot", flagsDownAtBoot},
 	{"Redis (critical) goes away while serving", redisLostWhileServing},
+	{"Redis turns slow, then hangs: the same code on a plain and on a guarded client", redisSlowThenHung},
 	{"Redis (critical) is down at boot", redisDownAtBoot},
 	{"One of two replicas stops under load", stopUnderLoad},
 	{"Production drifts from the pins, and the audit catches it", pinsDrift},
