@@ -96,6 +96,13 @@ func Breaker(cfg breaker.Config) Option {
 	return option(func(p *watch.Policy) { p.Breaker = &cfg })
 }
 
+// Impact says in one sentence what customers lose without the dependency, such as
+// "Orders cannot be placed." The status page, /status and the alerts show its first
+// 300 characters, as plain text. By default they say what follows from the class.
+func Impact(sentence string) Option {
+	return option(func(p *watch.Policy) { p.Impact = sentence })
+}
+
 // Severity sets the label by which alerts are routed. The default is "page" for
 // a critical dependency and "ticket" for an optional one.
 func Severity(label string) Option {

@@ -36,6 +36,8 @@ type Status struct {
 	Declared string
 	// Severity is the label by which alerts are routed; see [Severity].
 	Severity string
+	// Impact is the sentence given to [Impact], and empty without one.
+	Impact string
 	// Critical is false for an optional dependency.
 	Critical bool
 	// Misconfigured says that Err is marked by [Misconfigured].
@@ -62,7 +64,7 @@ type Status struct {
 
 func statusOf(s watch.Status) Status {
 	return Status{
-		Name: s.Spec.Name, Declared: s.Spec.Declared, Severity: s.Spec.Severity,
+		Name: s.Spec.Name, Declared: s.Spec.Declared, Severity: s.Spec.Severity, Impact: s.Spec.Impact,
 		Critical: s.Spec.Critical, Misconfigured: s.Misconfigured,
 		State: State(s.State), Breaker: s.Breaker, Err: s.Err, Warning: s.Warning,
 		Since: s.Since, LastUp: s.LastUp, LastCheck: s.LastCheck,

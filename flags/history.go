@@ -245,6 +245,23 @@ func (h *history) general() *lastAnswer {
 	return nil
 }
 
+// newest returns the answer that stands for the flag, or nil, and whether it belongs
+// to no user in particular. h may be nil.
+func (h *history) newest() (_ *lastAnswer, forEverybody bool) {
+	if h == nil {
+		return nil, false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if general := h.general(); general != nil {
+		return general, h.exceptionAt.IsZero()
+	}
+	if h.run.answer == nil && len(h.answers) > 0 { // The flag service has only ever refused the question.
+		return h.answers[(h.nextID-1)%maxAnswers], true
+	}
+	return h.run.answer, slices.Contains(h.run.contexts, hashContext(nil))
+}
+
 // recall returns the last answer for a context, or nil. h may be nil.
 func (h *history) recall(context uint64) *lastAnswer {
 	if h == nil {

@@ -129,6 +129,7 @@ func module(config fx.Option, register registrar) fx.Option {
 		config,
 		fx.Provide(provideConnector, provide),
 		deps.Optional(dependencyName, deps.From((*connector).driver),
+			deps.Impact("Flags keep their last or pinned values, and no change arrives, not even a kill switch."),
 			deps.CheckEvery(checkEvery), deps.AttemptTimeout(attemptTimeout)),
 		fx.Invoke(func(*Provider) {}),
 	)

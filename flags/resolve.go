@@ -19,7 +19,7 @@ func resolve[T any](ctx context.Context, p *Provider, k *kind[T], key string, de
 	f := p.table.find(key)
 	if f != nil && f.pin.Static {
 		if value, ok := q.kind.pinValue(f.pin); ok {
-			return serve(p, f, value, fromStatic, openfeature.StaticReason, "", nil)
+			return serve(p, f, q, value, fromStatic, openfeature.StaticReason, "", nil)
 		}
 		return serveTypeMismatch(p, f, q, "it is static")
 	}
@@ -29,7 +29,7 @@ func resolve[T any](ctx context.Context, p *Provider, k *kind[T], key string, de
 	if failed := ask(ctx, p.guard, f, q, &answer); failed != nil {
 		return fallBack(p, f, q, failed)
 	}
-	p.count(f, fromProvider)
+	count(p, f, q, fromProvider, nil)
 	answer.Value = q.kind.clone(answer.Value)
 	return answer
 }
@@ -46,19 +46,19 @@ func fallBack[T any](p *Provider, f *flag, q *request[T], failed *failure) openf
 		if !last.callersDefault {
 			value = q.kind.clone(valueOf[T](last))
 		}
-		return serve(p, f, value, fromLast, last.reason, last.variant, failed)
+		return serve(p, f, q, value, fromLast, last.reason, last.variant, failed)
 	}
 	if !f.hasPin() {
 		return serveDefault(p, f, q, failed)
 	}
 	if value, ok := q.kind.pinValue(f.pin); ok {
-		return serve(p, f, value, fromPin, openfeature.DefaultReason, "", failed)
+		return serve(p, f, q, value, fromPin, openfeature.DefaultReason, "", failed)
 	}
 	return serveTypeMismatch(p, f, q, failed.Error())
 }
 
-func serve[T any](p *Provider, f *flag, value T, from source, reason openfeature.Reason, variant string, cause *failure) openfeature.GenericResolutionDetail[T] {
-	p.count(f, from)
+func serve[T any](p *Provider, f *flag, q *request[T], value T, from source, reason openfeature.Reason, variant string, cause *failure) openfeature.GenericResolutionDetail[T] {
+	count(p, f, q, from, cause)
 	metadata := openfeature.FlagMetadata{sourceKey: sourceNames[from]}
 	if cause != nil {
 		metadata[causeKey] = cause.Error()
@@ -71,7 +71,7 @@ func serve[T any](p *Provider, f *flag, value T, from source, reason openfeature
 
 // serveDefault returns the call site's default, with the failure as its error.
 func serveDefault[T any](p *Provider, f *flag, q *request[T], failed *failure) openfeature.GenericResolutionDetail[T] {
-	p.count(f, fromDefault)
+	count(p, f, q, fromDefault, failed)
 	return openfeature.GenericResolutionDetail[T]{
 		Value:                    q.defaultValue,
 		ProviderResolutionDetail: openfeature.ProviderResolutionDetail{Reason: openfeature.ErrorReason, ResolutionError: failed.resolutionError()},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
 
@@ -36,6 +37,9 @@ type table struct {
 	unpinned     sync.Map
 	mu           sync.Mutex
 	unpinnedKeys int
+
+	unknown unknownKeys
+	epoch   time.Time // The times of each flag's usage count from it.
 }
 
 // A flag holds the pin of one key, if it has one, and its answers for each type.
@@ -49,7 +53,7 @@ type flag struct {
 	// lacking is set while a service that has other flags has not this one.
 	lacking        atomic.Bool
 	shownPin       func() string
-	source         atomic.Int32 // This is where the latest answer came from.
+	usage          usage
 	driftLogged    atomic.Bool
 	failureLogged  atomic.Bool
 	mismatchLogged atomic.Bool
@@ -93,7 +97,7 @@ func (f *flag) flagType() openfeature.Type {
 }
 
 func newTable(pins pinfile.Pins, domain string, log *slog.Logger) *table {
-	t := &table{log: log, domain: domain, pinned: make(map[string]*flag, len(pins))}
+	t := &table{log: log, domain: domain, epoch: time.Now(), pinned: make(map[string]*flag, len(pins))}
 	for _, key := range slices.Sorted(maps.Keys(pins)) {
 		pin := pins[key]
 		t.pinned[key] = &flag{key: key, pin: pin, shownPin: sync.OnceValue(func() string { return show(pin.Value) })}

@@ -15,6 +15,7 @@ import (
 // bootstrapParams are optional, since a failed provide ends all that follow it.
 type bootstrapParams struct {
 	fx.In
+	Construction *construction `optional:"true"` // It comes first, to time the constructors of the rest.
 	Specs        []*watch.Spec `group:"readyfx.declarations"`
 	Modules      []moduleLine  `group:"readyfx.modules"`
 	Logger       *slog.Logger  `optional:"true"`
@@ -41,6 +42,8 @@ func bootstrap(p bootstrapParams) (fxevent.Logger, error) {
 	if p.Orchestrator == nil || app.Err() != nil {
 		return fxevent.NopLogger, nil
 	}
+	p.Orchestrator.construction = p.Construction
+	p.Orchestrator.registry.Recorder().Report(p.Construction.report)
 	p.Orchestrator.graph = fxcompat.Parse(p.Graph).WithDecorators(app.Decorators())
 	p.Orchestrator.registry.Refuse(checkDecorating(p.Specs, p.Orchestrator.graph))
 	p.Orchestrator.setLogger(p.Logger)

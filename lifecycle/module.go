@@ -67,6 +67,7 @@ func module(provideConfig fx.Option) fx.Option {
 				return o, o.registry, (*deps.Registry)(o.registry), o.registry.Recorder()
 			},
 			(*orchestrator).provideService,
+			constructionFromNow(),
 		),
 		provideConfig,
 		// The decorator needs no constructor of the user's, since those need it.

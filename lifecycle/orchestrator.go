@@ -24,13 +24,14 @@ type orchestrator struct {
 	testHooks testHooks
 
 	// These are set in fx.New.
-	inner      fx.Lifecycle
-	shutdowner fx.Shutdowner
-	app        fxcompat.App
-	service    *Service
-	graph      *fxcompat.Graph
-	observers  observers
-	provided   map[*watch.Dependency]int // It says how many hooks there were when each client was built.
+	inner        fx.Lifecycle
+	shutdowner   fx.Shutdowner
+	app          fxcompat.App
+	service      *Service
+	graph        *fxcompat.Graph
+	construction *construction
+	observers    observers
+	provided     map[*watch.Dependency]int // It says how many hooks there were when each client was built.
 
 	// hooks grows under state.mu, and only while the phase is building.
 	hooks []*hook
@@ -152,6 +153,7 @@ func (o *orchestrator) failNew(err error) {
 // that the probes are answered during that wait and a constructor's migration. If
 // a port cannot be opened, the start tries again and reports the error.
 func (o *orchestrator) beginEarly() {
+	o.construction.noteWait()
 	_ = o.observers.openAll()
 	if o.service != nil {
 		_ = o.service.listen()

@@ -154,6 +154,13 @@ func TestCallsAreCountedByOutcome(t *testing.T) {
 		if want := (status.Calls{Success: 2, Failure: 2, Cancelled: 2, Refused: 2}); got.Calls != want || got.Breaker != "open" {
 			r.Errorf("got %+v with the circuit %s, want %+v and open", got.Calls, got.Breaker, want)
 		}
+
+		time.Sleep(40 * time.Second)
+		call(r.Context(), succeed)
+		time.Sleep(30 * time.Second)
+		if got := recorder.Snapshot().Dependencies[0].RecentCalls; got != (status.Calls{Success: 1}) {
+			r.Errorf("the last minute has %+v, want the one success", got)
+		}
 		r.must(r.stop())
 	})
 }

@@ -24,6 +24,7 @@ func (o *orchestrator) start(given context.Context) error {
 	o.step.Lock()
 	defer o.step.Unlock()
 	o.began = time.Now()
+	o.construction.finish()
 	o.service.timeline.start()
 
 	// Services keep using an OnStart context after the hook has returned, so

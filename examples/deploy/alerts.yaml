@@ -1,4 +1,5 @@
 # Prometheus rules for any number of services built on readyfx. docs/alerts.md is the runbook.
+# They need Prometheus 2.26 or later.
 #
 # A service is one (namespace, job), and a replica is one instance of it. Alerts are about
 # services, so they outlive the replicas that raised them. Scrape and evaluate at least every 30s.
@@ -6,8 +7,50 @@
 groups:
   - name: readyfx
     rules:
+      # If a target has a label that one of our series has too, Prometheus keeps the target's and
+      # renames ours to exported_*. So these rules take readings without looking at any label, the
+      # next one gives ours their names back, and all others select and group on its result.
+      - {record: "instance:readyfx:scraped", labels: {reading: phase}, expr: readyfx_phase == 1}
+      - {record: "instance:readyfx:scraped", labels: {reading: state}, expr: readyfx_dependency_state == 1}
+      - {record: "instance:readyfx:scraped", labels: {reading: last_state}, expr: "last_over_time(readyfx_dependency_state[15m]) == 1"}
+      - {record: "instance:readyfx:scraped", labels: {reading: recent_state}, expr: "max_over_time(readyfx_dependency_state[15m]) == 1"}
+      - {record: "instance:readyfx:scraped", labels: {reading: circuit}, expr: readyfx_dependency_breaker_state == 1}
+      - {record: "instance:readyfx:scraped", labels: {reading: never_up}, expr: readyfx_dependency_last_success_timestamp_seconds == 0}
+      - {record: "instance:readyfx:scraped", labels: {reading: last_never_up}, expr: "last_over_time(readyfx_dependency_last_success_timestamp_seconds[15m]) == 0"}
+      - {record: "instance:readyfx:scraped", labels: {reading: misconfigured}, expr: readyfx_dependency_misconfigured == 1}
+      - {record: "instance:readyfx:scraped", labels: {reading: recent_misconfigured}, expr: "max_over_time(readyfx_dependency_misconfigured[15m]) == 1"}
+      - {record: "instance:readyfx:scraped", labels: {reading: warning}, expr: readyfx_dependency_warning == 1}
+      - {record: "instance:readyfx:scraped", labels: {reading: calls}, expr: "rate(readyfx_dependency_calls_total[2m])"}
+      - {record: "instance:readyfx:scraped", labels: {reading: shed}, expr: "rate(readyfx_dependency_calls_shed_total[2m])"}
+      - {record: "instance:readyfx:scraped", labels: {reading: impact}, expr: "last_over_time(readyfx_dependency_info[15m])"}
+      - {record: "instance:readyfx:scraped", labels: {reading: answers}, expr: "rate(readyfx_flag_answers_total[5m])"}
+      - {record: "instance:readyfx:scraped", labels: {reading: drift}, expr: readyfx_flag_drift == 1}
+      # The age is as of the scrape. The minute allows for clocks that differ.
+      - record: instance:readyfx:scraped
+        labels: {reading: unchecked}
+        expr: |
+          timestamp(readyfx_dependency_last_check_timestamp_seconds) - (readyfx_dependency_last_check_timestamp_seconds > 0)
+            > readyfx_dependency_check_within_seconds + 60
+
+      # The joined label keeps a replica's old and new series apart if a label of its target has changed.
+      - record: instance:readyfx
+        expr: |
+          max by (namespace, job, instance, reading, name, class, severity, state, outcome, impact, phase, source, key) (
+            label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(
+              label_join(instance:readyfx:scraped, "as_scraped", ",", "name", "class", "severity", "state", "outcome", "impact", "phase", "source", "key"),
+              "name", "$1", "exported_name", "(?s)(.+)"),
+              "class", "$1", "exported_class", "(?s)(.+)"),
+              "severity", "$1", "exported_severity", "(?s)(.+)"),
+              "state", "$1", "exported_state", "(?s)(.+)"),
+              "outcome", "$1", "exported_outcome", "(?s)(.+)"),
+              "impact", "$1", "exported_impact", "(?s)(.+)"),
+              "phase", "$1", "exported_phase", "(?s)(.+)"),
+              "source", "$1", "exported_source", "(?s)(.+)"),
+              "key", "$1", "exported_key", "(?s)(.+)")
+          )
+
       - record: instance:readyfx_draining
-        expr: readyfx_phase{phase="draining"} == 1
+        expr: instance:readyfx{reading="phase", phase="draining"}
 
       # Replicas that have not been ready yet. One that died so still counts: briefly if it is
       # gone, and through the back-off of a crash loop if it is still a target.
@@ -21,15 +64,24 @@ groups:
 
       - record: instance:readyfx_dependency_unreached
         expr: |
-          last_over_time(readyfx_dependency_last_success_timestamp_seconds[15m]) == 0
-          and on (namespace, job, instance) instance:readyfx_starting
-          unless ignoring (state) last_over_time(readyfx_dependency_state{state="off"}[15m]) == 1
+          group by (namespace, job, instance, name, class, severity) (
+            instance:readyfx{reading="last_never_up"}
+            and on (namespace, job, instance) instance:readyfx_starting
+            unless on (namespace, job, instance, name) instance:readyfx{reading="last_state", state="off"}
+          )
 
       - record: job:readyfx_present
         expr: group by (namespace, job) (readyfx_ready)
 
       - record: job:readyfx_dependency_off
-        expr: min by (namespace, job, name) (readyfx_dependency_state{state="off"}) == 1
+        expr: |
+          group by (namespace, job, name) (
+            instance:readyfx{reading="state", state="off"} unless on (namespace, job, name) instance:readyfx{reading="state", state!="off"}
+          )
+
+      # Alerts look this up. As a label of theirs, a new sentence would end them and begin others.
+      - record: job:readyfx_dependency_impact
+        expr: group by (namespace, job, name, impact) (instance:readyfx{reading="impact"})
 
       # The next two are 0 when all is well, and absent while no replica can tell.
       # Their alerts go by the last value, so a gap between replicas resolves nothing.
@@ -37,20 +89,20 @@ groups:
         expr: |
           count by (namespace, job, name, class, severity) (
             (
-              readyfx_dependency_state{state="down"} == 1
-              or ignoring (state) (
-                readyfx_dependency_state{state="connecting"} == 1
+              instance:readyfx{reading="state", state="down"}
+              or on (namespace, job, instance, name) (
+                instance:readyfx{reading="state", state="connecting"}
                 and on (namespace, job, instance) time() - (readyfx_start_timestamp_seconds > 0) > 60
               )
-              or ignoring (state) (
-                max_over_time(readyfx_dependency_state{state="down"}[15m]) == 1
-                and ignoring (state) instance:readyfx_dependency_unreached
+              or on (namespace, job, instance, name) (
+                instance:readyfx{reading="recent_state", state="down"}
+                and on (namespace, job, instance, name) instance:readyfx_dependency_unreached
               )
             )
             unless on (namespace, job, instance) instance:readyfx_draining
           )
           or 0 * count by (namespace, job, name, class, severity) (
-            readyfx_dependency_state{state=~"up|off"} == 1
+            instance:readyfx{reading="state", state=~"up|off"}
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
@@ -58,8 +110,11 @@ groups:
         expr: |
           count by (namespace, job, name, class, severity) (
             (
-              readyfx_dependency_misconfigured == 1
-              or (max_over_time(readyfx_dependency_misconfigured[15m]) == 1 and instance:readyfx_dependency_unreached)
+              instance:readyfx{reading="misconfigured"}
+              or on (namespace, job, instance, name) (
+                instance:readyfx{reading="recent_misconfigured"}
+                and on (namespace, job, instance, name) instance:readyfx_dependency_unreached
+              )
             )
             unless on (namespace, job, instance) instance:readyfx_draining
           )
@@ -80,20 +135,20 @@ groups:
         expr: |
           count by (namespace, job, name, class, severity) (
             (
-              readyfx_dependency_breaker_state{state="open"} == 1
+              instance:readyfx{reading="circuit", state="open"}
               or (
-                readyfx_dependency_breaker_state{state="half-open"} == 1
-                and ignoring (state, outcome) increase(readyfx_dependency_calls_total{outcome="failure"}[2m]) > 0
+                instance:readyfx{reading="circuit", state="half-open"}
+                and on (namespace, job, instance, name) instance:readyfx{reading="calls", outcome="failure"} > 0
               )
             )
-            and ignoring (state) readyfx_dependency_state{state="up"} == 1
+            and on (namespace, job, instance, name) instance:readyfx{reading="state", state="up"}
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
       - record: job:readyfx_dependency_warning:count
         expr: |
           count by (namespace, job, name, class, severity) (
-            readyfx_dependency_warning == 1
+            instance:readyfx{reading="warning"}
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
@@ -101,26 +156,26 @@ groups:
       - record: job:readyfx_dependency_calls_shed:ratio2m
         expr: |
           sum by (namespace, job, name, class, severity) (
-            rate(readyfx_dependency_calls_shed_total[2m]) unless on (namespace, job, instance) instance:readyfx_draining
+            instance:readyfx{reading="shed"} unless on (namespace, job, instance) instance:readyfx_draining
           )
           / sum by (namespace, job, name, class, severity) (
-            rate(readyfx_dependency_calls_total[2m]) unless on (namespace, job, instance) instance:readyfx_draining
+            instance:readyfx{reading="calls"} unless on (namespace, job, instance) instance:readyfx_draining
           )
 
       # A static pin is no fallback. Nor is any answer of a replica whose flag service is Off.
       - record: job_source:readyfx_flag_answers:rate5m
         expr: |
           sum by (namespace, job, source) (
-            rate(readyfx_flag_answers_total{source!="static"}[5m])
-            unless on (namespace, job, instance) max_over_time(readyfx_dependency_state{name="flags", state="off"}[5m]) == 1
+            instance:readyfx{reading="answers", source!="static"}
+            unless on (namespace, job, instance) last_over_time(instance:readyfx{reading="state", name="flags", state="off"}[5m])
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
       - record: job:readyfx_flag_drift:count
         expr: |
           count by (namespace, job, key) (
-            readyfx_flag_drift == 1
-            unless on (namespace, job, instance) readyfx_dependency_state{name="flags", state="off"} == 1
+            instance:readyfx{reading="drift"}
+            unless on (namespace, job, instance) instance:readyfx{reading="state", name="flags", state="off"}
             unless on (namespace, job, instance) instance:readyfx_draining
           )
 
@@ -134,6 +189,15 @@ groups:
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} is misconfigured'
           description: 'Waiting will not repair it. Replicas affected: {{ $value }}.'
+          impact: &impact >-
+            Without {{ $labels.name }}:
+            {{ with printf "job:readyfx_dependency_impact{namespace=%q, job=%q, name=%q}" $labels.namespace $labels.job $labels.name | query -}}
+            {{ . | first | label "impact" }}
+            {{- else }}{{ if eq $labels.class "critical" -}}
+            Requests that need it fail, and the service cannot do its work.
+            {{- else -}}
+            The features that use it fail or fall back, and the rest of the service works.
+            {{- end }}{{ end }}
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencymisconfigured
 
       # It begins with a replica that had been connected, and goes on when that one is replaced.
@@ -142,7 +206,7 @@ groups:
           last_over_time(job:readyfx_dependency_failing:count[10m]) > 0
           and on (namespace, job, name) job:readyfx_dependency_in_use
           and on (namespace, job, name) (
-            (readyfx_dependency_state{state="down"} == 1 unless ignoring (state) readyfx_dependency_last_success_timestamp_seconds == 0)
+            (instance:readyfx{reading="state", state="down"} unless on (namespace, job, instance, name) instance:readyfx{reading="never_up"})
             or ALERTS{alertname="ReadyfxDependencyDown"}
           )
           unless on (namespace, job, name) ALERTS{alertname="ReadyfxDependencyMisconfigured", alertstate="firing"}
@@ -150,6 +214,7 @@ groups:
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} is down'
           description: 'Its checks fail, and calls to it are refused. Replicas affected: {{ $value }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencydown
 
       # In an outage of replicas that had all been connected, it is not even pending.
@@ -161,12 +226,13 @@ groups:
           unless on (namespace, job, name) ALERTS{alertname="ReadyfxDependencyDown", alertstate="firing"}
           unless on (namespace, job, name) (
             ALERTS{alertname="ReadyfxDependencyDown"}
-            unless on (namespace, job, name) (readyfx_dependency_last_success_timestamp_seconds == 0 or instance:readyfx_dependency_unreached)
+            unless on (namespace, job, name) (instance:readyfx{reading="never_up"} or instance:readyfx_dependency_unreached)
           )
         for: 3m
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} has never connected'
           description: 'No check has passed since the start. Replicas affected: {{ $value }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencyneverconnected
 
       # The window spans the moments in which a trial call has closed the circuit.
@@ -178,6 +244,7 @@ groups:
         annotations:
           summary: '{{ $labels.job }}: calls to {{ $labels.name }} fail while its checks pass'
           description: 'Its circuit keeps opening. Replicas affected: {{ $value }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxcircuitopen
 
       - alert: ReadyfxDependencyOverloaded
@@ -189,6 +256,7 @@ groups:
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} is overloaded'
           description: 'It gets more calls than it can serve in time. Calls shed: {{ $value | humanizePercentage }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencyoverloaded
 
       # The window spans the gaps in a warning that comes and goes with the traffic. The warnings
@@ -204,21 +272,21 @@ groups:
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} is up, but in trouble'
           description: 'The status page and the log name the cause. Replicas affected: {{ $value }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencywarning
 
-      # The age is as of the scrape. The minute allows for clocks that differ.
       - alert: ReadyfxCheckerStalled
         expr: |
           count by (namespace, job, name, class, severity) (
-            timestamp(readyfx_dependency_last_check_timestamp_seconds) - (readyfx_dependency_last_check_timestamp_seconds > 0)
-              > readyfx_dependency_check_within_seconds + 60
-            and ignoring (state) readyfx_dependency_state{state=~"up|down"} == 1
+            instance:readyfx{reading="unchecked"}
+            and on (namespace, job, instance, name) instance:readyfx{reading="state", state=~"up|down"}
             unless on (namespace, job, instance) instance:readyfx_draining
           )
         for: 2m
         annotations:
           summary: '{{ $labels.job }}: dependency {{ $labels.name }} is no longer checked'
           description: 'Its state is out of date, so an outage would go unseen. Replicas affected: {{ $value }}.'
+          impact: *impact
           runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxcheckerstalled
 
       - alert: ReadyfxFlagsOnFallbacks

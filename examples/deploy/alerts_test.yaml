@@ -15,6 +15,8 @@ tests:
       - {series: 'readyfx_dependency_state{job="orders",instance="b",name="db",class="critical",severity="page",state="down"}', values: 0 1x4 0x3}
       - {series: 'readyfx_dependency_state{job="orders",instance="b",name="db",class="critical",severity="page",state="up"}', values: 1 0x4 1x3}
       - {series: 'readyfx_dependency_last_success_timestamp_seconds{job="orders",instance="b",name="db",class="critical",severity="page"}', values: 1x9}
+      - {series: 'readyfx_dependency_info{job="orders",instance="a",name="db",class="critical",severity="page",impact="No \"orders\" <b>at all</b>, {{ 1 }}."}', values: 1x9}
+      - {series: 'readyfx_dependency_info{job="billing",instance="c",name="db",class="critical",severity="page",impact="Invoices are late."}', values: 1x9}
     promql_expr_test:
       - expr: &firing count by (alertname, name, severity) (ALERTS{alertstate="firing"})
         eval_time: 2m
@@ -30,6 +32,7 @@ tests:
             exp_annotations:
               summary: 'orders: dependency db is down'
               description: 'Its checks fail, and calls to it are refused. Replicas affected: 2.'
+              impact: 'Without db: No "orders" <b>at all</b>, {{ 1 }}.'
               runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencydown
 
   - name: the declared severity routes, and services stay apart
@@ -258,6 +261,7 @@ tests:
             exp_annotations:
               summary: 'orders: dependency db is overloaded'
               description: 'It gets more calls than it can serve in time. Calls shed: 25%.'
+              impact: 'Without db: Requests that need it fail, and the service cannot do its work.'
               runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencyoverloaded
 
   - name: shedding is no overload if it is brief, slight, or on a draining replica
@@ -292,6 +296,7 @@ tests:
             exp_annotations:
               summary: 'orders: dependency db is up, but in trouble'
               description: 'The status page and the log name the cause. Replicas affected: 2.'
+              impact: 'Without db: Requests that need it fail, and the service cannot do its work.'
               runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencywarning
 
   - name: a warning raises nothing if it is brief, on a draining replica, or ended by a switch
@@ -478,3 +483,19 @@ tests:
       - {series: 'readyfx_dependency_state{job="orders",instance="a",name="db",class="critical",severity="page",state="down"}', values: 1x9}
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: [{labels: '{alertname="ReadyfxDependencyDown",name="db",severity="page"}', value: 1}]}
+
+  - name: an optional dependency's alert says what is lost, also for a replica that does not tell
+    interval: 1m
+    input_series:
+      - {series: 'readyfx_dependency_misconfigured{namespace="shop",job="orders",instance="a",name="mail",class="optional",severity="ticket"}', values: 1x3}
+      - {series: 'readyfx_dependency_state{namespace="shop",job="orders",instance="a",name="mail",class="optional",severity="ticket",state="down"}', values: 1x3}
+    alert_rule_test:
+      - alertname: ReadyfxDependencyMisconfigured
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {namespace: shop, job: orders, name: mail, class: optional, severity: ticket}
+            exp_annotations:
+              summary: 'orders: dependency mail is misconfigured'
+              description: 'Waiting will not repair it. Replicas affected: 1.'
+              impact: 'Without mail: The features that use it fail or fall back, and the rest of the service works.'
+              runbook_url: https://github.com/readyfx/readyfx/blob/main/docs/alerts.md#readyfxdependencymisconfigured

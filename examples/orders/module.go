@@ -46,14 +46,17 @@ type Config struct {
 func Module(cfg Config) fx.Option {
 	return fx.Options(
 		lifecycle.Module(lifecycle.Config{Addr: cfg.Addr, DrainDelay: cfg.DrainDelay}),
-		admin.Module(admin.Config{Addr: cfg.AdminAddr}),
+		admin.Module(admin.Config{Addr: cfg.AdminAddr, Service: "orders"}),
 
 		deps.Critical("redis", cmp.Or(cfg.RedisWait, 10*time.Second), redisdep.Driver(cfg.RedisURL),
+			deps.Impact("Orders can be neither placed nor looked up."),
 			deps.CheckEvery(time.Second),
 			// Calls to a critical dependency have no deadline unless it has a breaker.
 			deps.Breaker(breaker.Config{Timeout: 2 * time.Second, OpenFor: time.Second}),
 		),
-		deps.Optional("events", natsdep.Driver(cfg.NATSURL)),
+		deps.Optional("events", natsdep.Driver(cfg.NATSURL),
+			deps.Impact("Orders are stored, but other services do not hear of them."),
+		),
 		flags.Module(flagsConfig(cfg)),
 
 		fx.Provide(newAPI, newRouter),

@@ -46,6 +46,14 @@ var Metrics = []Metric{
 		func(d *Dependency) string { return d.State }, "connecting", "up", "down", "off", "stopped"),
 	stateOfDependency("readyfx_dependency_breaker_state", "1 for the state that the dependency's circuit is in, else 0.",
 		func(d *Dependency) string { return d.Breaker }, "closed", "half-open", "open"),
+	{
+		Name: "readyfx_dependency_info", Help: "Always 1, with what customers lose without the dependency.", Labels: dependencyLabels("impact"),
+		samples: func(s *Snapshot, emit Emit) {
+			for _, d := range s.Dependencies {
+				emit(1, d.labels(d.Loss())...)
+			}
+		},
+	},
 	ofDependency("readyfx_dependency_misconfigured", "1 if the dependency is down for a cause that waiting cannot repair.",
 		func(d *Dependency) float64 { return oneIf(d.Misconfigured) }),
 	ofDependency("readyfx_dependency_warning", "1 if the dependency is up, but in trouble.",
@@ -155,7 +163,7 @@ func dependencyLabels(more ...string) []string {
 	return append([]string{"name", "class", "severity"}, more...)
 }
 
-func (d *Dependency) labels(more ...string) []string {
+func (d Dependency) labels(more ...string) []string {
 	return append([]string{d.Name, d.Class, d.Severity}, more...)
 }
 

@@ -28,10 +28,10 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 		Revision: "abc", Phase: Serving, Ready: true, InFlight: 7, Shed: 8,
 		Started: time.Unix(100, 0), FirstReady: time.UnixMilli(102_500),
 		Dependencies: []Dependency{{
-			Name: "db", Class: "critical", Severity: "page", State: "down", Breaker: "half-open", Misconfigured: true,
+			Name: "db", Class: "critical", Severity: "page", State: "down", Breaker: "half-open", Misconfigured: true, Impact: "No orders.",
 			LastUp: time.Unix(110, 0), LastCheck: time.UnixMilli(120_250), CheckTook: 0.5, CheckWithin: 15,
 			Calls: Calls{Success: 2, Failure: 3, Cancelled: 4, Refused: 5, Shed: 1},
-		}, {Name: "bus", Class: "optional", Severity: "ticket", Warning: "calls are failing", Consumers: 6}},
+		}, {Name: "bus", Class: "optional", Severity: "ticket", Warning: "calls are failing", Consumers: 6, Impact: "No mail."}},
 		Flags: &Flags{Answers: map[string]uint64{"pin": 9}, Pins: []Pin{{Key: "same"}, {Key: "moved", Drifts: true}}},
 	})
 	want := map[string]float64{
@@ -40,7 +40,9 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 
 		"dependency_state db critical page down":                     1,
 		"dependency_breaker_state db critical page half-open":        1,
+		"dependency_info db critical page No orders.":                1,
 		"dependency_warning bus optional ticket":                     1,
+		"dependency_info bus optional ticket No mail.":               1,
 		"dependency_consumers bus optional ticket":                   6,
 		"dependency_misconfigured db critical page":                  1,
 		"dependency_last_success_timestamp_seconds db critical page": 110,
@@ -60,8 +62,8 @@ func TestEachMetricReadsItsOwnField(t *testing.T) {
 
 func TestWhatHasNotHappenedIsZero(t *testing.T) {
 	s := new(Recorder).Snapshot()
-	s.Dependencies = []Dependency{{Name: "db"}}
-	if got, want := aboveZero(t, s), (map[string]float64{"build_info ": 1, "phase starting": 1, "live": 1}); !maps.Equal(got, want) {
+	s.Dependencies = []Dependency{{Name: "db", Impact: "No orders."}}
+	if got, want := aboveZero(t, s), (map[string]float64{"build_info ": 1, "phase starting": 1, "live": 1, "dependency_info db   No orders.": 1}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	s.Started, s.FirstReady = s.Taken, s.Taken

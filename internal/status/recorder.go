@@ -32,15 +32,21 @@ func (r *Recorder) Report(fill func(*Snapshot)) {
 
 // Note records a change as of now. It may be called under any lock.
 func (r *Recorder) Note(kind ChangeKind, name, to, cause string) {
-	if kept := fmt.Sprintf("%.*s", maxCause, cause); len(kept) < len(cause) {
-		cause = kept + "…"
-	}
+	cause = shorten(cause, maxCause)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.changes) == maxChanges {
 		r.changes = slices.Delete(r.changes, 0, 1)
 	}
 	r.changes = append(r.changes, Change{At: time.Now(), Kind: kind, Name: name, To: to, Cause: cause})
+}
+
+// shorten keeps that many characters of a text, and marks a cut.
+func shorten(text string, most int) string {
+	if kept := fmt.Sprintf("%.*s", most, text); len(kept) < len(text) {
+		return kept + "…"
+	}
+	return text
 }
 
 // Snapshot returns the status as of now. Its lists are never nil.
@@ -59,7 +65,7 @@ func (r *Recorder) Snapshot() Snapshot {
 	s.Taken = time.Now()
 	slices.SortStableFunc(s.Start, func(a, b Step) int { return a.Began.Compare(b.Began) })
 	if len(s.Start) > 0 && (s.Started.IsZero() || s.Start[0].Began.Before(s.Started)) {
-		s.Started = s.Start[0].Began // An Eager dependency begins before the application starts.
+		s.Started = s.Start[0].Began // Constructors and Eager dependencies begin before the application starts.
 	}
 	markWhatHeldReadiness(s.Start)
 	s.explainStart()

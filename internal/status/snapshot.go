@@ -28,13 +28,16 @@ func (s Seconds) Duration() time.Duration { return time.Duration(s * Seconds(tim
 // Snapshot is a service at one moment. A zero time means "not yet". Credentials
 // in its texts are masked, but the texts are otherwise users' own.
 type Snapshot struct {
-	Taken    time.Time `json:"time"`
-	Revision string    `json:"revision"`
-	Phase    Phase     `json:"phase"`
-	Ready    bool      `json:"ready"`
-	Live     bool      `json:"live"`
-	NotReady []string  `json:"not_ready_because"`
-	NotLive  []string  `json:"not_live_because"`
+	Taken time.Time `json:"time"`
+	// Service and Replica come from admin.Module.
+	Service  string   `json:"service"`
+	Replica  string   `json:"replica"`
+	Revision string   `json:"revision"`
+	Phase    Phase    `json:"phase"`
+	Ready    bool     `json:"ready"`
+	Live     bool     `json:"live"`
+	NotReady []string `json:"not_ready_because"`
+	NotLive  []string `json:"not_live_because"`
 
 	Started    time.Time `json:"started,omitzero"`
 	FirstReady time.Time `json:"first_ready,omitzero"`
@@ -53,69 +56,12 @@ type Snapshot struct {
 	Changes []Change `json:"changes"`
 }
 
-// Dependency is the state of one declared dependency.
-type Dependency struct {
-	Name          string `json:"name"`
-	Declared      string `json:"declared"`
-	Class         string `json:"class"` // It is "critical" or "optional".
-	Severity      string `json:"severity"`
-	State         string `json:"state"`   // It names a deps.State.
-	Breaker       string `json:"breaker"` // It names a breaker.State.
-	Misconfigured bool   `json:"misconfigured"`
-	Error         string `json:"error,omitempty"`
-	// Warning is why a dependency that is up is in trouble.
-	Warning string `json:"warning,omitempty"`
-	// Consumers counts the functions given to Handle.Run that are running.
-	Consumers int `json:"consumers"`
-
-	Since     time.Time `json:"since"`
-	LastUp    time.Time `json:"last_success,omitzero"`
-	LastCheck time.Time `json:"last_check,omitzero"`
-	CheckTook Seconds   `json:"check_duration_seconds"`
-	// CheckWithin is the longest that a working checker leaves between two results.
-	CheckWithin Seconds `json:"check_within_seconds"`
-
-	Calls Calls `json:"calls"`
-}
-
-// Calls counts the calls through a handle, by outcome.
-type Calls struct {
-	Success   uint64 `json:"success"` // Benign errors count here too.
-	Failure   uint64 `json:"failure"`
-	Cancelled uint64 `json:"cancelled"` // The caller cancelled the call.
-	Refused   uint64 `json:"refused"`   // The dependency was not Up, or its breaker was open or full.
-	Shed      uint64 `json:"shed"`      // These are the refused calls that found it full.
-}
-
 // Heartbeat is one loop that liveness watches.
 type Heartbeat struct {
 	Name     string    `json:"name"`
 	Within   Seconds   `json:"within_seconds"`
 	LastBeat time.Time `json:"last_beat,omitzero"`
 	Stalled  bool      `json:"stalled"`
-}
-
-// Flags is what the provider of flags.Module has served.
-type Flags struct {
-	// Answers counts evaluations by source. Every source is present, even at zero.
-	Answers map[string]uint64 `json:"answers"`
-	// Pins are sorted by key.
-	Pins []Pin `json:"pins"`
-}
-
-// Pin is one pinned flag. Its values are JSON, cut short if they are long.
-type Pin struct {
-	Key    string `json:"key"`
-	Value  string `json:"pin"`
-	Static bool   `json:"static"`
-	Reason string `json:"reason,omitempty"`
-	// Source is where the latest answer came from. It is empty before the first.
-	Source string `json:"source,omitempty"`
-	// Drifts is set if the pin differs from the latest live answer that was the
-	// same for every user.
-	Drifts bool `json:"drift"`
-	// Live is that answer. It is left out for a string or an object.
-	Live string `json:"live,omitempty"`
 }
 
 // StepKind is what a step of the start is.
@@ -127,10 +73,14 @@ const (
 	Optional StepKind = "optional"
 	Hook     StepKind = "hook"
 	Hold     StepKind = "hold"
+	// Constructor and Invoke are functions that fx.New calls, and Setup is the time around them.
+	Constructor StepKind = "constructor"
+	Invoke      StepKind = "invoke"
+	Setup       StepKind = "setup"
 )
 
-// Step is a dependency's first connection, an OnStart hook, or a hold that was
-// placed before the service was first ready.
+// Step is a dependency's first connection, an OnStart hook, a slow part of fx.New,
+// or a hold that was placed before the service was first ready.
 type Step struct {
 	Kind  StepKind  `json:"kind"`
 	Name  string    `json:"name"`

@@ -61,6 +61,8 @@ func (s *Snapshot) explainStart() {
 		case !step.Ended.IsZero():
 		case step.Kind == Hook:
 			s.NotReady = append(s.NotReady, fmt.Sprintf("OnStart hook %s is still running", step.Name))
+		case step.Kind == Constructor, step.Kind == Invoke:
+			s.NotReady = append(s.NotReady, fmt.Sprintf("%s %s is still running", step.Kind, step.Name))
 		case step.Kind == Critical && step.Error != "":
 			s.NotReady = append(s.NotReady, fmt.Sprintf("critical dependency %q is not up yet: %s", step.Name, step.Error))
 		case step.Kind == Critical:

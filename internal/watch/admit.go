@@ -68,7 +68,7 @@ func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (
 // refuse counts a call for which there is no client, and returns the state to give
 // as the reason.
 func (d *Dependency) refuse(v *view) State {
-	d.counts.refused.Add(1)
+	d.counts.add(&d.counts.refused)
 	if d.OnRefusal != nil {
 		d.OnRefusal()
 	}
@@ -120,8 +120,7 @@ func (s *Session) Ended(call *admission.Call, now time.Time, outcome admission.O
 			d.noteReply(s.client, now.Sub(d.evidence.epoch))
 		}
 	case admission.Failed, admission.GivenUp:
-		failure := err // Only this copy escapes, so a success allocates nothing.
-		s.lastFailure.Store(&failure)
+		s.lastFailure.Store(&failedCall{call.Began(), now, err})
 		if call.FirstToReport() {
 			d.noteFailure(s.client, call.Began(), outcome, err)
 		}

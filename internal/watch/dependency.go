@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/breaker"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 // Dependency is one declaration in one application.
@@ -31,6 +32,8 @@ type Dependency struct {
 	used atomic.Bool
 	// consumers counts the functions given to Consume that are running.
 	consumers atomic.Int32
+	// checkingSince is when the round that is under way began, and nil between rounds.
+	checkingSince atomic.Pointer[time.Time]
 	// lostAt is when a client that had closed for good was last retired.
 	lostAt atomic.Pointer[time.Time]
 	// tasks holds the watchers, and the clients that are on their way to Close.
@@ -68,6 +71,9 @@ type Dependency struct {
 	lastUp           time.Time
 	lastCheck        time.Time
 	checkTook        time.Duration
+	checkResult      status.CheckResult
+	// recoveredAt is when a fault that the checks had seen was last found to be over.
+	recoveredAt time.Time
 	// startBy is the deadline of a critical start, once its turn has come.
 	startBy time.Time
 }
@@ -96,7 +102,11 @@ type view struct {
 	// admitsTrials is set if a call now and then may find out whether Down is true.
 	admitsTrials bool
 
-	checkTook time.Duration
+	checkTook   time.Duration
+	checkResult status.CheckResult
+	recoveredAt time.Time
+	// callsFail is set while the service's calls fail, with no reply among them.
+	callsFail bool
 	// firstTried and firstSettled bound the dependency's step of the start.
 	firstTried, firstSettled time.Time
 	// firstAttempt is when that began. For one that starts Off, it is no step of the start.
@@ -152,6 +162,7 @@ func (d *Dependency) moveTo(state State, cause error) {
 	v := *old
 	v.State, v.Err, v.Misconfigured = state, cause, IsMisconfigured(cause)
 	v.session, v.LastUp, v.LastCheck, v.checkTook = d.session, d.lastUp, d.lastCheck, d.checkTook
+	v.checkResult, v.recoveredAt = d.checkResult, d.recoveredAt
 	if state != Up {
 		d.warnings.check, d.failedChecks = nil, 0
 		d.warnings.failing, d.warnings.refusing, d.warnings.shedding = passing{}, passing{}, passing{}
@@ -159,6 +170,7 @@ func (d *Dependency) moveTo(state State, cause error) {
 	if v.Warning = nil; state == Up {
 		v.Warning = d.warnings.current()
 	}
+	v.callsFail = d.warnings.failing.err != nil && !d.evidence.mixed
 	d.evidence.replyMatters.Store(state == Down || d.warnings.failing.err != nil)
 	v.admitsTrials = state == Down && v.session != nil && v.session.driver.Watch != nil &&
 		d.callsOverrule(cause) && (!v.Misconfigured || !d.lastUp.IsZero())

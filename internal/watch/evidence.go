@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -65,7 +64,9 @@ func (d *Dependency) noteReply(c *Client, at time.Duration) {
 			d.republish()
 		}
 	case v.State == Down && d.callsOverrule(v.Err):
-		d.overrule(v.Err)
+		// The reply is newer than the check that failed, so only the next check can raise a Warning.
+		d.recovered()
+		d.overrule(nil)
 		d.CheckSoon()
 	case v.State == Down:
 		signal(d.wanted)
@@ -79,18 +80,15 @@ func (d *Dependency) callsOverrule(err error) bool {
 }
 
 // overrule keeps or brings the dependency Up against its checks. The caller holds d.mu.
-func (d *Dependency) overrule(checkErr error) {
+func (d *Dependency) overrule(warning error) {
 	d.failedChecks, d.repliesBeforeRun, d.lastUp = 0, d.evidence.replies.Load(), time.Now()
-	d.warnings.check = fmt.Errorf("checks are failing: %w", checkErr)
-	if d.State() == Down {
-		d.recovered()
-	}
+	d.warnings.check = warning
 	d.moveTo(Up, nil)
 }
 
 // recovered forgets the failures of an outage that has ended. The caller holds d.mu.
 func (d *Dependency) recovered() {
-	d.evidence.failures, d.warnings.failing = failures{}, passing{}
+	d.evidence.failures, d.warnings.failing, d.recoveredAt = failures{}, passing{}, time.Now()
 	if d.session != nil {
 		d.session.gate.AdmitTrialNow()
 	}

@@ -6,16 +6,33 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
-// slowCheck is how long a check must take for a stall to have ended during it.
-const slowCheck = 50 * time.Millisecond
+const (
+	// slowCheck is how long a check must take for a stall to have ended during it.
+	slowCheck = 50 * time.Millisecond
+	// stalledCheck is how long it must take for the status to say that one has.
+	stalledCheck = time.Second
+)
 
 // result is what one round has found.
 type result struct {
 	began         time.Time
 	repliesBefore uint64 // This many of the service's calls had been answered when it began.
 	err           error
+}
+
+func (r result) summary() status.CheckResult {
+	switch {
+	case r.err == nil, IsWarning(r.err):
+		return status.CheckPassed
+	case IsInconclusive(r.err):
+		return status.CheckInconclusive
+	case timedOut(r.err):
+		return status.CheckTimedOut
+	}
+	return status.CheckFailed
 }
 
 // record applies a round's result, together with what the service's own calls have
@@ -38,7 +55,7 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 	}
 	w.attempts++
 	w.lastCheck = time.Now()
-	w.checkTook = w.lastCheck.Sub(r.began)
+	w.checkTook, w.checkResult = w.lastCheck.Sub(r.began), r.summary()
 	replies := w.evidence.replies.Load()
 	defer func() { w.repliesAtLastCheck, w.lastFailed = replies, !passed }()
 
@@ -59,16 +76,21 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 	case inconclusive:
 		w.moveTo(Connecting, err)
 		return w.nextAttempt(err)
+	case up && r.began.Before(w.view.Load().Since) && w.callsOverrule(err):
+		// The check began in the outage that a reply has ended since, and is out of date.
+		w.moveTo(Up, nil)
+		return w.pace.whenPrompted(false)
 	case up:
+		warning := fmt.Errorf("checks are failing: %w", err)
 		if !w.lastFailed {
 			w.repliesBeforeRun = r.repliesBefore
 		}
 		if replies != w.repliesBeforeRun && w.callsOverrule(err) {
-			w.overrule(err)
+			w.overrule(warning)
 			return w.pace.afterFailureWhileUp()
 		}
 		if w.failedChecks++; w.failedChecks < w.DownAfter {
-			w.warnings.check = fmt.Errorf("checks are failing: %w", err)
+			w.warnings.check = warning
 			w.moveTo(Up, nil)
 			return w.pace.afterFailureWhileUp()
 		}
@@ -90,6 +112,9 @@ func (w *watcher) recordPass(warning error) time.Duration {
 		w.recovered()
 	} else if w.checkTook > slowCheck && w.session != nil {
 		w.session.gate.AdmitTrialNow()
+		if w.checkTook > stalledCheck && w.checkTook > 2*w.view.Load().checkTook {
+			w.recoveredAt = w.lastCheck
+		}
 	}
 	w.failedChecks, w.timeout, w.lastUp, w.warnings.check = 0, w.AttemptTimeout, w.lastCheck, warning
 	// The graph may take an Eager client at any moment from here on.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/internal/status"
 )
 
@@ -15,20 +16,9 @@ func (r *Registry) report(s *status.Snapshot) {
 		now, v := d.Status(), d.view.Load()
 		step := status.Step{Kind: status.StepKind(d.Class()), Name: d.Name, Began: v.firstTried, Ended: v.firstSettled}
 
-		var cause, warning string
-		if now.Warning != nil {
-			warning = now.Warning.Error()
-		}
-		if now.Err != nil {
-			cause = now.Err.Error() // It is masked already, which is too slow to repeat for each scrape.
-		}
-		s.Dependencies = append(s.Dependencies, status.Dependency{
-			Name: d.Name, Declared: d.Declared, Class: d.Class(), Severity: d.Severity,
-			State: now.State.String(), Breaker: now.Breaker.String(), Misconfigured: now.Misconfigured, Error: cause,
-			Since: now.Since, LastUp: now.LastUp, LastCheck: now.LastCheck,
-			CheckTook: status.In(v.checkTook), CheckWithin: d.checkWithin(),
-			Calls: d.counts.report(), Warning: warning, Consumers: int(d.consumers.Load()),
-		})
+		described := d.describe(now, v)
+		cause := described.Error
+		s.Dependencies = append(s.Dependencies, described)
 		if d.FailsReadiness && now.State == Down && !step.Ended.IsZero() {
 			s.NotReady = append(s.NotReady, fmt.Sprintf("dependency %q, which fails readiness, is down: %s", d.Name, cause))
 		}
@@ -46,6 +36,35 @@ func (r *Registry) report(s *status.Snapshot) {
 		}
 	}
 }
+
+func (d *Dependency) describe(now Status, v *view) status.Dependency {
+	out := status.Dependency{
+		Name: d.Name, Declared: d.Declared, Class: d.Class(), Severity: d.Severity, Impact: status.Sentence(d.Impact),
+		State: now.State.String(), Breaker: now.Breaker.String(), Misconfigured: now.Misconfigured,
+		Since: now.Since, LastUp: now.LastUp, LastCheck: now.LastCheck,
+		CheckResult: v.checkResult, CheckTook: status.In(v.checkTook), CheckWithin: d.checkWithin(),
+		Calls: d.counts.totals(), RecentCalls: d.counts.recent(), CallsFail: v.callsFail, Consumers: int(d.consumers.Load()),
+	}
+	// These two are masked already, which is too slow to repeat for each scrape.
+	if now.Warning != nil {
+		out.Warning = now.Warning.Error()
+	}
+	if now.Err != nil {
+		out.Error = now.Err.Error()
+	}
+	if began := d.checkingSince.Load(); began != nil {
+		out.CheckingSince = *began
+	}
+	if now.State == Up && now.Breaker != breaker.Closed && v.session != nil {
+		if last := v.session.lastFailure.Load(); last != nil {
+			out.LastFailure = &status.Failure{At: last.ended, Error: textOf(last.err), Mended: !last.began.After(v.recoveredAt)}
+		}
+	}
+	return out
+}
+
+// RecoveredAt returns when a fault that the checks had seen was last found to be over, or zero.
+func (d *Dependency) RecoveredAt() time.Time { return d.view.Load().recoveredAt }
 
 // checkWithin is the longest wait, and then a round of Recover, Dial and Check.
 func (s *Spec) checkWithin() status.Seconds {

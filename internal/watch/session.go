@@ -27,10 +27,15 @@ type Session struct {
 	intake    atomic.Pointer[context.Context]
 	endIntake context.CancelFunc
 
-	circuit     atomic.Int32          // It is the circuit's last reported state.
-	lastFailure atomic.Pointer[error] // It is the cause if the circuit opens.
+	circuit     atomic.Int32               // It is the circuit's last reported state.
+	lastFailure atomic.Pointer[failedCall] // It is the cause if the circuit opens.
 	observers   [routes]observer
 	trials      trials
+}
+
+type failedCall struct {
+	began, ended time.Time
+	err          error
 }
 
 // newSession gives a client a fresh gate. The caller holds d.mu.
@@ -73,7 +78,7 @@ func (s *Session) circuitChanged(from, to breaker.State) {
 	}
 	var cause error
 	if last := s.lastFailure.Load(); last != nil {
-		cause = *last
+		cause = last.err
 	}
 	d.logCircuit(from, to, cause)
 	if onChange := d.Breaker.OnChange; onChange != nil {

@@ -56,7 +56,7 @@ type Policy struct {
 	MinBackoff, MaxBackoff       time.Duration
 	DownAfter                    int
 	Breaker                      *breaker.Config
-	Severity                     string
+	Severity, Impact             string
 }
 
 // Probes stands in the graph for a service whose probes can be opened. An Eager

@@ -61,9 +61,12 @@ func (w *watcher) run(ctx context.Context) {
 	}
 	for {
 		r := result{began: time.Now(), repliesBefore: w.evidence.replies.Load()}
+		began := r.began
+		w.checkingSince.Store(&began)
 		if lost := pause.During(func() { r.err = w.round(ctx) }); timedOut(r.err) && lost > max(w.timeout/2, leastPause) {
 			r.err = Inconclusive(fmt.Errorf("this process was paused or throttled for %v: %w", lost.Round(time.Millisecond), r.err))
 		}
+		w.checkingSince.CompareAndSwap(&began, nil) // The watchers that Switch starts can overlap.
 		if !w.rest(ctx, r.began, w.record(ctx, r)) {
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -130,7 +131,7 @@ func TestAWarningShowsEverywhereWhileItStands(t *testing.T) {
 	url := urlOf(run(t, admin.Module(onLoopback), fx.Populate(&db),
 		deps.Critical("db", patience, driverOf[int](check), deps.CheckEvery(10*time.Millisecond))))
 	const series = `readyfx_dependency_warning{class="critical",name="db",severity="page"} `
-	wantParts(t, get(t, url), "</span> Degraded</h1>", "<li>db (critical): warning: &lt;b&gt;read-only", "<samp>&lt;b&gt;read-only", "</span> raised")
+	wantParts(t, get(t, url), "</span> Degraded</h1>", "(critical) has a warning: &lt;b&gt;read-only", "<samp>&lt;b&gt;read-only", "</span> raised")
 	wantParts(t, get(t, url+"/metrics"), series+"1")
 	if d := statusAt(t, url).Dependencies[0]; d.State != "up" || !strings.Contains(d.Warning, "read-only") {
 		t.Errorf("/status has %+v", d)
@@ -147,6 +148,31 @@ func TestAWarningShowsEverywhereWhileItStands(t *testing.T) {
 	wantParts(t, get(t, url+"/metrics"), series+"0")
 	if d := statusAt(t, url).Dependencies[0]; d.Warning != "" {
 		t.Errorf("/status has %+v", d)
+	}
+}
+
+func TestImpactIsOneBoundedLineOfTextEverywhere(t *testing.T) {
+	var cache *deps.Handle[*client[int]]
+	fails := func(context.Context) error { return errors.New("refused") }
+	impact := deps.Impact("No <b>\"search\"</b>,\n\tat all\xff" + strings.Repeat("!", 10_000))
+	url := urlOf(run(t, admin.Module(onLoopback), deps.Optional("cache", driverOf[int](fails), impact), fx.Populate(&cache)))
+	await(t, func() bool { return cache.Status().State == deps.Down })
+	wantParts(t, get(t, url), "No &lt;b&gt;&#34;search&#34;&lt;/b&gt;, at all\uFFFD!")
+	wantParts(t, get(t, url+"/metrics"), `readyfx_dependency_info{class="optional",impact="No <b>\"search\"</b>, at all`)
+	if got := statusAt(t, url).Dependencies[0].Impact; utf8.RuneCountInString(got) != 301 || !strings.HasSuffix(got, "!…") {
+		t.Errorf("/status has %q", got)
+	}
+}
+
+func TestNamesTheServiceAndTheReplica(t *testing.T) {
+	host, err := os.Hostname()
+	must(t, err)
+	for _, c := range []struct{ config, env, want string }{{"orders", "shop", "orders"}, {"", "shop", "shop"}, {"", "", "admin.test"}} {
+		t.Setenv("OTEL_SERVICE_NAME", c.env)
+		s := statusAt(t, urlOf(run(t, admin.Module(admin.Config{Addr: onLoopback.Addr, Service: c.config}))))
+		if !strings.HasPrefix(s.Service, c.want) || s.Replica != host {
+			t.Errorf("%+v: got %q on %q", c, s.Service, s.Replica)
+		}
 	}
 }
 

@@ -1,7 +1,5 @@
 package admin
 
-import "github.com/readyfx/readyfx/internal/status"
-
 // A mark shows a state as a sign and a word, so that colour is never needed.
 type mark struct {
 	Tone tone
@@ -37,16 +35,4 @@ func markOf(word string) mark {
 		return mark{good, word}
 	}
 	return mark{idle, word}
-}
-
-func markOfDependency(d status.Dependency) mark {
-	switch {
-	case d.State == "down" && d.Misconfigured:
-		return mark{bad, "misconfigured"}
-	case d.State == "up" && d.Breaker != "closed":
-		return mark{warn, "circuit " + d.Breaker}
-	case d.Warning != "":
-		return markOf("warning")
-	}
-	return markOf(d.State)
 }

@@ -7,12 +7,15 @@
 //
 // The port answers from the first moment of the start to the last of the stop,
 // so it can explain a start that is stuck. It has no authentication, and shows
-// error texts and pinned flags: keep it off the public network.
+// error texts and flags: keep it off the public network.
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"go.uber.org/fx"
 
@@ -28,6 +31,9 @@ type Config struct {
 	// [Handler.Addr] tells which was chosen. The default is no listener: mount
 	// the [Handler] in a server of your own.
 	Addr string
+	// Service names the service on the page and in /status, beside the host's name.
+	// The default is $OTEL_SERVICE_NAME, else the name of the program's file.
+	Service string
 }
 
 // Module serves the admin port. It provides *[Handler], *[Collector] and the
@@ -69,6 +75,7 @@ func module(provideConfig fx.Option) fx.Option {
 		if in.Registry == nil {
 			return outputs{}, fmt.Errorf("admin.Module (%s) has no service to show: add lifecycle.Module to fx.New", line)
 		}
+		in.Registry.Recorder().Report(identify(in.Config))
 		collector := newCollector(in.Registry.Recorder())
 		out := outputs{Handler: newHandler(in.Registry.Recorder(), collector), Collector: collector}
 		if in.Config.Addr != "" {
@@ -78,4 +85,13 @@ func module(provideConfig fx.Option) fx.Option {
 		return out, nil
 	}
 	return fx.Module("readyfx.admin", provideConfig, fx.Provide(provide), fx.Invoke(func(*Handler) {}))
+}
+
+// identify returns the reporter that names the service and this replica of it.
+func identify(cfg Config) func(*status.Snapshot) {
+	program, _ := os.Executable() // Either name is left empty if it is unknown.
+	host, _ := os.Hostname()
+	_, program = filepath.Split(program)
+	service := cmp.Or(cfg.Service, os.Getenv("OTEL_SERVICE_NAME"), program)
+	return func(s *status.Snapshot) { s.Service, s.Replica = service, host }
 }

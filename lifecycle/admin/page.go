@@ -9,7 +9,6 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/readyfx/readyfx/internal/status"
 )
@@ -29,6 +28,7 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"brief":  brief,
 	"text":   readable,
 	"mark":   markOf,
+	"calls":  callsOf,
 }).Parse(pageHTML))
 
 // pagePolicy lets the page run its own script and style, and fetch itself.
@@ -62,24 +62,4 @@ func readable(text string) string {
 		shown += "… (the rest is in /status)"
 	}
 	return strings.ToValidUTF8(shown, "\uFFFD")
-}
-
-// brief gives a duration with the precision that a glance needs.
-func brief(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d < time.Millisecond:
-		return "<1ms"
-	case d < time.Second:
-		return d.Truncate(time.Millisecond).String()
-	case d < 10*time.Second:
-		return d.Truncate(100 * time.Millisecond).String()
-	case d < time.Minute:
-		return d.Truncate(time.Second).String()
-	case d < time.Hour:
-		return fmt.Sprintf("%dm %ds", d/time.Minute, d%time.Minute/time.Second)
-	case d < day:
-		return fmt.Sprintf("%dh %dm", d/time.Hour, d%time.Hour/time.Minute)
-	}
-	return fmt.Sprintf("%dd %dh", d/day, d%day/time.Hour)
 }

@@ -1,16 +1,31 @@
 "use strict";
 // The server draws everything. This fetches the page again and copies what has
-// changed, so that the scroll position, a selection and open folds all stay.
+// changed, so that the reader's place, a selection and open folds all stay.
 const refreshEvery = 1000;
 const fetchTimeout = 4000;
+// One of these stays as it is, as a whole, while any of its text is selected.
+const lines = "h1, p, li, tr, dd, summary";
+
+// withheld is set if the last patch has left something out for a selection's sake.
+let withheld = false;
+
+function selectedRange() {
+  const selection = getSelection();
+  return selection.isCollapsed ? null : selection.getRangeAt(0);
+}
+
+const isSelected = (node) => selectedRange()?.intersectsNode(node) ?? false;
+
+// A node is patched only with the one that stands for the same thing.
+const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
 
 function patch(shown, fresh) {
-  if (shown.nodeName !== fresh.nodeName) {
-    shown.replaceWith(fresh);
-    return;
-  }
   if (shown.nodeType !== Node.ELEMENT_NODE) {
     if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (shown.matches(lines) && isSelected(shown)) {
+    withheld ||= shown.textContent !== fresh.textContent;
     return;
   }
   for (const name of shown.getAttributeNames()) {
@@ -19,10 +34,44 @@ function patch(shown, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   }
-  const old = [...shown.childNodes];
-  const wanted = [...fresh.childNodes];
-  wanted.forEach((node, i) => (i < old.length ? patch(old[i], node) : shown.append(node)));
-  old.slice(wanted.length).forEach((node) => node.remove());
+  patchChildren(shown, fresh);
+}
+
+function patchChildren(shown, fresh) {
+  const unused = new Map();
+  for (const node of shown.childNodes) {
+    if (!unused.has(keyOf(node))) unused.set(keyOf(node), []);
+    unused.get(keyOf(node)).push(node);
+  }
+  const pairs = [...fresh.childNodes].map((wanted) => [unused.get(keyOf(wanted))?.shift(), wanted]);
+  for (const node of [...unused.values()].flat()) {
+    if (isSelected(node)) withheld = true;
+    else node.remove();
+  }
+  let next = shown.firstChild;
+  for (const [old, wanted] of pairs) {
+    if (old) patch(old, wanted);
+    // Moving a node would drop its selection, so the others move around it.
+    if (old && (old === next || isSelected(old))) next = old.nextSibling;
+    else insert(shown, old ?? wanted, next, !old);
+  }
+}
+
+// insert adds nothing to the middle of a selection.
+function insert(parent, node, next, isNew) {
+  const index = next ? [...parent.childNodes].indexOf(next) : parent.childNodes.length;
+  if (isNew && selectedRange()?.isPointInRange(parent, index)) withheld = true;
+  else parent.insertBefore(node, next);
+}
+
+// keepingPlace runs change, and scrolls so that the first row on screen has not moved.
+function keepingPlace(change) {
+  const top = (node) => node.getBoundingClientRect().top;
+  const rows = scrollY > 0 ? [...document.querySelectorAll("h2, [data-key]")] : [];
+  const onScreen = rows.filter((row) => row.checkVisibility?.() !== false).map((row) => [row, top(row)]).filter(([, y]) => y >= 0 && y < innerHeight);
+  change();
+  const [row, was] = onScreen.find(([row]) => row.isConnected) ?? [];
+  if (row) scrollBy(0, top(row) - was);
 }
 
 async function fetchPage() {
@@ -35,19 +84,29 @@ async function fetchPage() {
   return page;
 }
 
+// say shows a notice, or hides it if there is no message.
+function say(id, message) {
+  const notice = document.getElementById(id);
+  if (message && notice.textContent !== message) notice.textContent = message;
+  notice.hidden = !message;
+}
+
 async function refresh() {
-  const lost = document.getElementById("lost");
   try {
     const page = await fetchPage();
-    patch(document.querySelector("main"), page.querySelector("main"));
+    const verdict = page.querySelector("h1").textContent;
     document.title = page.title;
-    lost.hidden = true;
+    withheld = false;
+    keepingPlace(() => {
+      patch(document.querySelector("main"), page.querySelector("main"));
+      say("lost", "");
+    });
+    say("paused", withheld && `Now: ${verdict}. The text that you have selected is not being updated.`);
   } catch (error) {
     const since = document.getElementById("taken").textContent;
-    const message = `No contact since ${since} (${error.message}). What follows is out of date. Still trying.`;
-    if (lost.textContent !== message) lost.textContent = message;
-    document.title = "? No contact";
-    lost.hidden = false;
+    document.title = document.title.replace(/^[^·]*/, "? No contact ");
+    keepingPlace(() => say("lost", `No contact since ${since} (${error.message}). What follows is out of date. Still trying.`));
+    say("paused", "");
   }
   setTimeout(refresh, refreshEvery);
 }

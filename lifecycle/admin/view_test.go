@@ -1,9 +1,11 @@
 package admin
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,22 +13,41 @@ import (
 )
 
 func TestVerdicts(t *testing.T) {
-	for _, c := range []struct{ state, breaker, want string }{
-		{"up", "closed", "Healthy"}, {"off", "closed", "Healthy"}, {"off", "open", "Healthy"},
-		{"down", "closed", "Degraded"}, {"connecting", "closed", "Degraded"}, {"up", "open", "Degraded"}, {"up", "half-open", "Degraded"},
+	now := time.Unix(10_000, 0)
+	failed := func(ago time.Duration, mended bool) *status.Failure {
+		return &status.Failure{At: now.Add(-ago), Mended: mended}
+	}
+	for _, c := range []struct {
+		dependency         status.Dependency
+		optional, critical string
+	}{
+		{status.Dependency{State: "up", Breaker: "closed"}, "Healthy", "Healthy"},
+		{status.Dependency{State: "off", Breaker: "open"}, "Healthy", "Healthy"},
+		{status.Dependency{State: "down", Breaker: "closed"}, "Degraded", "Critical outage"},
+		{status.Dependency{State: "connecting", Breaker: "closed"}, "Degraded", "Critical outage"},
+		{status.Dependency{State: "up", Breaker: "closed", Warning: "read-only"}, "Degraded", "Degraded"},
+		{status.Dependency{State: "up", Breaker: "closed", Warning: "calls are failing", CallsFail: true}, "Degraded", "Critical outage"},
+		{status.Dependency{State: "up", Breaker: "open", LastFailure: failed(time.Hour, false)}, "Degraded", "Critical outage"},
+		{status.Dependency{State: "up", Breaker: "half-open", LastFailure: failed(time.Second, false)}, "Degraded", "Critical outage"},
+		{status.Dependency{State: "up", Breaker: "half-open", LastFailure: failed(time.Hour, false)}, "Unconfirmed", "Unconfirmed"},
+		{status.Dependency{State: "up", Breaker: "half-open", LastFailure: failed(time.Second, true)}, "Recovered", "Recovered"},
 	} {
-		s := status.Snapshot{Phase: status.Serving, Ready: true, Live: true, Dependencies: []status.Dependency{{State: c.state, Breaker: c.breaker}}}
-		if got := viewOf(s).Verdict.Word; got != c.want {
-			t.Errorf("%+v: got %s", c, got)
+		for class, want := range map[string]string{"optional": c.optional, "critical": c.critical} {
+			c.dependency.Class = class
+			s := status.Snapshot{Taken: now, Phase: status.Serving, Ready: true, Live: true, Dependencies: []status.Dependency{c.dependency}}
+			page := httptest.NewRecorder()
+			if servePage(page, s); !strings.Contains(page.Body.String(), "</span> "+want+"</h1>") {
+				t.Errorf("%+v: got %s, want %s (HTTP %d)", c.dependency, viewOf(s).Verdict.Word, want, page.Code)
+			}
 		}
 	}
 }
 
 func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
-	pins := []status.Pin{{Source: "provider"}, {Source: "static"}, {}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
+	flags := []status.Flag{{Source: "provider"}, {Source: "static"}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
 	for state, want := range map[string][]string{"up": {"last", "pin", "default"}, "off": nil} {
 		page := httptest.NewRecorder()
-		servePage(page, status.Snapshot{Dependencies: []status.Dependency{{Name: "flags", State: state}}, Flags: &status.Flags{Pins: pins}})
+		servePage(page, status.Snapshot{Dependencies: []status.Dependency{{Name: "flags", State: state}}, Flags: &status.Flags{Evaluated: flags}})
 		var got []string
 		for _, marked := range regexp.MustCompile(`fallback</span> to (\w+)`).FindAllStringSubmatch(page.Body.String(), -1) {
 			got = append(got, marked[1])
@@ -34,6 +55,26 @@ func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("with the provider %s, %q are marked, want %q", state, got, want)
 		}
+	}
+}
+
+func TestHistorySaysHowLongEachTroubleLasted(t *testing.T) {
+	var s status.Snapshot
+	for i, change := range []string{
+		"dependency up", "warning raised", "dependency down", "breaker open", "dependency down",
+		"dependency up", "breaker closed", "warning raised", "warning cleared",
+	} {
+		kind, to, _ := strings.Cut(change, " ")
+		s.Changes = append(s.Changes, status.Change{At: time.Unix(int64(i*i), 0), Kind: status.ChangeKind(kind), Name: "db", To: to})
+	}
+	var got []string
+	for _, row := range historyOf(s) {
+		if row.Ends != "" {
+			got = append(got, fmt.Sprint(row.Subject(), " ", row.Lasted))
+		}
+	}
+	if want := []string{"warning 15s", "circuit 27s", "dependency 21s"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -54,7 +95,7 @@ func TestALateOptionalDependencyDoesNotSqueezeTheTimeline(t *testing.T) {
 func TestBrief(t *testing.T) {
 	for d, want := range map[time.Duration]string{
 		-time.Second: "<1ms", 999_999 * time.Microsecond: "999ms", 1250 * time.Millisecond: "1.2s", 59_900 * time.Millisecond: "59s",
-		61 * time.Second: "1m 1s", 150 * time.Minute: "2h 30m", 50 * time.Hour: "2d 2h",
+		61 * time.Second: "1m\u00a01s", 150 * time.Minute: "2h\u00a030m", 50 * time.Hour: "2d\u00a02h",
 	} {
 		if got := brief(d); got != want {
 			t.Errorf("brief(%v) = %q, want %q", d, got, want)

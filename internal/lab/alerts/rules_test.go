@@ -3,6 +3,7 @@
 package alerts_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"regexp"
@@ -25,8 +26,8 @@ const (
 )
 
 type rule struct {
-	Alert, Expr, For string
-	Annotations      map[string]string
+	Alert, Expr, For    string
+	Labels, Annotations map[string]string
 }
 
 func must(t *testing.T, err error) {
@@ -76,6 +77,7 @@ func TestEachAlertIsSeenToFire(t *testing.T) {
 
 var (
 	selector = regexp.MustCompile(`(?:^|[^:\w])(readyfx_\w+)(?:\{([^}]*)\})?`)
+	reading  = regexp.MustCompile(`instance:readyfx\{reading="(\w+)"`)
 	matcher  = regexp.MustCompile(`(\w+)[=!~]+"([^"]*)"`)
 )
 
@@ -94,8 +96,19 @@ func TestRulesSelectSeriesThatExist(t *testing.T) {
 			}
 		})
 	}
+	// A selector of a reading stands for one of the metric that the reading is taken from.
+	readings := map[string]string{}
+	for _, r := range rules(t) {
+		if name := r.Labels["reading"]; name != "" {
+			readings[name] = selector.FindStringSubmatch(r.Expr)[1]
+		}
+	}
+	metricOf := func(text string) string {
+		name := reading.FindStringSubmatch(text)[1]
+		return cmp.Or(readings[name], "readyfx_no_reading_"+name) + "{"
+	}
 	for _, file := range []string{rulesFile, root + runbook} {
-		selectors := selector.FindAllStringSubmatch(read(t, file), -1)
+		selectors := selector.FindAllStringSubmatch(reading.ReplaceAllStringFunc(read(t, file), metricOf), -1)
 		if len(selectors) == 0 {
 			t.Errorf("%s names no metric", file)
 		}

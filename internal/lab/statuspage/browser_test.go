@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/readyfx/readyfx/internal/lab/servers"
@@ -22,7 +24,8 @@ import (
 const (
 	patience = 90 * time.Second
 	desktop  = 1160
-	phone    = 360
+	phone    = 390
+	narrow   = 320
 )
 
 func must(t *testing.T, err error) {
@@ -131,6 +134,17 @@ func (b browser) see(selector string, parts ...string) {
 	}
 }
 
+// lacks checks that the element shows none of the parts.
+func (b browser) lacks(selector string, parts ...string) {
+	b.Helper()
+	text := b.visible(selector)
+	for _, part := range parts {
+		if text == "" || strings.Contains(text, part) {
+			b.Errorf("%s should be there without %q, but shows:\n%s", selector, part, text)
+		}
+	}
+}
+
 func (b browser) want(condition string) {
 	b.Helper()
 	if !eval[bool](b, condition) {
@@ -142,6 +156,40 @@ func (b browser) awaitRefresh() {
 	b.Helper()
 	eval[string](b, `document.getElementById("taken").textContent = "stale"`)
 	b.see("#taken", "UTC")
+}
+
+// brokenWords lists the words that a line break cuts although they would fit on a line.
+const brokenWords = `(() => {
+	const broken = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+	for (let node; node = texts.nextNode();) {
+		const words = node.parentElement.closest(".value, code, time, .mark") ? /[^ \n]+/g : /[^ \n\/-]+/g;
+		for (const word of node.data.matchAll(words)) {
+			const range = new Range();
+			range.setStart(node, word.index);
+			range.setEnd(node, word.index + word[0].length);
+			const boxes = [...range.getClientRects()];
+			if (new Set(boxes.map(b => b.top)).size > 1 && boxes.reduce((sum, b) => sum + b.width, 0) < 250) broken.push(word[0]);
+		}
+	}
+	return broken;
+})()`
+
+// lookEverywhere is look at each width, and in the dark.
+func (b browser) lookEverywhere(name string) {
+	b.Helper()
+	for _, width := range []int64{narrow, phone, 900, desktop} {
+		b.resize(width)
+		b.look(fmt.Sprint(name, "-", width))
+		if broken := eval[[]string](b, brokenWords); len(broken) > 0 {
+			b.Errorf("at %d px, these words are broken: %q", width, broken)
+		}
+	}
+	b.do(chromedp.Func(func(ctx context.Context, t *chromedp.Target) error {
+		_, err := cdp.Call(ctx, t, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+		return err
+	}))
+	b.want(`getComputedStyle(document.body).backgroundColor !== "rgb(255, 255, 255)"`)
+	b.look(name + "-dark")
 }
 
 // look checks that nothing sticks out sideways, and takes a screenshot.

@@ -24,6 +24,8 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
+	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/status"
 )
 
 var update = flag.Bool("update", false, "write docs/images/status.png")
@@ -41,9 +43,14 @@ func liveFlags(context.Context) (openfeature.FeatureProvider, error) {
 	}), nil
 }
 
+type prices struct{}
+
+func newPrices() *prices { time.Sleep(400 * time.Millisecond); return new(prices) }
+
 func loadCatalog(context.Context) error { time.Sleep(250 * time.Millisecond); return nil }
 
 func TestDegradedService(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	var use struct {
@@ -57,7 +64,10 @@ func TestDegradedService(t *testing.T) {
 	postgres, events := &server{connectsIn: 700 * time.Millisecond}, &server{connectsIn: 1100 * time.Millisecond}
 	s := newService(t, fx.Populate(&use),
 		critical("postgres", postgres), critical("cache", &server{connectsIn: 120 * time.Millisecond}),
-		optional("events", events), optional("payments", &server{connectsIn: 300 * time.Millisecond}),
+		optional("events", events, deps.Impact("Orders are stored, but the warehouse does not hear of them.")),
+		optional("payments", &server{connectsIn: 300 * time.Millisecond}, deps.Impact("Customers can pay only by invoice.")),
+		fx.Provide(newPrices), fx.Invoke(func(*prices) {}),
+		fx.Invoke(func(r *status.Recorder) { r.Report(func(s *status.Snapshot) { s.Replica = "orders-7d9c6b5f4-x2x8q" }) }),
 		flags.Module(flags.Config{Pins: []byte(pins), Provider: liveFlags, Domain: t.Name(), Timeout: -1}),
 		fx.Invoke(func(lc fx.Lifecycle) { lc.Append(fx.StartHook(loadCatalog)) }))
 	ctx := b.ctx
@@ -70,7 +80,9 @@ func TestDegradedService(t *testing.T) {
 	b.see("h1", "✓ Healthy")
 	b.see("#dependencies", "1 consumer running")
 	postgres.fail(deps.Warn(errors.New("the server is read-only")))
-	b.see("header", "▲ Degraded", "postgres (critical): warning: the server is read-only")
+	b.see("header", "▲ Degraded", "postgres (critical) has a warning: the server is read-only", "At risk:")
+	postgres.fail(nil)
+	b.see("#changes", "cleared postgres warning, was in trouble for")
 
 	call := func(h *deps.Handle[*server], times int, result error) {
 		for range times {
@@ -87,17 +99,17 @@ func TestDegradedService(t *testing.T) {
 	}
 	s.Heartbeat("outbox", 50*time.Second).Beat()
 	events.fail(errors.New("dial tcp 10.0.3.17:4222: connect: connection refused"))
-	b.see("header", "▲ Degraded", "events (optional): down")
+	b.see("header", "▲ Degraded", "events (optional) has been down for")
 	call(use.Events, 37, nil)
 	call(use.Payments, 12, errors.New("POST /v1/charges: 502 Bad Gateway"))
 
-	b.see("header", "3 of 5", "payments (optional): circuit", "flag max-quantity has drifted")
-	b.see("#dependencies tbody", "✕ down events", "412 ok, 37 refused", "connection refused")
-	b.see("#dependencies tbody + tbody", "▲ warning postgres", "up for", "the server is read-only")
-	b.see("#dependencies tbody + tbody + tbody", "payments", "up for", "502 Bad Gateway")
+	b.see("header", "2 of 5", "payments (optional) fails the service's calls", "Flag max-quantity has drifted")
+	b.see("#dependencies tbody", "▲ down events", "37 failed unsent", "connection refused")
+	b.see("#dependencies tbody + tbody", "▲ calls fail payments", "up since", "circuit", "502 Bad Gateway")
 	b.see("#start", "ready at", "critical postgres", "loadCatalog", "◀ held readiness")
-	b.see("#changes", "down events", "502 Bad Gateway")
-	b.see("#flags", "460 from the provider", "max-quantity 100 provider ▲ drift to 10", "on the checkpoint path")
+	b.see("#changes", "UTC ✕ down events", "open payments circuit", "502 Bad Gateway")
+	b.lacks("main", "breaker", "shed", "ticket")
+	b.see("#flags", "max-quantity 10 flag service", "100 ▲ drift", "on the checkpoint path")
 	b.see("#heartbeats", "outbox")
 	b.want(`document.querySelectorAll(".held").length === 1`)
 	// The hook's bar lies between the end of the critical bars and the line.
@@ -107,8 +119,7 @@ func TestDegradedService(t *testing.T) {
 	if *update {
 		must(t, os.WriteFile("../../../docs/images/status.png", shrink(t, shot), 0o644))
 	}
-	b.resize(phone)
-	b.look("degraded-phone")
+	b.lookEverywhere("degraded")
 }
 
 // shrink keeps a PNG's 256 commonest colours.

@@ -21,6 +21,7 @@ import (
 )
 
 func TestFollowsAServiceFromStartToStop(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	db := new(server).fail(errors.New("the database system is starting up"))
@@ -48,7 +49,7 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 
 	must(t, s.Stop(context.Background()))
 	b.see("#lost", "No contact since", "out of date")
-	b.want(`document.title.includes("No contact") && window.neverReloaded`)
+	b.want(`document.title.includes("No contact · orders") && window.neverReloaded`)
 	b.look("no-contact")
 }
 
@@ -80,12 +81,13 @@ func TestRegainsContactUnderAPrefix(t *testing.T) {
 }
 
 func TestErrorTextStaysText(t *testing.T) {
+	long.Test(t)
 	t.Parallel()
 	const markup = `</samp></title>"><img id=markup src=x><script>window.ran=true</script>&amp;`
 	b := newBrowser(t)
 	db := new(server).fail(errors.New(markup))
 	s := newService(t)
-	_, err := deps.AddOptional(s.registry, "<img>", db.driver(), append(quickly, deps.Severity(markup))...)
+	_, err := deps.AddOptional(s.registry, "<img>", db.driver(), append(quickly, deps.Impact("impact "+markup))...)
 	must(t, err)
 	s.Hold(markup)
 	s.Heartbeat(markup, time.Hour)
@@ -94,6 +96,7 @@ func TestErrorTextStaysText(t *testing.T) {
 	for _, section := range []string{"header", "#dependencies samp", "#start", "#changes", "#heartbeats"} {
 		b.see(section, markup)
 	}
+	b.see("header", "impact "+markup)
 	db.fail(errors.New("again " + markup + strings.Repeat("x", 2000)))
 	b.see("#dependencies samp", "again "+markup, "the rest is in /status")
 	b.want(`!window.ran && document.images.length === 0 && document.scripts.length === 1`)
@@ -116,7 +119,7 @@ func TestTwoHundredDependencies(t *testing.T) {
 	must(t, s.Start(t.Context()))
 	b.open(s.url(t))
 	b.see("header", "1 of 200")
-	b.see("#dependencies tbody", "✕ misconfigured zz-broken", "Never connected")
+	b.see("#dependencies tbody", "▲ misconfigured zz-broken", "Never connected")
 	b.see("#start .held", "zz-slow")
 	b.want(`document.documentElement.scrollHeight < 2000`)
 	b.look("many")

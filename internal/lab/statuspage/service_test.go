@@ -4,7 +4,9 @@ package statuspage
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,7 +29,7 @@ func newService(t *testing.T, opts ...fx.Option) *service {
 	t.Helper()
 	s := new(service)
 	s.App = fx.New(fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)),
-		lifecycle.Module(lifecycle.Config{Revision: "4f9c2e1"}), admin.Module(admin.Config{Addr: "127.0.0.1:0"}),
+		lifecycle.Module(lifecycle.Config{Revision: "4f9c2e1"}), admin.Module(admin.Config{Addr: "127.0.0.1:0", Service: "orders"}),
 		fx.Options(opts...), fx.Populate(&s.Service, &s.registry, &s.admin))
 	must(t, s.Err())
 	t.Cleanup(func() { must(t, s.Stop(context.Background())) })
@@ -50,30 +52,48 @@ type server struct {
 	fault      atomic.Pointer[error]
 }
 
+// errHangs is the fault of a server that never answers.
+var errHangs = errors.New("it hangs")
+
+// answer is what a check or a call gets from the server.
+func (s *server) answer(ctx context.Context) error {
+	switch fault := s.fault.Load(); {
+	case fault == nil:
+		return nil
+	case errors.Is(*fault, errHangs):
+		<-ctx.Done()
+		return ctx.Err()
+	default:
+		return *fault
+	}
+}
+
+// call makes one call to the server through its handle.
+func call(ctx context.Context, h *deps.Handle[*server]) {
+	_ = h.Do(ctx, func(ctx context.Context, s *server) error { return s.answer(ctx) }) // The page shows the outcome.
+}
+
 func (s *server) fail(err error) *server { s.fault.Store(&err); return s }
 
 func (s *server) driver() deps.Driver[*server] {
 	var reached atomic.Bool
 	return deps.Driver[*server]{
 		New: func() (*server, error) { return s, nil },
-		Check: func(context.Context, *server) error {
+		Check: func(ctx context.Context, _ *server) error {
 			if !reached.Swap(true) {
 				time.Sleep(s.connectsIn)
 			}
-			if fault := s.fault.Load(); fault != nil {
-				return *fault
-			}
-			return nil
+			return s.answer(ctx)
 		},
 	}
 }
 
 var quickly = []deps.Option{deps.CheckEvery(500 * time.Millisecond), deps.DownAfter(1), deps.Backoff(50*time.Millisecond, 500*time.Millisecond)}
 
-func critical(name string, s *server) fx.Option {
-	return deps.Critical(name, patience, s.driver(), append(quickly, deps.Named())...)
+func critical(name string, s *server, opts ...deps.Option) fx.Option {
+	return deps.Critical(name, patience, s.driver(), slices.Concat(quickly, opts, []deps.Option{deps.Named()})...)
 }
 
-func optional(name string, s *server) fx.Option {
-	return deps.Optional(name, s.driver(), append(quickly, deps.Named())...)
+func optional(name string, s *server, opts ...deps.Option) fx.Option {
+	return deps.Optional(name, s.driver(), slices.Concat(quickly, opts, []deps.Option{deps.Named()})...)
 }

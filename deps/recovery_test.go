@@ -1,0 +1,43 @@
+package deps_test
+
+import (
+	"testing"
+	"time"
+
+	"go.uber.org/fx"
+
+	"github.com/readyfx/readyfx/deps"
+)
+
+func TestAReplyEndsAnOutageWithoutAStaleWarning(t *testing.T) {
+	// A check that hangs is still under way at the reply, and fails after it.
+	for name, fault := range map[string]behaviour{"refused": fail(errRefused), "hung": hang} {
+		bubble(t, name, func(t *testing.T) {
+			var s seam
+			var h *handle
+			a := started(t, deps.Critical("db", time.Second, s.driver()), fx.Populate(&h))
+			s.check.set(fault)
+			pass(time.Minute)
+			for name == "hung" && s.check.running.Load() == 0 {
+				pass(100 * time.Millisecond)
+			}
+			wantStatus(t, h, deps.Down, "")
+
+			s.check.set(succeed)
+			traffic(10*time.Second, func() {
+				s.record(nil)
+				wantStatus(t, h, deps.Up, "")
+			})
+			a.wantLogged(1, "has a warning") // It came before the outage.
+		})
+	}
+	bubble(t, "but checks that go on failing raise one", func(t *testing.T) {
+		var s seam
+		var h *handle
+		started(t, deps.Critical("db", time.Second, s.driver()), fx.Populate(&h))
+		s.check.set(fail(errRefused))
+		pass(time.Minute)
+		traffic(1500*time.Millisecond, func() { s.record(nil) })
+		wantStatus(t, h, deps.Up, "checks are failing")
+	})
+}

@@ -1,0 +1,80 @@
+package admin
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/readyfx/readyfx/internal/status"
+)
+
+// lately is how long the banner mentions an outage that has ended.
+const lately = 10 * time.Minute
+
+// banner is the top of the page: how bad it is, why, and what to do.
+type banner struct {
+	Verdict mark
+	Summary string
+	Reasons folded[reason]
+}
+
+// A reason is a dependency that is or was in trouble, or else a sentence.
+type reason struct {
+	// Key stays the same while the reason stands, whatever its words.
+	Key        string
+	Dependency *dependencyRow
+	Text       string
+}
+
+func bannerOf(s status.Snapshot, dependencies []dependencyRow, history []changeRow) banner {
+	var reasons, notes []reason
+	for _, text := range slices.Concat(s.NotLive, s.NotReady) {
+		reasons = append(reasons, reason{Key: "probe", Text: text})
+	}
+	for _, d := range dependencies {
+		switch key := "dependency " + d.Name; {
+		case s.Phase != status.Serving:
+		case d.troubled(), d.condition == recovered:
+			reasons = append(reasons, reason{Key: key, Dependency: &d})
+		case d.condition == working:
+			if end, ok := lastOutage(history, d.Name); ok && s.Taken.Sub(end.At) < lately {
+				notes = append(notes, reason{Key: key, Text: fmt.Sprintf("%s has recovered: it was down for %s, until %s.", d.Name, brief(end.Lasted), end.Time(end.At))})
+			}
+		}
+	}
+	if s.Flags != nil {
+		for _, pin := range s.Flags.Pins {
+			if pin.Drifts {
+				reasons = append(reasons, reason{Key: "flag " + pin.Key, Text: fmt.Sprintf("Flag %s has drifted from its pin: a start without the flag service would change it.", pin.Key)})
+			}
+		}
+	}
+	verdict, summary := verdictOf(s, dependencies)
+	return banner{verdict, summary, fold(append(reasons, notes...), openReasons)}
+}
+
+func verdictOf(s status.Snapshot, dependencies []dependencyRow) (mark, string) {
+	count := func(matches func(dependencyRow) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(dependencies), func(d dependencyRow) bool { return !matches(d) }))
+	}
+	troubled := count(dependencyRow.troubled)
+	switch {
+	case !s.Live:
+		return mark{bad, "Stalled"}, "Liveness fails, so the process is due to be restarted."
+	case s.Phase == status.Starting:
+		return mark{waiting, "Starting"}, "Readiness fails until the start is over."
+	case s.Phase == status.Draining:
+		return mark{waiting, "Stopping"}, "Readiness fails, so that traffic goes elsewhere."
+	case !s.Ready:
+		return mark{bad, "Not ready"}, "Readiness fails, so that traffic goes elsewhere."
+	case count(func(d dependencyRow) bool { return d.critical() && d.Unusable() }) > 0:
+		return mark{bad, "Critical outage"}, "The service has lost a dependency that it cannot work without. It stays ready on purpose: other replicas most likely share the fault."
+	case troubled > count(func(d dependencyRow) bool { return d.condition == unconfirmed }):
+		return mark{warn, "Degraded"}, fmt.Sprintf("The service works, with trouble in %d of %d dependencies.", troubled, len(dependencies))
+	case troubled > 0:
+		return mark{waiting, "Unconfirmed"}, "No call is failing now, but none has shown that the fault is over."
+	case count(func(d dependencyRow) bool { return d.condition == recovered }) > 0:
+		return mark{good, "Recovered"}, "Taking traffic, and every dependency in use is up again."
+	}
+	return mark{good, "Healthy"}, "Taking traffic, and every dependency in use is up, with no warning."
+}
