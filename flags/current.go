@@ -58,9 +58,10 @@ func (t *table) describe(f *flag, dep *watch.Dependency) status.Flag {
 	case from == fromStatic, f.pin.Static:
 	case isLive(u, out.Evaluated, dep):
 		from = fromProvider
-	case last != nil:
+	case from != fromProvider: // It has fallen back already.
+	case f.historyOf(flagType) != nil:
 		from = fromLast
-	case f.hasPin() && from != fromDefault: // A pin of another type is not served.
+	case f.hasPin():
 		from = fromPin
 	default:
 		from = fromDefault
@@ -69,7 +70,7 @@ func (t *table) describe(f *flag, dep *watch.Dependency) status.Flag {
 
 	switch {
 	case from == fromStatic, from == fromPin:
-		out.Value = f.shownPin()
+		out.Value, out.Varies = f.shownPin(), from == fromPin && last != nil // Those seen before get their own.
 	case from == fromDefault, last == nil && u.answered.Load() != 0, last != nil && last.callersDefault:
 		// The flag service leaves a flag that it lacks, or has disabled, to the call's default.
 		out.Varies = u.defaultsDiffer.Load() || last != nil && !forEverybody

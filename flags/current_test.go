@@ -63,6 +63,18 @@ func TestStatusHasEachFlagAsItIsNow(t *testing.T) {
 		pass(time.Minute)
 		s.wantListed("batch-size=200 from static", "limit=7 from provider 2m0s", "ratio=unknown from provider", "retries=unknown from provider", "use-grpc=false from provider 2m0s")
 	})
+	bubble(t, "a user who has no last answer gets the pin", func(t *testing.T) {
+		backend := newStateless(answering(false, openfeature.TargetingMatchReason))
+		s := start(t, Config{Provider: backend.build})
+		s.client.Boolean(t.Context(), "use-grpc", false, openfeature.NewEvaluationContext("ann", nil))
+		backend.always(unreachable)
+		pass(time.Minute)
+		s.wantListed("use-grpc=false from last 1m0s")
+		s.client.Boolean(t.Context(), "use-grpc", false, openfeature.NewEvaluationContext("bob", nil))
+		if s.wantListed("use-grpc=true from pin"); !s.flagStatus().Evaluated[0].Varies {
+			t.Error("the pin is said to be every user's value")
+		}
+	})
 	bubble(t, "a flag that fails alone stays on its fallback", func(t *testing.T) {
 		backend := newStateless(notFound)
 		backend.follow(func(_ context.Context, key string, _ any, _ openfeature.FlattenedContext) reply {

@@ -256,9 +256,6 @@ func (h *history) newest() (_ *lastAnswer, forEverybody bool) {
 	if general := h.general(); general != nil {
 		return general, h.exceptionAt.IsZero()
 	}
-	if h.run.answer == nil && len(h.answers) > 0 { // The flag service has only ever refused the question.
-		return h.answers[(h.nextID-1)%maxAnswers], true
-	}
 	return h.run.answer, slices.Contains(h.run.contexts, hashContext(nil))
 }
 

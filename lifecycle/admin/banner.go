@@ -70,7 +70,7 @@ func verdictOf(s status.Snapshot, dependencies []dependencyRow) (mark, string) {
 	case count(func(d dependencyRow) bool { return d.critical() && d.Unusable() }) > 0:
 		return mark{bad, "Critical outage"}, "The service has lost a dependency that it cannot work without. It stays ready on purpose: other replicas most likely share the fault."
 	case troubled > count(func(d dependencyRow) bool { return d.condition == unconfirmed }):
-		return mark{warn, "Degraded"}, fmt.Sprintf("The service works, with trouble in %d of %d dependencies.", troubled, len(dependencies))
+		return mark{warn, "Degraded"}, fmt.Sprintf("Still taking traffic, with trouble in %d of %d dependencies.", troubled, len(dependencies))
 	case troubled > 0:
 		return mark{waiting, "Unconfirmed"}, "No call is failing now, but none has shown that the fault is over."
 	case count(func(d dependencyRow) bool { return d.condition == recovered }) > 0:

@@ -132,6 +132,8 @@ func (d dependencyRow) Checks() string {
 		return "Checks are timing out."
 	case d.CheckResult == status.CheckFailed:
 		return "Checks are failing."
+	case d.CheckResult == status.CheckInconclusive:
+		return "Checks cannot be made."
 	case d.Overdue():
 		return fmt.Sprintf("Checks are timing out or slow: the current one has had no answer for %s.", d.Age(d.CheckingSince))
 	}
@@ -147,12 +149,15 @@ func (d dependencyRow) Overdue() bool {
 	return !d.CheckingSince.IsZero() && d.now.Sub(d.CheckingSince) > max(overdueCheck, 2*usual)
 }
 
-// Losses says how the recent calls have fared, if there were any.
+// Losses says how the recent calls have fared, if any has failed.
 func (d dependencyRow) Losses() string {
 	c := d.RecentCalls
 	lost, all := c.Failure+c.Refused, c.Failure+c.Refused+c.Success
-	if all == 0 {
+	switch {
+	case lost == 0:
 		return ""
+	case d.State != "up":
+		return fmt.Sprintf("Every call to it fails now: %d in the last minute.", lost)
 	}
 	return fmt.Sprintf("Calls to it that failed in the last minute: %d of %d.", lost, all)
 }

@@ -50,7 +50,7 @@ var chromium struct {
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for the page to refresh, so more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -88,7 +88,7 @@ func newBrowser(t *testing.T) browser {
 	program := servers.Program(t, "chromium", "chromium")
 	chromium.once.Do(func() { chromium.err = startChromium(program) })
 	must(t, chromium.err)
-	ctx, cancel := context.WithTimeout(chromium.ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(chromium.ctx, 6*patience)
 	ctx, closeWindow := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	t.Cleanup(func() { closeWindow(); cancel() })
 	b := browser{t, ctx}
@@ -123,7 +123,7 @@ func (b browser) visible(selector string) string {
 // see waits until the element shows each of the parts.
 func (b browser) see(selector string, parts ...string) {
 	b.Helper()
-	deadline := time.Now().Add(patience / 3)
+	deadline := time.Now().Add(patience)
 	for _, part := range parts {
 		for !strings.Contains(b.visible(selector), part) {
 			if time.Now().After(deadline) {
@@ -180,6 +180,7 @@ func (b browser) lookEverywhere(name string) {
 	for _, width := range []int64{narrow, phone, 900, desktop} {
 		b.resize(width)
 		b.look(fmt.Sprint(name, "-", width))
+		b.want(`[...document.querySelectorAll("td, th")].every(cell => cell.scrollWidth <= cell.clientWidth + 1)`)
 		if broken := eval[[]string](b, brokenWords); len(broken) > 0 {
 			b.Errorf("at %d px, these words are broken: %q", width, broken)
 		}

@@ -2,7 +2,7 @@
 //
 // To draw docs/images/status.png again, run this in internal/lab:
 //
-//	READYFX_LONG=1 go test ./statuspage -run TestDegradedService -update
+//	go test -tags long ./statuspage -run TestDegradedService -update
 //
 // The tests run only with -tags long.
 // With -artifacts, the tests keep a screenshot of each state that they visit.

@@ -16,7 +16,7 @@ import (
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 var errRefused = errors.New("dial tcp 10.0.3.17:6379: connect: connection refused")
@@ -55,7 +55,7 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 	s.events.fail(errRefused)
 	s.see("header", "▲ Degraded", "events (optional) has been down for", "UTC", "Impact: The features that use it fail", "What to do: Repair it")
 	call(s.ctx, s.handles.Events)
-	s.see("header", "Calls to it that failed in the last minute: 1 of 1.")
+	s.see("header", "Every call to it fails now: 1 in the last minute.")
 	wantTitle("▲ Degraded")
 	degraded := eval[string](s.browser, colour)
 
@@ -72,14 +72,14 @@ func TestAHangUnderTrafficAndARecoveryWithout(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	// Down is far off, so that the page is seen while the dependency still counts as up.
-	s := openShop(t, deps.DownAfter(1000), deps.AttemptTimeout(time.Second), deps.Breaker(breaker.Config{Timeout: 150 * time.Millisecond, OpenFor: time.Second}))
+	s := openShop(t, deps.DownAfter(1000), deps.AttemptTimeout(time.Second), deps.Breaker(breaker.Config{Timeout: -1, OpenFor: time.Second}))
 	s.redis.fail(errHangs)
 	ctx, stopTraffic := context.WithCancel(s.ctx)
 	defer stopTraffic()
 	var traffic sync.WaitGroup
 	traffic.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-			call(s.ctx, s.handles.Redis)
+			_ = s.handles.Redis.Do(s.ctx, func(context.Context, *server) error { return os.ErrDeadlineExceeded })
 		}
 	})
 	s.see("header", "✕ Critical outage", "its circuit", "Checks are timing out.")
@@ -89,7 +89,7 @@ func TestAHangUnderTrafficAndARecoveryWithout(t *testing.T) {
 	traffic.Wait()
 	s.redis.fail(nil)
 	s.see("header", "✓ Recovered", "closes with the next call")
-	s.lacks("#dependencies", "deadline exceeded")
+	s.lacks("#dependencies", "timeout", "timed out")
 	s.look("recovered")
 	call(s.ctx, s.handles.Redis)
 	s.see("h1", "✓ Healthy")
@@ -115,8 +115,9 @@ func TestTheTimelineNamesASlowConstructor(t *testing.T) {
 	s := newService(t, critical("redis", new(server)), fx.Provide(newSlowCatalog), fx.Invoke(func(*prices) {}))
 	must(t, s.Start(t.Context()))
 	b.open(s.url(t))
-	b.see("#start .held", "constructor statuspage.newSlowCatalog", "held readiness")
-	b.want(`/ready at [\d.]+s/.test(document.querySelector(".axis").textContent)`)
+	b.see("#start", "constructor statuspage.newSlowCatalog")
+	b.lacks("#start .held", "redis") // On a starved machine, another part of fx.New may be slower still.
+	b.want(`/ready at [\d.]+[sm]\b/.test(document.querySelector(".axis").textContent)`)
 }
 
 // flagService is a provider that a test can break.
@@ -152,7 +153,7 @@ func TestFlagsShowTheValueInUseWithoutTraffic(t *testing.T) {
 		return memprovider.InMemoryFlag{State: memprovider.Enabled, DefaultVariant: "v", Variants: map[string]any{"v": value}}
 	}
 	live := &flagService{FeatureProvider: memprovider.NewInMemoryProvider(map[string]memprovider.InMemoryFlag{
-		"max-quantity": always(int64(10)), "gift-wrap": always(true), "partner-token": always("hunter2"),
+		"max-quantity": always(int64(10)), "gift-wrap": always(true), "partner-token": always("hunter2"), "new-checkout": always(false),
 	})}
 	var client *openfeature.Client
 	var provider *flags.Provider

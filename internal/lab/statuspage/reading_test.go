@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/readyfx/readyfx/internal/lab/long"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestASelectionStays(t *testing.T) {
