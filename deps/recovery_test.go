@@ -1,6 +1,7 @@
 package deps_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -31,6 +32,17 @@ func TestAReplyEndsAnOutageWithoutAStaleWarning(t *testing.T) {
 			a.wantLogged(1, "has a warning") // It came before the outage.
 		})
 	}
+	bubble(t, "nor does a failed Recover stay in a check's own warning", func(t *testing.T) {
+		var f fake
+		a, h := optionalHandle(t, f.recovering())
+		f.recover.set(fail(errors.New("no repair")))
+		f.check.set(fail(errRefused))
+		pass(time.Minute)
+		f.check.set(fail(deps.Warn(errors.New("read-only"))))
+		pass(time.Minute)
+		wantStatus(t, h, deps.Up, "read-only")
+		a.wantLogged(0, "has a warning", "no repair")
+	})
 	bubble(t, "but checks that go on failing raise one", func(t *testing.T) {
 		var s seam
 		var h *handle

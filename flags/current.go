@@ -95,8 +95,9 @@ func isLive(u *usage, evaluated time.Time, d *watch.Dependency) bool {
 	if source(u.source.Load()) == fromProvider {
 		return works || evaluated.After(dep.Since) && dep.State == watch.Down // A provider may answer from its cache.
 	}
-	mended := d.RecoveredAt().After(evaluated) || !u.mayFailAlone.Load() && dep.LastUp.After(evaluated)
-	return works && dep.Warning == nil && mended
+	checksPass, recoveredAt := d.Checks()
+	mended := recoveredAt.After(evaluated) || !u.mayFailAlone.Load() && dep.LastUp.After(evaluated)
+	return works && checksPass && mended
 }
 
 // reveal returns a value as JSON, or why it is hidden. The pin is shown in any case,

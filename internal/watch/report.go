@@ -63,8 +63,12 @@ func (d *Dependency) describe(now Status, v *view) status.Dependency {
 	return out
 }
 
-// RecoveredAt returns when a fault that the checks had seen was last found to be over, or zero.
-func (d *Dependency) RecoveredAt() time.Time { return d.view.Load().recoveredAt }
+// Checks reports whether the last check passed, and when a fault that the checks had
+// seen was last found to be over, which is zero if there was none.
+func (d *Dependency) Checks() (pass bool, recoveredAt time.Time) {
+	v := d.view.Load()
+	return v.checkResult == status.CheckPassed, v.recoveredAt
+}
 
 // checkWithin is the longest wait, and then a round of Recover, Dial and Check.
 func (s *Spec) checkWithin() status.Seconds {

@@ -150,7 +150,7 @@ func (w *watcher) check(ctx context.Context) error {
 	defer s.users.leave()
 	check := w.driver.Check
 	err = w.attempt(ctx, "check", w.timeout, func(ctx context.Context) error { return check(ctx, s.client) }, func() {})
-	if err != nil && w.recoverErr != nil && w.recoverErr.Error() != err.Error() {
+	if err != nil && !IsWarning(err) && w.recoverErr != nil && w.recoverErr.Error() != err.Error() {
 		err = fmt.Errorf("%w (Recover: %s)", err, w.recoverErr.Error())
 	}
 	return err
