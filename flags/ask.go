@@ -28,7 +28,8 @@ var errNoFlags = generalFailure(blameNobody, "the flag service knows none of the
 type asker struct {
 	table *table
 	inst  *instance
-	// timeout bounds each question if it is positive.
+	// timeout bounds each question if it is positive. It outlasts the caller's wait, since
+	// a service that is slower than that would otherwise never be heard.
 	timeout time.Duration
 	// renew, if timeout is positive and it is set, is called before each question.
 	renew func()
@@ -45,6 +46,7 @@ func put[T any](ctx context.Context, a asker, q *request[T], answer *openfeature
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
+	defer context.AfterFunc(a.inst.ctx, cancel)()
 	failed := evaluate(ctx, a.inst, q, answer)
 	if failed != nil && ctx.Err() != nil { // A provider that honours its context words the timeout itself.
 		return timedOut(a.timeout)

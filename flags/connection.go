@@ -20,7 +20,10 @@ type connection struct {
 	// its Init has retryingInitTimeout instead. Each doubles when it runs out.
 	initTimeout         time.Duration
 	retryingInitTimeout time.Duration
-	closed              bool
+	// leakingTimeout is for an instance that leaks if it is given up. It grows by a quarter each
+	// time, so that a day's outage costs about 40 instances.
+	leakingTimeout time.Duration
+	closed         bool
 	// closing is closed with the connection.
 	closing chan struct{}
 	began   time.Time
@@ -71,6 +74,11 @@ func (c *connector) retireIfUnrecoverable(conn *connection, inst *instance) bool
 			return false
 		}
 		conn.retryingInitTimeout *= 2
+	case s == stateAwaitingReady && inst.leaksUnlessReady.Load():
+		if age < conn.leakingTimeout {
+			return false
+		}
+		conn.leakingTimeout += conn.leakingTimeout / 4
 	case s == stateConstructing, s == stateInitializing,
 		// A standby has time to send READY after a failed Init, as no caller waits for it.
 		s == stateAwaitingReady && inst == conn.standby:

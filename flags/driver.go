@@ -51,6 +51,9 @@ type connector struct {
 	// globalStateIsUsed is set once a provider without events has been initialized.
 	globalStateIsUsed atomic.Bool
 
+	// unregistered is set while OpenFeature has another provider in place of ours.
+	unregistered atomic.Bool
+
 	// starting and alive count instances against maxStarting and maxAlive.
 	starting, alive atomic.Int32
 }
@@ -85,7 +88,7 @@ func (c *connector) noteReply(ctx context.Context, reason openfeature.Reason) {
 // dial only begins an instance's start, which may outlast many of the watcher's
 // attempts. It is check that waits for the result.
 func (c *connector) dial(context.Context) (*connection, error) {
-	conn := &connection{initTimeout: longestWait, retryingInitTimeout: firstRetryingInitTimeout, closing: make(chan struct{})}
+	conn := &connection{initTimeout: longestWait, leakingTimeout: longestWait, retryingInitTimeout: firstRetryingInitTimeout, closing: make(chan struct{})}
 	var err error
 	if conn.instance, err = c.launch(conn); err != nil {
 		return nil, err
@@ -106,11 +109,11 @@ func (c *connector) launch(conn *connection) (*instance, error) {
 	c.alive.Add(1)
 	ctx, cancel := context.WithCancel(context.Background())
 	inst := &instance{
-		began: time.Now(), cancel: cancel,
+		began: time.Now(), ctx: ctx, cancel: cancel,
 		started: make(chan struct{}), sentReady: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	inst.probeWanted.Store(true)
-	go inst.run(ctx, c, conn)
+	go inst.run(c, conn)
 	return inst, nil
 }
 
@@ -132,6 +135,9 @@ func (c *connector) check(ctx context.Context, conn *connection) error {
 		return err
 	}
 	conn.dismissStandby()
+	if c.unregistered.Load() {
+		return deps.Warn(errUnregistered)
+	}
 	return c.table.warnOfLacking()
 }
 

@@ -87,9 +87,10 @@ func ask[T any](ctx context.Context, g *guard, f *flag, q *request[T], answer *o
 	if failed != nil {
 		return failed
 	}
-	a := asker{table: g.connector.table, inst: inst, timeout: g.limit.timeout}
+	a := asker{table: g.connector.table, inst: inst}
 	q.asked = a.table.questions.Add(1)
 	if g.limit.timeout > 0 {
+		a.timeout = max(g.limit.timeout, longestWait)
 		*answer, failed = askInTime(ctx, g, a, up, f, *q)
 		return failed
 	}
@@ -120,18 +121,23 @@ func askInTime[T any](ctx context.Context, g *guard, a asker, up bool, f *flag, 
 	ctx = context.WithoutCancel(ctx)
 	done, err := g.admit(ctx, up)
 	if err != nil {
+		refreshIfSlow(ctx, a, f, q)
 		return none, notAsked(err.Error())
 	}
 	var answer openfeature.GenericResolutionDetail[T]
 	var failed *failure
 	var answered atomic.Bool // The two above may be read once it is set.
-	giveUp := func(cause *failure) { a.inst.observe(cause); done(cause) }
+	var givenUp atomic.Bool
+	giveUp := func(cause *failure) { givenUp.Store(true); a.inst.observe(cause); done(cause) }
 	late := g.limit.run(waiting, &a.inst.hungEvaluations, giveUp, func(renew func()) {
 		forCaller := a
 		forCaller.renew = renew
 		v, certain, why := consult(ctx, forCaller, f, &q, &answer)
 		failed = a.inst.vouchFor(why)
 		answered.Store(true)
+		if slow := failed == nil && givenUp.Load(); slow != a.inst.answersLate.Load() {
+			a.inst.answersLate.Store(slow)
+		}
 		// An unclear error counts only once a probe has failed too, or one
 		// broken flag would open the circuit for the healthy ones.
 		if failed != nil && (failed.blame == blameProvider || failed.blame == blameUnclear && a.inst.lastProbeFailed()) {
@@ -151,6 +157,30 @@ func askInTime[T any](ctx context.Context, g *guard, a asker, up bool, f *flag, 
 		return none, late
 	}
 	return answer, failed
+}
+
+// refreshIfSlow asks for a flag with nobody waiting, if the service was last seen to answer
+// late. Its timeouts keep the circuit open, and a kill switch must arrive all the same.
+// One such question runs for each flag.
+func refreshIfSlow[T any](ctx context.Context, a asker, f *flag, q request[T]) {
+	if !a.inst.answersLate.Load() || a.inst.hungEvaluations.Load() >= maxHung {
+		return
+	}
+	if _, running := a.inst.refreshing.LoadOrStore(q.key, struct{}{}); running {
+		return
+	}
+	a.inst.hungEvaluations.Add(1)
+	go func() {
+		defer a.inst.refreshing.Delete(q.key)
+		defer a.inst.hungEvaluations.Add(-1)
+		var answer openfeature.GenericResolutionDetail[T]
+		v, certain, failed := consult(ctx, a, f, &q, &answer)
+		if failed = a.inst.vouchFor(failed); failed == nil {
+			remember(ctx, a, f, &q, &answer, v, certain)
+		} else if failed.blame == blameProvider || a.inst.lastProbeFailed() {
+			a.inst.answersLate.Store(false)
+		}
+	}()
 }
 
 func (g *guard) admit(ctx context.Context, up bool) (done func(error), err error) {

@@ -61,6 +61,7 @@ func (b *logBuffer) count(part string) int {
 type service struct {
 	t        *testing.T
 	app      *fx.App
+	api      *openfeature.EvaluationAPI
 	client   *openfeature.Client
 	provider *Provider
 	registry *deps.Registry
@@ -74,7 +75,7 @@ func start(t *testing.T, cfg Config, more ...fx.Option) *service {
 	register := func(_ string, p *Provider) (*openfeature.Client, error) {
 		return api.NewClient(), api.SetProviderAndWait(context.Background(), p)
 	}
-	s := &service{t: t}
+	s := &service{t: t, api: api}
 	cfg.Pins = testPins
 	s.app = fx.New(fx.NopLogger,
 		fx.Supply(slog.New(slog.NewTextHandler(&s.log, nil))),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +20,9 @@ import (
 // An instance is one real provider, from its constructor to its Shutdown. It is
 // initialized only once, because some providers hang or panic after a second Init.
 type instance struct {
-	began  time.Time
+	began time.Time
+	// ctx ends when the instance is given up.
+	ctx    context.Context
 	cancel context.CancelFunc
 
 	// started is closed once the constructor and Init have returned. The fields
@@ -47,6 +50,12 @@ type instance struct {
 	// says so of every gate, with no error, if an earlier instance has failed or been shut down.
 	mayHaveNoGates    atomic.Bool
 	needsTargetingKey atomic.Bool
+	// answersLate is set while the service answers, but after its callers have left.
+	answersLate atomic.Bool
+	// refreshing holds the keys that refreshIfSlow is asking for.
+	refreshing sync.Map
+	// leaksUnlessReady is set for a provider whose Shutdown leaks if it has never been ready.
+	leaksUnlessReady atomic.Bool
 	// surveyed counts the pinned flags that the checks have asked for.
 	surveyed atomic.Int64
 	// These count the evaluations, Track calls and probes that have outlived their timeout.
@@ -117,7 +126,8 @@ func (inst *instance) holds(provider openfeature.FeatureProvider) bool {
 // run is the goroutine that owns the instance. Shutdown never overlaps Init.
 // Events are read from before Init until after Shutdown, because providers block
 // on sending them.
-func (inst *instance) run(ctx context.Context, c *connector, conn *connection) {
+func (inst *instance) run(c *connector, conn *connection) {
+	ctx := inst.ctx
 	var reading sync.WaitGroup
 	stopReading := make(chan struct{})
 
@@ -133,6 +143,7 @@ func (inst *instance) run(ctx context.Context, c *connector, conn *connection) {
 			return errors.New("returned the provider that is in use: build a new one at each call")
 		}
 		inst.provider = provider
+		inst.leaksUnlessReady.Store(isFlagdInProcess(provider))
 		inst.move(stateInitializing)
 		_, inst.hasInit = provider.(openfeature.StateHandler)
 		if source, ok := provider.(openfeature.EventHandler); ok {
@@ -202,6 +213,17 @@ func (inst *instance) initialize(ctx context.Context, evalCtx *openfeature.Evalu
 	}
 	inst.metadata, inst.hooks = inst.provider.Metadata(), inst.provider.Hooks()
 	return result, err
+}
+
+// isFlagdInProcess recognises flagd's in-process and file modes. Only a private field tells them
+// from its rpc mode, which gives up and so has to be replaced promptly.
+func isFlagdInProcess(provider openfeature.FeatureProvider) bool {
+	value := reflect.Indirect(reflect.ValueOf(provider))
+	if value.Kind() != reflect.Struct || !strings.Contains(value.Type().PkgPath(), "/providers/flagd/") {
+		return false
+	}
+	service := value.FieldByName("service")
+	return service.Kind() == reflect.Interface && !service.IsNil() && strings.HasSuffix(service.Elem().Type().String(), ".InProcess")
 }
 
 func isFatal(err error) bool {

@@ -40,14 +40,15 @@ type Config struct {
 	// RetriesInit says that the provider keeps trying, inside its Init and after
 	// that has failed, and sends READY when it succeeds. Such an instance gets two
 	// minutes, and each successor twice as long. By default it gets seconds.
-	// Set it for flagd's in-process and file modes, which leak a goroutine for
-	// each instance that is shut down before it has been ready.
+	// flagd's in-process and file modes, which leak a goroutine for each instance that
+	// is shut down before it has been ready, get a quarter longer each time.
 	RetriesInit bool
 
 	// Timeout bounds each evaluation, even if the provider ignores its context. So
 	// does the caller's deadline, unless it has passed already. A cancellation does not.
 	// An answer that has to be checked, such as FLAG_NOT_FOUND, gets it for each further
-	// call to the provider, and at most four times in all.
+	// call to the provider, and at most four times in all. The provider's own context
+	// lasts 2.5s or more, and an answer that comes late serves the next caller.
 	// The default is 200ms. If it is negative, the provider is called inline,
 	// with no timeout or circuit: that suits one that evaluates in process.
 	Timeout time.Duration
@@ -65,7 +66,7 @@ type Config struct {
 // API down, so the client answers in constructors and after stop too. The real
 // provider begins to connect then, and stays connected until the application stops.
 // Remove the service's own calls to openfeature.SetProvider and its variants: a
-// later one for the same domain takes the pins out of use. The client is safe
+// later one for the same domain takes the pins out of use, with a warning. The client is safe
 // for concurrent use.
 func Module(cfg Config) fx.Option {
 	return module(fx.Supply(cfg), registerGlobally)
@@ -112,6 +113,7 @@ func module(config fx.Option, register registrar) fx.Option {
 		p := &Provider{
 			table:     in.Connector.table,
 			connector: in.Connector,
+			registry:  in.Registry,
 			guard:     newGuard(in.Handle, dep, in.Connector, cmp.Or(in.Config.Timeout, defaultTimeout)),
 		}
 		client, err := register(in.Config.Domain, p)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -121,6 +122,63 @@ func TestAnAnswerThatMissesItsCallersDeadlineServesTheNext(t *testing.T) {
 			pass(time.Second)
 		}
 		s.wantBool("use-grpc", true, false, "")
+	})
+}
+
+func TestAKillSwitchArrivesFromAServiceThatIsSlowerThanTheTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var on atomic.Bool
+		on.Store(true)
+		live := newStateless(liveFalse)
+		live.follow(func(ctx context.Context, key string, _ any, _ openfeature.FlattenedContext) reply {
+			select {
+			case <-time.After(300 * time.Millisecond):
+				return answering(on.Load() || key == "busy", openfeature.StaticReason)
+			case <-ctx.Done():
+				return failing(openfeature.NewGeneralResolutionError(ctx.Err().Error()))
+			}
+		})
+		s := start(t, Config{Provider: live.build})
+		pass(10 * time.Second)
+		// The busy flag takes every trial of the circuit.
+		traffic := func(seconds int) {
+			for range 10 * seconds {
+				s.client.Boolean(t.Context(), "busy", false, anyone)
+				s.client.Boolean(t.Context(), "use-grpc", true, anyone)
+				pass(100 * time.Millisecond)
+			}
+		}
+		traffic(10)
+		on.Store(false)
+		before, began := live.timesAsked("use-grpc"), time.Now()
+		traffic(2)
+		s.wantBool("use-grpc", true, false, "last")
+		if asked, took := live.timesAsked("use-grpc")-before, time.Since(began); asked > 10 || took > 3*time.Second {
+			t.Errorf("20 rounds took %v, and asked for the flag %d times", took, asked)
+		}
+	})
+}
+
+func TestAProviderThatTakesOursPlaceIsAWarning(t *testing.T) {
+	for name, cfg := range map[string]Config{"live": {Provider: newStateless(liveFalse).build}, "pins only": {}} {
+		bubble(t, name, func(t *testing.T) {
+			s := start(t, cfg)
+			if err := s.api.SetProviderAndWait(t.Context(), openfeature.NoopProvider{}); err != nil {
+				t.Fatal(err)
+			}
+			pass(2 * checkEvery)
+			warning := s.registry.Snapshot()[0].Warning
+			if s.log.count("the pins are out of use") != 1 || cfg.Provider != nil && !errors.Is(warning, errUnregistered) {
+				t.Errorf("the warning is %v, and it was logged %d times", warning, s.log.count("the pins are out of use"))
+			}
+		})
+	}
+	bubble(t, "but not after the stop", func(t *testing.T) {
+		s := start(t, Config{})
+		s.stop()
+		if err := s.api.Shutdown(t.Context()); err != nil || s.log.count("out of use") > 0 {
+			t.Errorf("got %v, and %d warnings", err, s.log.count("out of use"))
+		}
 	})
 }
 

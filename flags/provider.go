@@ -2,8 +2,10 @@ package flags
 
 import (
 	"context"
+	"errors"
 
 	"github.com/open-feature/go-sdk/openfeature"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // Provider is the OpenFeature provider that [Module] registers in front of the
@@ -14,6 +16,7 @@ type Provider struct {
 	table     *table
 	connector *connector
 	guard     *guard
+	registry  *watch.Registry
 	answers   answerCounts
 }
 
@@ -82,6 +85,7 @@ func (p *Provider) EventChannel() <-chan openfeature.Event { return p.connector.
 // Init returns at once. It keeps evalCtx for the real provider's Init.
 func (p *Provider) Init(evalCtx openfeature.EvaluationContext) error {
 	p.connector.initContext.Store(&evalCtx)
+	p.connector.unregistered.Store(false)
 	return nil
 }
 
@@ -90,8 +94,19 @@ func (p *Provider) InitWithContext(_ context.Context, evalCtx openfeature.Evalua
 	return p.Init(evalCtx)
 }
 
-// Shutdown does nothing: the real provider shuts down when the application stops.
-func (p *Provider) Shutdown() {}
+var errUnregistered = errors.New("OpenFeature has dropped readyfx's provider, so no evaluation gets a pin: " +
+	"remove the call to openfeature.SetProvider or Shutdown, and give the real provider to flags.Config.Provider")
+
+// Shutdown leaves the real provider, which shuts down when the application stops. Before
+// the stop it is a warning, since the SDK calls it when another provider takes this one's place.
+func (p *Provider) Shutdown() {
+	if !p.registry.Draining() && !p.connector.unregistered.Swap(true) {
+		p.table.log.Warn("flags: the pins are out of use", "error", errUnregistered)
+	}
+}
 
 // ShutdownWithContext is the same as [Provider.Shutdown].
-func (p *Provider) ShutdownWithContext(context.Context) error { return nil }
+func (p *Provider) ShutdownWithContext(context.Context) error {
+	p.Shutdown()
+	return nil
+}

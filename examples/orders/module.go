@@ -67,8 +67,8 @@ func Module(cfg Config) fx.Option {
 func flagsConfig(cfg Config) flags.Config {
 	config := flags.Config{Pins: pins, Domain: cfg.FlagDomain}
 	if cfg.FlagsURL != "" {
-		config.Provider = func(context.Context) (openfeature.FeatureProvider, error) {
-			return ofrep.NewProvider(cfg.FlagsURL), nil
+		config.Provider = func(ctx context.Context) (openfeature.FeatureProvider, error) {
+			return ofrep.NewProvider(cfg.FlagsURL, ofrep.WithClient(flags.HTTPClient(ctx))), nil
 		}
 	}
 	return config

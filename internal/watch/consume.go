@@ -109,6 +109,9 @@ func (r *Registry) Drain() {
 	r.consumers.seal()
 }
 
+// Draining reports whether the stop has begun.
+func (r *Registry) Draining() bool { return r.serving.Err() != nil }
+
 // Consumers returns how many functions given to Consume are running.
 func (r *Registry) Consumers() int { return r.consumers.count() }
 

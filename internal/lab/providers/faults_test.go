@@ -8,16 +8,27 @@
 package providers
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	flagd "github.com/open-feature/go-sdk-contrib/providers/flagd/pkg"
+	"github.com/open-feature/go-sdk/openfeature"
+	"go.uber.org/fx"
+	"go.uber.org/fx/fxtest"
+
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/flags"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/long"
+	"github.com/readyfx/readyfx/lifecycle"
 )
 
 const (
@@ -155,5 +166,26 @@ func TestAWrongOFREPPathIsDown(t *testing.T) {
 			return strings.Contains(fmt.Sprint(tc.registry.Snapshot()[0].Err), "knows none of the pinned flags")
 		})
 		tc.stop()
+	})
+}
+
+// Each instance leaks a goroutine. Replaced at every attempt, there would be nine or more.
+func TestFlagdInProcessIsSeldomReplacedAtTheDefaults(t *testing.T) {
+	t.Parallel()
+	inOwnProcess(t, func() {
+		var built atomic.Int32
+		missing := filepath.Join(t.TempDir(), "flags.json")
+		app := fxtest.New(t, fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), lifecycle.Module(lifecycle.Config{}),
+			flags.Module(flags.Config{Pins: pins, Provider: func(context.Context) (openfeature.FeatureProvider, error) {
+				built.Add(1)
+				return flagd.NewProvider(flagd.WithFileResolver(), flagd.WithOfflineFilePath(missing))
+			}}))
+		app.RequireStart()
+		defer openfeature.Shutdown()
+		defer app.RequireStop()
+		time.Sleep(20 * time.Second)
+		if n := built.Load(); n < 2 || n > 5 {
+			t.Errorf("%d instances were built in 20s", n)
+		}
 	})
 }
