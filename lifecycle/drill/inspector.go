@@ -30,8 +30,9 @@ var (
 	errWithheld  = watch.Misconfigured(errors.New("drill.Manifest connects to nothing: give this dependency a drill.Stub"))
 )
 
-// connectWhenBuilt are the clients whose libraries dial in the background as soon as they exist.
-var connectWhenBuilt = []string{"*nats.Conn", "*kgo.Client", "*mongo.Client"}
+// alwaysConnect are the clients that cannot be had without a connection. An HTTP client
+// dials whichever URL it is given, and the others dial as soon as they exist.
+var alwaysConnect = []string{"*http.Client", "*nats.Conn", "*kgo.Client", "*mongo.Client"}
 
 // inspector is what Manifest puts in the graph, as its TestHooks and as the decorator
 // of its drivers. The addresses are production's, so it lets no driver reach one.
@@ -42,7 +43,7 @@ type inspector struct {
 	describe   func() testhooks.Service
 	configured bool  // The library's ports are all known.
 	endedEarly error // It says why no more than that was built.
-	// withheld is set once the application has been denied a working client.
+	// withheld is set once the graph has been denied a working client that production has in fx.New.
 	withheld atomic.Bool
 }
 
@@ -80,7 +81,6 @@ func (in *inspector) build(options fx.Option, lacksEnv bool) error {
 	}
 	in.app.Service, in.app.Partial = in.describe(), in.endedEarly != nil
 	in.app.StartTimeout, in.app.StopTimeout = application.StartTimeout(), application.StopTimeout()
-	in.app.EagerWait = eagerWait(in.registry.All())
 	return nil
 }
 
@@ -109,13 +109,14 @@ func wantLifecycle(p registryParams) error {
 // configure has the graph build the library's ports, and ends the build there if the
 // application's own constructors could reach a server.
 func (in *inspector) configure(p configuredParams) error {
-	in.configured = true
+	in.configured, in.app.EagerWait = true, eagerWait(in.registry.All())
 	if p.Config.AllowUndeclared || len(p.Unmanaged) > 0 {
 		in.endedEarly = errors.New("a client that is not declared could dial its server")
 	}
 	for _, dep := range in.registry.All() {
 		stubbed := slices.ContainsFunc(p.Stubs, func(s *testhooks.Stub) bool { return s.Name == dep.Name })
 		switch {
+		case dep.State() == watch.Off && !dep.Guarded: // The graph gets no client.
 		case dep.Provided && dep.Eager: // Its constructor runs even with a stub.
 			in.endedEarly = fmt.Errorf("the constructor of %v could dial its server", dep.Spec)
 		case !stubbed && (dep.Provided || needsServer(dep.Spec)):
@@ -130,7 +131,7 @@ func (in *inspector) configure(p configuredParams) error {
 
 // needsServer reports whether the graph cannot have the client without a server being dialled.
 func needsServer(spec *watch.Spec) bool {
-	return spec.Eager || spec.HasBareClient() && slices.Contains(connectWhenBuilt, spec.Type.String())
+	return spec.Eager || spec.HasBareClient() && slices.Contains(alwaysConnect, spec.Type.String())
 }
 
 // eagerWait returns how long fx.New may wait. Eager dependencies connect side by side,
@@ -140,7 +141,7 @@ func eagerWait(all []*watch.Dependency) time.Duration {
 	chains := map[*watch.Dependency]time.Duration{}
 	var chain func(*watch.Dependency) time.Duration
 	chain = func(dep *watch.Dependency) time.Duration {
-		if _, seen := chains[dep]; !seen {
+		if _, seen := chains[dep]; !seen && dep.State() != watch.Off {
 			chains[dep] = 0
 			var before time.Duration
 			for _, earlier := range dep.Before() {
@@ -162,30 +163,25 @@ func eagerWait(all []*watch.Dependency) time.Duration {
 }
 
 // Wrap returns a driver that makes no call to a server, and whose client cannot either.
+// Where the graph needs a client and there is no placeholder, New is called: it does no I/O.
 func (in *inspector) Wrap(spec *watch.Spec, declared *watch.Driver) (*watch.Driver, error) {
 	driver := *declared.Unwatched()
 	driver.Recover = nil
-	driver.Check = func(context.Context, *watch.Client) error {
-		if declared.Substitute {
-			return nil
-		}
-		in.withheld.Store(true)
-		return errWithheld
-	}
-	if declared.Substitute || declared.Given != nil {
+	if declared.Substitute {
+		driver.Check = func(context.Context, *watch.Client) error { return nil }
 		return &driver, nil
 	}
+	if needsServer(spec) || spec.HasBareClient() && declared.Placeholder != nil {
+		in.withheld.Store(true)
+	}
+	driver.Check = func(context.Context, *watch.Client) error { return errWithheld }
 	driver.Fetch = func(context.Context) (any, error) { return nil, errWithheld }
-	driver.Open = func(ctx context.Context) (*watch.Client, error) {
-		if !spec.HasBareClient() || declared.Dials || needsServer(spec) {
-			in.withheld.Store(true)
-			return nil, errWithheld
-		}
-		if declared.Placeholder != nil {
-			in.withheld.Store(true)
-			return declared.Placeholder(), nil
-		}
-		return declared.Open(ctx) // A driver's New does no I/O.
+	switch {
+	case declared.Given != nil: // The graph has built it.
+	case !spec.HasBareClient() || declared.Dials || needsServer(spec):
+		driver.Open = func(context.Context) (*watch.Client, error) { return nil, errWithheld }
+	case declared.Placeholder != nil:
+		driver.Open = func(context.Context) (*watch.Client, error) { return declared.Placeholder(), nil }
 	}
 	return &driver, nil
 }

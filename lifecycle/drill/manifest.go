@@ -45,7 +45,7 @@ func Container(name string) ManifestOption { return containerName(name) }
 //
 // No dependency is dialled or waited for. Constructors get clients that never connect.
 // Where they could reach a server all the same, as with deps.Eager, deps.Provided or
-// an undeclared client, only the configuration is built, unless there is a [Stub].
+// an undeclared client, only the configuration is built. A [Stub] lets the build go on.
 func Manifest(t testing.TB, app func() fx.Option, files []string, opts ...ManifestOption) {
 	t.Helper()
 	var settings manifestSettings

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/deps/natsdep"
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/flags"
@@ -47,6 +48,7 @@ func TestManifestDialsNothing(t *testing.T) {
 		"Eager, with a migration":    {fx.Options(deps.Critical("cache", time.Hour, cache, deps.Eager()), fx.Invoke(dial)), `"cache"`},
 		"dials in the background":    {deps.Critical("events", time.Hour, natsdep.Driver("nats://"+addr)), `"events"`},
 		"optional, with no bare one": {deps.Optional("events", natsdep.Driver("nats://"+addr)), ""},
+		"HTTP":                       {fx.Options(deps.Critical("billing", time.Hour, httpdep.Driver("http://"+addr)), fx.Invoke(dial)), `"billing"`},
 		"Provided":                   {fx.Options(deps.Critical("db", time.Hour, provided()), dialsInConstructor), `"db"`},
 		"Provided and Eager":         {fx.Options(deps.Critical("db", time.Hour, provided(), deps.Eager()), dialsInConstructor), `"db"`},
 		"Unmanaged":                  {fx.Options(deps.Unmanaged[*conn]("legacy"), dialsInConstructor), "not declared"},

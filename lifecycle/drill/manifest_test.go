@@ -212,6 +212,12 @@ func TestManifestRules(t *testing.T) {
 		"Wrap": {configured(lifecycle.Config{}, wraps), `
 			livenessProbe: {httpGet: {path: /livez, port: 3000}} # note: your own
 			readinessProbe: {httpGet: {path: /ready, port: 3000}} # answers no probe`},
+		"Wrap beside Addr, in a build that ends early": {onAddr(eager, wraps), `
+			ports: [{containerPort: 8080}, {containerPort: 3000}]
+			startupProbe: {httpGet: {path: /livez, port: 3000}, failureThreshold: 30} # note: your own
+			livenessProbe: {httpGet: {path: /livez, port: 3001}} # does not answer`},
+		"an Eager one that is Off": {onAddr(deps.Critical("off", time.Hour, deps.Driver[*broker]{Off: true}, deps.Eager())),
+			`startupProbe: {httpGet: {path: /readyz, port: 8080}}`},
 		"Wrap in a hook":      {configured(lifecycle.Config{}, wrapsLate), `livenessProbe: {httpGet: {path: /livez, port: 3000}}`},
 		"worker":              {configured(lifecycle.Config{}, hook), `image: worker`},
 		"worker with a probe": {configured(lifecycle.Config{}, hook), `livenessProbe: {httpGet: {path: /livez, port: 8080}} # lifecycle.Config.Addr is empty`},

@@ -129,8 +129,10 @@ func (c *checker) checkOtherPort(p *kube.Probe) passes {
 func (c *checker) mayHaveOwnServer(p *kube.Probe) bool {
 	app := c.app
 	asksOurPath := p.Action == kube.HTTPGet && (p.Target == app.LivePath || p.Target == app.ReadyPath)
+	_, probePort := split(app.Addrs[testhooks.ProbePort])
+	declaresBoth := slices.Contains(c.container.Ports, probePort) && slices.Contains(c.container.Ports, p.Port)
 	switch hasAddr := app.Addrs[testhooks.ProbePort] != ""; {
-	case app.Wraps:
+	case app.Wraps, app.Partial && declaresBoth:
 		return true
 	case hasAddr && asksOurPath:
 		return false

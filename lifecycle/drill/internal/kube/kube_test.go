@@ -120,7 +120,7 @@ func TestRefusals(t *testing.T) {
 	const template = ": the file is an unrendered template"
 	for _, tc := range []struct{ text, want string }{
 		{"", "a.yaml: there is no workload"},
-		{"kind: Kustomization\nresources: [a.yaml]", "a.yaml: there is no workload"},
+		{"kind: Kustomization\nresources: [a.yaml]", `a.yaml: there is no workload with containers, among the kinds ["Kustomization"]`},
 		{"kind: Deployment\nspec: {replicas: 3}", "a.yaml: there is no workload"},
 		{"{{- if .Values.enabled }}\n" + deployment + "{{- end }}", "a.yaml:1" + template},
 		{changed("7", "{{ .Values.period }}"), "a.yaml:11" + template},

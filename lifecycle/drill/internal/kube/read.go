@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ var templated = []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet",
 type objects struct {
 	pods       []pod
 	configMaps []node
+	kinds      map[string]bool
 	seen       map[*yaml.Node]bool // A list may hold its own alias.
 }
 
@@ -38,7 +40,7 @@ func (c candidate) name() string { return c.node.get("name").text() }
 // returns those that can be the service, which must all have one name. lookup gives
 // the values of variables that the files do not. An error has the file, line and remedy.
 func Read(names []string, name string, lookup func(string) (string, bool)) ([]*Container, error) {
-	all := objects{seen: map[*yaml.Node]bool{}}
+	all := objects{kinds: map[string]bool{}, seen: map[*yaml.Node]bool{}}
 	var files []*file
 	for _, name := range names {
 		f := &file{name: name}
@@ -87,7 +89,11 @@ func (o *objects) add(object node, impliedKind string) {
 		}
 		return
 	}
-	switch kind := cmp.Or(object.get("kind").text(), impliedKind); {
+	kind := cmp.Or(object.get("kind").text(), impliedKind)
+	if kind != "" {
+		o.kinds[kind] = true
+	}
+	switch {
 	case strings.HasSuffix(kind, "List"):
 		o.add(object.get("items"), strings.TrimSuffix(kind, "List"))
 	case kind == "ConfigMap":
@@ -108,7 +114,8 @@ func (o *objects) addPod(kind string, object, template node) {
 
 func (o *objects) choose(files []string, name string) ([]candidate, error) {
 	if len(o.pods) == 0 {
-		return nil, fmt.Errorf("%s: there is no workload: pass the rendered file that has the service's Deployment, StatefulSet, DaemonSet or Pod", strings.Join(files, ", "))
+		return nil, fmt.Errorf("%s: there is no workload with containers, among the kinds %q: pass the rendered file that has the service's Deployment, StatefulSet, DaemonSet or Pod",
+			strings.Join(files, ", "), slices.Sorted(maps.Keys(o.kinds)))
 	}
 	var running, likely []candidate
 	for _, p := range o.pods {
