@@ -10,12 +10,13 @@ package amqpdep
 import (
 	"context"
 	"fmt"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/wiring"
 	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
@@ -28,53 +29,33 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...func(*amqp.Config)) deps.Driver[*amqp.Connection] {
-	all := new(monitors)
-	driver := watching(all)
 	b, err := newBroker(serveraddr.Trim(url), opts)
 	dial := driverkit.PatientDial(b.dial, (*monitor).hangUp)
-	driver.Dial = func(ctx context.Context) (*amqp.Connection, error) {
+	return kind.Dialing(func(ctx context.Context) (*amqp.Connection, *monitor, error) {
 		if err != nil {
-			return nil, deps.Misconfigured(fmt.Errorf("rabbitmq: %w", err))
+			return nil, nil, deps.Misconfigured(fmt.Errorf("rabbitmq: %w", err))
 		}
 		m, err := dial(ctx)
 		if err != nil {
-			return nil, b.describe(err)
+			return nil, nil, diagnose.Check(serverAt(b.addr).Name, err, remedy, b.uri.Password)
 		}
-		all.Add(m.conn, m)
-		return m.conn, nil
-	}
-	// With a Recover, Down alone replaces no connection. The library's heartbeats end a dead one.
-	driver.Recover = func(context.Context, *amqp.Connection) error { return nil }
-	driver.Close = func(ctx context.Context, conn *amqp.Connection) error {
-		if m := all.Remove(conn); m != nil {
-			return m.close(ctx)
-		}
-		return conn.CloseDeadline(time.Now().Add(driverkit.Remaining(ctx)))
-	}
-	return driver
+		return m.conn, m, nil
+	})
 }
 
 // Provided returns a source for an *amqp.Connection that the graph builds and closes. It is checked as
 // [Driver]'s is. Once it is lost it stays Down, unless it has the library's Recovery.
 // It is safe for concurrent use.
-func Provided() deps.Source[*amqp.Connection] { return deps.Provided(watching(new(monitors))) }
+func Provided() deps.Source[*amqp.Connection] { return kind.Provided() }
 
-type monitors = driverkit.Clients[*amqp.Connection, monitor]
-
-// watching returns what both forms have in common.
-func watching(all *monitors) deps.Driver[*amqp.Connection] {
-	get := func(conn *amqp.Connection) *monitor {
-		return all.GetOrAdd(conn, func() *monitor { return &monitor{conn: conn, name: serverName(conn.RemoteAddr().String())} })
-	}
-	return deps.Driver[*amqp.Connection]{
-		Watch: func(conn *amqp.Connection, calls *deps.Calls) bool {
-			get(conn).watch(calls)
-			return false // The library has no hook for replies.
-		},
-		Check:          func(ctx context.Context, conn *amqp.Connection) error { return get(conn).check(ctx) },
-		Benign:         benign,
-		IgnoresContext: true,
-	}
+var kind = wiring.Kind[*amqp.Connection, monitor]{
+	Adopt: func(conn *amqp.Connection) *monitor {
+		return &monitor{conn: conn, server: serverAt(conn.RemoteAddr().String())}
+	},
+	Check: (*monitor).check, Watch: (*monitor).watch, Close: (*monitor).close,
+	// With a Recover, Down alone replaces no connection. The library's heartbeats end a dead one.
+	Recover: func(*monitor, context.Context) error { return nil },
+	Benign:  benign, IgnoresContext: true,
 }
 
-func serverName(addr string) string { return "rabbitmq at " + addr }
+func serverAt(addr string) diagnose.Server { return diagnose.Server{Name: "rabbitmq at " + addr} }

@@ -3,7 +3,6 @@ package amqpdep
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"maps"
 	"net"
@@ -25,10 +24,10 @@ const connectionTimeout = 30 * time.Second
 
 // broker is where and how a driver connects.
 type broker struct {
-	url        string // It never asks for TLS, which the driver sets up.
-	addr, name string
-	uri        amqp.URI
-	opts       []func(*amqp.Config)
+	url  string // It never asks for TLS, which the driver sets up.
+	addr string
+	uri  amqp.URI
+	opts []func(*amqp.Config)
 }
 
 func newBroker(url string, opts []func(*amqp.Config)) (*broker, error) {
@@ -40,11 +39,7 @@ func newBroker(url string, opts []func(*amqp.Config)) (*broker, error) {
 		return nil, redact.Error(err, uri.Password)
 	}
 	addr := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
-	return &broker{url: "amqp" + url[len(uri.Scheme):], addr: addr, name: serverName(addr), uri: uri, opts: opts}, nil
-}
-
-func (b *broker) describe(err error) error {
-	return diagnose.Check(b.name, err, remedy, b.uri.Password)
+	return &broker{url: "amqp" + url[len(uri.Scheme):], addr: addr, uri: uri, opts: opts}, nil
 }
 
 // dial is amqp.DialConfig with a context.
@@ -53,41 +48,23 @@ func (b *broker) dial(ctx context.Context) (*monitor, error) {
 	if config.Recovery != nil {
 		return nil, deps.Misconfigured(errors.New("the options set Recovery: remove it, since the driver dials again by itself"))
 	}
-	raw, err := b.dialSocket(ctx, config.Dial)
-	if err != nil {
-		return nil, err
-	}
-	m := &monitor{name: b.name, login: b.login, link: driverkit.Link{Conn: raw}}
-	return m, m.link.Open(ctx, func() (err error) {
+	m := &monitor{server: serverAt(b.addr), link: driverkit.Link{Login: b.login}}
+	timeout := cmp.Or(time.Duration(max(b.uri.ConnectionTimeout, 0))*time.Millisecond, connectionTimeout)
+	return m, m.link.Open(ctx, b.addr, timeout, config.Dial, func() (err error) {
 		s := &socket{Conn: &m.link, link: &m.link, skip: greetingSize}
 		if b.uri.Scheme == "amqps" {
 			settings, err := tlsConfig(config.TLSClientConfig, b.uri)
 			if err != nil {
 				return err
 			}
-			secure := tls.Client(&m.link, settings)
-			if err := secure.Handshake(); err != nil {
+			if s.Conn, err = driverkit.Secure(ctx, &m.link, b.addr, settings); err != nil {
 				return err
 			}
-			s.Conn = secure
 		}
 		config.Dial = func(string, string) (net.Conn, error) { return s, nil }
 		m.conn, err = amqp.DialConfig(b.url, config)
 		return err
 	})
-}
-
-// dialSocket is custom, or else amqp.DefaultDial with a context. The library clears the deadline after its handshake.
-func (b *broker) dialSocket(ctx context.Context, custom func(network, addr string) (net.Conn, error)) (net.Conn, error) {
-	if custom != nil {
-		return custom("tcp", b.addr)
-	}
-	timeout := cmp.Or(time.Duration(max(b.uri.ConnectionTimeout, 0))*time.Millisecond, connectionTimeout)
-	raw, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", b.addr)
-	if err == nil {
-		_ = raw.SetDeadline(time.Now().Add(timeout)) // If it is closed, the handshake says so.
-	}
-	return raw, err
 }
 
 // config returns the settings for one dial, with copies of what the library writes to.
@@ -112,7 +89,7 @@ func (b *broker) login(ctx context.Context) error {
 	if err == nil {
 		m.hangUp()
 	}
-	return b.describe(err)
+	return diagnose.Check("the broker", err, remedy, b.uri.Password)
 }
 
 // explainedLogin asks RabbitMQ to say so if it rejects the login. Otherwise it hangs up, which the

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -17,14 +16,11 @@ import (
 // benign reports whether err is anything but a fault of the connection or the broker, or a timeout.
 // ErrClosed is benign, since a caller also gets it from a channel that its own mistake has closed.
 func benign(err error) bool {
-	if op, ok := errs.As[*net.OpError](err); ok && op.Op == "write" {
-		return false
-	}
 	switch exceptionOf(err).Code {
 	case amqp.ConnectionForced, amqp.FrameError, amqp.ResourceError, amqp.InternalError:
 		return false
 	}
-	return !errors.Is(err, context.DeadlineExceeded)
+	return !diagnose.IsFailedWrite(err) && !errors.Is(err, context.DeadlineExceeded)
 }
 
 // explain returns the Warning for a benign error that will go on until somebody acts, or else nil.
@@ -40,20 +36,18 @@ func (m *monitor) explain(err error) error {
 	default:
 		return nil
 	}
-	return m.warn(fmt.Errorf("calls are refused: %w (%s)", err, fix))
+	return m.server.Warn(fmt.Errorf("calls are refused: %w (%s)", err, fix))
 }
 
 // remedy says what to change, if err is a failure to connect that waiting cannot repair. It leaves
 // out ErrCredentials and ErrVhost, which the library returns for any handshake that breaks off.
 func remedy(err error) string {
-	exception := exceptionOf(err)
-	_, isFile := errs.As[*fs.PathError](err)
-	switch {
+	switch exception := exceptionOf(err); {
 	case exception == amqp.ErrSASL, exception.Server && exception.Code == amqp.AccessRefused:
 		return diagnose.FixCredentials
 	case exception.Code == amqp.NotAllowed && !strings.Contains(exception.Reason, "connection limit"):
 		return "check the virtual host and the user's permissions"
-	case isFile:
+	case diagnose.Has[*fs.PathError](err):
 		return "check the files that the URL names"
 	}
 	return diagnose.TLSRemedy(err)

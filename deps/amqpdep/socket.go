@@ -55,8 +55,7 @@ func (s *socket) ConnectionState() (state tls.ConnectionState) {
 
 // tlsConfig returns the settings that the library would use for an amqps URL.
 func tlsConfig(given *tls.Config, uri amqp.URI) (*tls.Config, error) {
-	config := cmp.Or(given.Clone(), &tls.Config{ServerName: uri.ServerName, MinVersion: tls.VersionTLS12})
-	config.ServerName = cmp.Or(config.ServerName, uri.Host)
+	config := cmp.Or(given, &tls.Config{ServerName: uri.ServerName, MinVersion: tls.VersionTLS12})
 	if given == nil && uri.CACertFile != "" {
 		roots, err := os.ReadFile(uri.CACertFile)
 		if err != nil {

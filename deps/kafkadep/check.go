@@ -16,66 +16,15 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-// checkers holds a checker for each of a driver's clients, until that client is closed.
-type checkers struct {
-	topic string
-
-	mu  sync.Mutex
-	all map[*kgo.Client]*checker
-}
-
-// of returns the client's checker. hooks counts only in the first call, and may be nil.
-func (cs *checkers) of(client *kgo.Client, hooks *hooks) *checker {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if c := cs.all[client]; c != nil {
-		return c
-	}
-	if cs.all == nil {
-		cs.all = make(map[*kgo.Client]*checker)
-	}
-	c := &checker{
-		client: client, topic: cs.topic, hooks: hooks,
-		probe: probe{client: client, topic: cs.topic}, backlog: backlog{client: client, hooks: hooks},
-	}
-	cs.all[client] = c
-	context.AfterFunc(client.Context(), func() {
-		cs.mu.Lock()
-		delete(cs.all, client)
-		cs.mu.Unlock()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.probe.close()
-	})
-	return c
-}
-
-func (cs *checkers) check(ctx context.Context, client *kgo.Client) error {
-	if err := validateTopic(cs.topic); err != nil {
-		return deps.Misconfigured(fmt.Errorf("kafka: %w", err))
-	}
-	return cs.of(client, nil).check(ctx)
-}
-
-func (cs *checkers) watch(client *kgo.Client, calls *deps.Calls) (seesReplies bool) {
-	// When the context of a partition's first record ends, franz-go fails all that are behind it.
-	(*watch.Calls)(calls).KeepContextsWhile(func() bool { return client.BufferedProduceRecords() > 0 })
-	(*watch.Calls)(calls).ExplainHandleErrors(refusal)
-	c := cs.of(client, nil)
-	c.calls.Store(calls)
-	if c.hooks != nil {
-		c.hooks.calls.Store(calls)
-	}
-	return c.hooks != nil
-}
-
 // checker judges one client's topic, by the brokers' answer and by what the client has met.
 type checker struct {
 	client  *kgo.Client
 	topic   string
-	hooks   *hooks // It is nil for a client that was built elsewhere.
-	calls   atomic.Pointer[deps.Calls]
+	calls   atomic.Pointer[watch.Calls]
 	backlog backlog
+	// These are nil for a client that was built elsewhere.
+	hooks  *hooks
+	cancel context.CancelFunc
 
 	mu        sync.Mutex // It is held for a whole check.
 	begun     bool       // The backlog is being watched.
@@ -85,7 +34,34 @@ type checker struct {
 	recreated bool   // The topic's ID has changed.
 }
 
+func newChecker(client *kgo.Client, topic string, hooks *hooks) *checker {
+	c := &checker{
+		client: client, topic: topic, hooks: hooks,
+		probe: probe{client: client, topic: topic}, backlog: backlog{client: client, hooks: hooks},
+	}
+	context.AfterFunc(client.Context(), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.probe.close()
+	})
+	return c
+}
+
+func (c *checker) watch(calls *watch.Calls) (seesReplies bool) {
+	// When the context of a partition's first record ends, franz-go fails all that are behind it.
+	calls.KeepContextsWhile(func() bool { return c.client.BufferedProduceRecords() > 0 })
+	calls.ExplainHandleErrors(refusal)
+	c.calls.Store(calls)
+	if c.hooks != nil {
+		c.hooks.calls.Store(calls)
+	}
+	return c.hooks != nil
+}
+
 func (c *checker) check(ctx context.Context) error {
+	if err := validateTopic(c.topic); err != nil {
+		return deps.Misconfigured(fmt.Errorf("kafka: %w", err))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.client.Context().Err() != nil {
@@ -93,7 +69,7 @@ func (c *checker) check(ctx context.Context) error {
 	}
 	if calls := c.calls.Load(); calls != nil && !c.begun {
 		c.begun = true
-		go c.backlog.watch((*watch.Calls)(calls))
+		go c.backlog.watch(calls)
 	}
 	ctx, cancel := driverkit.ForCheck(ctx)
 	defer cancel()

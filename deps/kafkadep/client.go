@@ -1,6 +1,7 @@
 package kafkadep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,33 +9,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// owned is a client that the driver built, and what it takes to end it.
-type owned struct {
-	client *kgo.Client
-	hooks  *hooks
-	cancel context.CancelFunc
-}
-
-func build(seeds []string, topic string, opts []kgo.Opt) (*owned, error) {
+func build(seeds []string, topic string, opts []kgo.Opt) (*kgo.Client, *checker, error) {
 	addrs, err := parseSeeds(seeds)
-	if err != nil {
-		return nil, err
-	}
-	if err := validateTopic(topic); err != nil {
-		return nil, err
+	if err = cmp.Or(err, validateTopic(topic)); err != nil {
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	own := &owned{cancel: cancel, hooks: &hooks{topic: topic, unreachable: make(map[string]connectError)}}
-	own.client, err = kgo.NewClient(slices.Concat(
+	hooks := &hooks{topic: topic, unreachable: make(map[string]connectError)}
+	client, err := kgo.NewClient(slices.Concat(
 		[]kgo.Opt{kgo.SeedBrokers(addrs...), kgo.DefaultProduceTopic(topic)},
 		opts,
-		[]kgo.Opt{kgo.WithContext(ctx), kgo.WithHooks(own.hooks)},
+		[]kgo.Opt{kgo.WithContext(ctx), kgo.WithHooks(hooks)},
 	)...)
 	if err != nil {
 		cancel()
-		return nil, fmt.Errorf("correct the options: %w", err)
+		return nil, nil, fmt.Errorf("correct the options: %w", err)
 	}
-	return own, nil
+	c := newChecker(client, topic, hooks)
+	c.cancel = cancel
+	return client, c, nil
 }
 
 // setting reads one of a client's options, named by its function.

@@ -15,22 +15,25 @@ import (
 	"github.com/readyfx/readyfx/internal/errs"
 )
 
-const (
-	// longestTail is the most of a close's time that is kept for closing the client itself.
-	longestTail      = 500 * time.Millisecond
-	commitAgainAfter = 250 * time.Millisecond
-)
+const commitAgainAfter = 250 * time.Millisecond
 
-// close flushes, commits, leaves the group and closes.
-func (o *owned) close(ctx context.Context) error {
-	failedBefore := o.hooks.failed.Load()
-	step, cancel := beforeTail(ctx)
+func (c *checker) close(ctx context.Context) error {
+	if c.hooks == nil {
+		return diagnose.Name(serverName(c.topic), closeForeign(ctx, c.client))
+	}
+	return diagnose.Name(serverName(c.topic), c.closeBuilt(ctx))
+}
+
+// closeBuilt flushes, commits, leaves the group and closes.
+func (c *checker) closeBuilt(ctx context.Context) error {
+	failedBefore := c.hooks.failed.Load()
+	step, cancel := driverkit.ForClose(ctx)
 	defer cancel()
-	flushErr := o.client.Flush(step)
-	leaveErr := leave(step, o.client)
-	closeErr := o.shut(ctx)
+	flushErr := c.client.Flush(step)
+	leaveErr := leave(step, c.client)
+	closeErr := c.shut(ctx)
 
-	lost := o.hooks.produced.Load() - o.hooks.acknowledged.Load() - failedBefore
+	lost := c.hooks.produced.Load() - c.hooks.acknowledged.Load() - failedBefore
 	if lost <= 0 {
 		return errors.Join(leaveErr, closeErr)
 	}
@@ -69,10 +72,8 @@ func commitMarks(ctx context.Context, client *kgo.Client) error {
 			return err
 		}
 		client.AllowRebalance()
-		select {
-		case <-ctx.Done():
+		if !driverkit.Sleep(ctx, commitAgainAfter) {
 			return err
-		case <-time.After(commitAgainAfter):
 		}
 	}
 	// The marks are gone once something else has committed them, or with the group's session.
@@ -84,20 +85,15 @@ func commitMarks(ctx context.Context, client *kgo.Client) error {
 
 // shut gives the client's farewells a quarter of ctx's time. Only cancelling its context ends them on a
 // frozen broker, and nothing ends a callback of the service's that blocks.
-func (o *owned) shut(ctx context.Context) error {
-	defer o.cancel()
-	defer time.AfterFunc(driverkit.Remaining(ctx)/4, o.cancel).Stop()
-	closed := make(chan error, 1)
-	go func() {
-		o.client.Close()
-		closed <- o.client.Flush(ctx) // This waits for the promises of the records that Close has failed.
-	}()
-	select {
-	case err := <-closed:
-		if err == nil {
-			return nil
-		}
-	case <-ctx.Done():
+func (c *checker) shut(ctx context.Context) error {
+	defer c.cancel()
+	defer time.AfterFunc(driverkit.Remaining(ctx)/4, c.cancel).Stop()
+	closing := driverkit.Begin(func() error {
+		c.client.Close()
+		return c.client.Flush(ctx) // This waits for the promises of the records that Close has failed.
+	})
+	if closing.Wait(ctx) && closing.Err() == nil {
+		return nil
 	}
 	return fmt.Errorf("the client is still closing (does a promise or a group callback block?): %w", ctx.Err())
 }
@@ -108,16 +104,10 @@ func closeForeign(ctx context.Context, client *kgo.Client) error {
 		return nil //nolint:nilerr // It is closed already.
 	}
 	defer client.CloseAllowingRebalance()
-	step, cancel := beforeTail(ctx)
+	step, cancel := driverkit.ForClose(ctx)
 	defer cancel()
 	if err := client.Flush(step); err != nil {
 		return unacknowledged(client.BufferedProduceRecords(), err)
 	}
 	return nil
-}
-
-// beforeTail returns a context that ends in time for the client to close, and for the error to be reported.
-func beforeTail(ctx context.Context) (context.Context, context.CancelFunc) {
-	left := driverkit.Remaining(ctx)
-	return context.WithTimeout(ctx, left-min(left/4, longestTail))
 }

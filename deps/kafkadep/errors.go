@@ -24,9 +24,7 @@ func benign(err error) bool {
 			// These can be retried, but are about one record or a topic that the caller has named.
 			diagnose.IsAny(err, kerr.CorruptMessage, kerr.UnknownTopicOrPartition, kerr.ConcurrentTransactions)
 	}
-	_, network := errs.As[net.Error](err)
-	_, hungUp := errs.As[*kgo.ErrFirstReadEOF](err)
-	return !network && !hungUp && !kgo.IsRetryableBrokerErr(err) &&
+	return !diagnose.Has[net.Error](err) && !diagnose.Has[*kgo.ErrFirstReadEOF](err) && !kgo.IsRetryableBrokerErr(err) &&
 		!diagnose.IsAny(err, kgo.ErrRecordTimeout, kgo.ErrRecordRetries, kgo.ErrMaxBuffered, kgo.ErrClientClosed)
 }
 

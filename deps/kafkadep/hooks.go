@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // connectErrorLasts is how long a failure to connect stands without news. A client that
@@ -24,8 +24,8 @@ const connectErrorLasts = 20 * time.Second
 // hooks follows the records and connections of a client that the driver built.
 type hooks struct {
 	topic        string
-	awaitsAcks   bool                       // It is set before the client starts.
-	calls        atomic.Pointer[deps.Calls] // It is nil until Watch.
+	awaitsAcks   bool                        // It is set before the client starts.
+	calls        atomic.Pointer[watch.Calls] // It is nil until Watch.
 	produced     atomic.Int64
 	acknowledged atomic.Int64
 	failed       atomic.Int64
@@ -71,26 +71,20 @@ func (h *hooks) OnProduceRecordUnbuffered(record *kgo.Record, err error) {
 	}
 	// The timestamp is when the record was produced, unless the service has set its own.
 	if warning := refusal(err); warning != nil {
-		h.record(record.Context, record.Timestamp, warning)
+		h.calls.Load().Record(record.Context, record.Timestamp, warning)
 	} else if !benign(err) && !errors.Is(err, kgo.ErrClientClosed) {
-		h.record(record.Context, record.Timestamp, err)
+		h.calls.Load().Record(record.Context, record.Timestamp, err)
 	}
 }
 
 func (h *hooks) OnProduceBatchWritten(kgo.BrokerMetadata, string, int32, kgo.ProduceBatchMetrics) {
 	if h.awaitsAcks {
-		h.record(context.Background(), time.Time{}, nil)
+		h.calls.Load().Record(context.Background(), time.Time{}, nil)
 	}
 }
 
 func (h *hooks) OnFetchBatchRead(kgo.BrokerMetadata, string, int32, kgo.FetchBatchMetrics) {
-	h.record(context.Background(), time.Time{}, nil)
-}
-
-func (h *hooks) record(ctx context.Context, began time.Time, err error) {
-	if calls := h.calls.Load(); calls != nil {
-		calls.Record(ctx, began, err)
-	}
+	h.calls.Load().Record(context.Background(), time.Time{}, nil)
 }
 
 func (h *hooks) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
@@ -107,8 +101,8 @@ func (h *hooks) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ ne
 		h.unreachable[addr] = connectError{err, time.Now()}
 	}
 	h.mu.Unlock()
-	if calls := h.calls.Load(); calls != nil && wasUnreachable != (err != nil) {
-		calls.CheckSoon()
+	if wasUnreachable != (err != nil) {
+		h.calls.Load().CheckSoon()
 	}
 }
 

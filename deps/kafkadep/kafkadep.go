@@ -9,14 +9,12 @@ package kafkadep
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/deps/internal/driverkit"
-	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/deps/internal/wiring"
 	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
@@ -38,26 +36,7 @@ import (
 func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Client] {
 	seeds, topic = slices.Clone(seeds), serveraddr.Trim(topic)
 	opts = slices.DeleteFunc(slices.Clone(opts), func(opt kgo.Opt) bool { return opt == nil })
-	checks := &checkers{topic: topic}
-	var clients driverkit.Clients[*kgo.Client, owned]
-	return deps.Driver[*kgo.Client]{
-		New: func() (*kgo.Client, error) {
-			own, err := build(seeds, topic, opts)
-			if err != nil {
-				return nil, deps.Misconfigured(fmt.Errorf("kafka: %w", err))
-			}
-			clients.Add(own.client, own)
-			checks.of(own.client, own.hooks)
-			return own.client, nil
-		},
-		Close: func(ctx context.Context, client *kgo.Client) error {
-			if own := clients.Remove(client); own != nil {
-				return diagnose.Name(serverName(topic), own.close(ctx))
-			}
-			return diagnose.Name(serverName(topic), closeForeign(ctx, client))
-		},
-		Check: checks.check, Watch: checks.watch, Benign: benign, IgnoresContext: true,
-	}
+	return kindFor(topic).Building(func() (*kgo.Client, *checker, error) { return build(seeds, topic, opts) })
 }
 
 // Provided returns a source for a *kgo.Client that the graph builds and closes. The topic is
@@ -65,6 +44,15 @@ func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Clie
 // calls only those through the handle are seen, and a buffer that grows without shrinking. Call
 // Flush before Close, or records are lost. It is safe for concurrent use.
 func Provided(topic string) deps.Source[*kgo.Client] {
-	checks := &checkers{topic: serveraddr.Trim(topic)}
-	return deps.Provided(deps.Driver[*kgo.Client]{Check: checks.check, Watch: checks.watch, Benign: benign, IgnoresContext: true})
+	return kindFor(serveraddr.Trim(topic)).Provided()
+}
+
+func kindFor(topic string) wiring.Kind[*kgo.Client, checker] {
+	return wiring.Kind[*kgo.Client, checker]{
+		Name:  "kafka",
+		Adopt: func(client *kgo.Client) *checker { return newChecker(client, topic, nil) },
+		Life:  func(c *checker) context.Context { return c.client.Context() },
+		Check: (*checker).check, Watch: (*checker).watch, Close: (*checker).close,
+		Benign: benign, IgnoresContext: true,
+	}
 }

@@ -32,13 +32,12 @@ type probe struct {
 
 // search is one attempt to get an answer from one of the topic's leaders.
 type search struct {
+	*driverkit.Pending
 	cancel context.CancelFunc
-	done   chan struct{}
 
-	// These are set when done is closed. There may be a link even with an error.
+	// These are set once it has ended. There may be a link even with an error.
 	link   *link
 	layout layout
-	err    error
 }
 
 // ask returns the topic's layout. It is late if it answers an earlier call, and this one
@@ -52,12 +51,10 @@ func (p *probe) ask(ctx context.Context, leaders []string) (_ layout, late bool,
 
 	answered := p.collectOverdue()
 	s := p.begin(addrs, driverkit.Remaining(ctx)/2)
-	select {
-	case <-s.done:
+	if s.Wait(ctx) {
 		p.close()
 		p.link = s.link
-		return s.layout, false, s.err
-	case <-ctx.Done():
+		return s.layout, false, s.Err()
 	}
 
 	if answered == nil {
@@ -70,7 +67,7 @@ func (p *probe) ask(ctx context.Context, leaders []string) (_ layout, late bool,
 	}
 	switch {
 	case answered != nil:
-		return answered.layout, true, answered.err
+		return answered.layout, true, answered.Err()
 	case len(addrs) == 1:
 		return layout{}, false, fmt.Errorf("broker %s: %w", addrs[0], ctx.Err())
 	}
@@ -80,16 +77,11 @@ func (p *probe) ask(ctx context.Context, leaders []string) (_ layout, late bool,
 // collectOverdue returns the overdue search if a broker has answered or rejected it, and takes its link.
 func (p *probe) collectOverdue() *search {
 	s := p.overdue
-	if s == nil {
-		return nil
-	}
-	select {
-	case <-s.done:
-	default:
+	if s == nil || !s.Ended() {
 		return nil
 	}
 	p.overdue, p.link = nil, s.link
-	if s.link == nil && !isVerdict(s.err) {
+	if s.link == nil && !isVerdict(s.Err()) {
 		return nil
 	}
 	return s
@@ -98,21 +90,21 @@ func (p *probe) collectOverdue() *search {
 // begin starts a search, and hands it the open link.
 func (p *probe) begin(addrs []string, headStart time.Duration) *search {
 	ctx, cancel := context.WithTimeout(p.client.Context(), longestSearch)
-	s, open := &search{cancel: cancel, done: make(chan struct{})}, p.link
+	s, open := &search{cancel: cancel}, p.link
 	p.link = nil
-	go func() {
-		defer close(s.done)
+	s.Pending = driverkit.Begin(func() (err error) {
 		defer cancel()
-		s.link, s.layout, s.err = p.first(ctx, open, headStart, addrs)
-		if s.err != nil || slices.Contains(s.layout.leaders, s.link.addr) {
-			return
+		s.link, s.layout, err = p.first(ctx, open, headStart, addrs)
+		if err != nil || slices.Contains(s.layout.leaders, s.link.addr) {
+			return err
 		}
 		// A seed may answer while the addresses that the cluster advertises are out of reach.
 		s.link.close()
-		if s.link, s.layout, s.err = p.first(ctx, nil, 0, s.layout.leaders); s.link == nil {
-			s.err = fmt.Errorf("no leader can be reached at its advertised address: %w", s.err)
+		if s.link, s.layout, err = p.first(ctx, nil, 0, s.layout.leaders); s.link == nil {
+			return fmt.Errorf("no leader can be reached at its advertised address: %w", err)
 		}
-	}()
+		return err
+	})
 	return s
 }
 
@@ -179,7 +171,7 @@ func (p *probe) first(ctx context.Context, open *link, headStart time.Duration, 
 func (s *search) abandon() {
 	if s != nil {
 		s.cancel()
-		<-s.done
+		_ = s.Err() // It waits for the end.
 		s.link.close()
 	}
 }

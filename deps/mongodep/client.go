@@ -11,9 +11,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // farewell is how long a client may take to end its sessions, which a server also expires by itself.
@@ -22,13 +23,13 @@ const farewell = 500 * time.Millisecond
 // client is what the driver knows of one of the service's clients.
 type client struct {
 	*mongo.Client
-	config         *options.ClientOptions // It is nil if the client was built elsewhere.
-	name, password string
+	config *options.ClientOptions // It is nil if the client was built elsewhere.
+	server diagnose.Server
 
 	checker *poolcheck.Checker
 	pools   poolcheck.Tally
 	role    driverkit.Role
-	calls   atomic.Pointer[deps.Calls]
+	calls   atomic.Pointer[watch.Calls]
 	// admitted is set once the server has taken a command that needs a login.
 	admitted atomic.Bool
 	// direct is set once the client is seen to keep to one member of a replica set.
@@ -38,22 +39,33 @@ type client struct {
 	wasFull  atomic.Bool
 }
 
-func newClient(config *options.ClientOptions) *client {
-	c := &client{config: config, name: "mongodb"}
+func newClient(given *mongo.Client, config *options.ClientOptions) *client {
+	c := &client{Client: given, config: config, server: diagnose.Server{Name: "mongodb", Remedy: remedy}}
 	pool := poolcheck.Pool{
 		Stats: c.pools.Busiest, Borrow: c.borrow, Sweep: c.sweep, Describe: c.describeCheck,
 		Refused:      func(err error) bool { return remedy(err) != "" },
 		LimitSetting: "maxPoolSize", Release: "close every cursor",
 	}
 	if config != nil {
-		c.name += " at " + strings.Join(config.Hosts, ",")
+		c.server.Name += " at " + strings.Join(config.Hosts, ",")
 		if config.Auth != nil {
-			c.password = config.Auth.Password
+			c.server.Secrets = []string{config.Auth.Password}
 		}
 		pool.Dial, pool.Spare = c.dial, true
 	}
 	c.checker = poolcheck.New(pool)
 	return c
+}
+
+func (c *client) check(ctx context.Context) error { return c.checker.Check(ctx) }
+
+func (c *client) watch(calls *watch.Calls) (seesReplies bool) {
+	c.calls.Store(calls)
+	c.checker.OnReconnect(calls.CheckSoon)
+	if c.config == nil {
+		calls.ExplainHandleErrors(func(err error) error { return c.refusal(codes(err)...) })
+	}
+	return c.config != nil
 }
 
 // close lets the calls in flight end first, since Disconnect would wait for a dead server instead.
@@ -63,9 +75,9 @@ func (c *client) close(ctx context.Context) error {
 	defer cancel()
 	cut := driverkit.AwaitUnused(waiting, c.pools.InUse)
 	if err := disconnect(ctx, c.Client); err != nil || cut == 0 {
-		return c.describe(err)
+		return c.server.Named(err)
 	}
-	return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline, and end change streams when the drain begins", c.name, cut)
+	return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline, and end change streams when the drain begins", c.server.Name, cut)
 }
 
 // disconnect shows the library no deadline, until which it would spin while a connection is busy.

@@ -12,7 +12,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/description"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
-	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
@@ -61,17 +60,15 @@ func isAnswer(err error) bool { return err == nil || len(codes(err)) > 0 && beni
 
 // benign reports whether err is anything but a fault of the transport, or a server that cannot serve.
 func benign(err error) bool {
-	_, connecting := errs.As[topology.ConnectionError](err)
-	_, selecting := errs.As[topology.ServerSelectionError](err)
-	_, transport := errs.As[driver.Error](err)
+	connecting := diagnose.Has[topology.ConnectionError](err)
 	switch codes := codes(err); {
 	case errors.Is(err, context.Canceled):
 		return true
 	case len(codes) > 0 && !connecting:
 		return !slices.ContainsFunc(codes, cannotServe)
 	}
-	return !connecting && !selecting && !transport && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err) &&
-		!errors.Is(err, mongo.ErrClientDisconnected)
+	return !connecting && !diagnose.Has[topology.ServerSelectionError](err) && !diagnose.Has[driver.Error](err) &&
+		!mongo.IsNetworkError(err) && !mongo.IsTimeout(err) && !errors.Is(err, mongo.ErrClientDisconnected)
 }
 
 // refusal returns a Warning if a code is the refusal of one kind of command, and else nil. It leaves
@@ -80,15 +77,15 @@ func (c *client) refusal(codes ...int) error {
 	for _, code := range codes {
 		switch code {
 		case 10107, 13435:
-			return c.describe(c.role.WriteRefused(errors.New("it is not the primary")))
+			return c.server.Named(c.role.WriteRefused(errors.New("it is not the primary")))
 		case 371:
-			return c.describe(deps.Warn(errors.New("it blocks users' writes: end that with setUserWriteBlockMode")))
+			return c.server.Warn(errors.New("it blocks users' writes: end that with setUserWriteBlockMode"))
 		case 14031:
-			return c.describe(driverkit.Exhausted(errors.New("it is out of disk space")))
+			return c.server.Named(driverkit.Exhausted(errors.New("it is out of disk space")))
 		case 64, 100:
-			return c.describe(deps.Warn(errors.New("writes miss their write concern: bring the other members back, or lower it")))
+			return c.server.Warn(errors.New("writes miss their write concern: bring the other members back, or lower it"))
 		case unauthorized:
-			return c.describe(deps.Warn(errors.New("it refuses commands as unauthorized: check the user's roles")))
+			return c.server.Warn(errors.New("it refuses commands as unauthorized: check the user's roles"))
 		}
 	}
 	return nil
@@ -113,8 +110,6 @@ func remedy(err error) string {
 	return diagnose.TLSRemedy(err)
 }
 
-func (c *client) describe(err error) error { return diagnose.Name(c.name, err, c.password) }
-
 // describeCheck words a check's error. The library waits out every fault, so each first reads as a timeout.
 func (c *client) describeCheck(err error) error {
 	if driverkit.IsTimeout(err) && !watch.IsWarning(err) {
@@ -129,8 +124,8 @@ func (c *client) describeCheck(err error) error {
 				err = errNoServer
 			}
 		} else if c.wasFull.Load() && isFull(obstacle) {
-			return c.describe(watch.Inconclusive(errPoolFull))
+			return c.server.Named(watch.Inconclusive(errPoolFull))
 		}
 	}
-	return diagnose.Check(c.name, err, remedy, c.password)
+	return c.server.Describe(err)
 }

@@ -42,5 +42,5 @@ func ExampleProvided() {
 func ExampleDriver_misconfigured() {
 	_, err := mongodep.Driver("app:secret@db/shop").New()
 	fmt.Println(err)
-	// Output: mongodb: the URI must begin with mongodb:// or mongodb+srv://
+	// Output: mongodb: the address must start with mongodb:// or mongodb+srv://
 }

@@ -8,9 +8,7 @@
 package mongodep
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net"
 	"regexp"
 	"strings"
@@ -19,10 +17,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/wiring"
 	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/serveraddr"
-	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // Driver returns a driver for the deployment at uri, a mongodb:// or mongodb+srv:// connection
@@ -34,79 +32,42 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(uri string, opts ...*options.ClientOptions) deps.Driver[*mongo.Client] {
-	all := new(clients)
-	d := all.watching()
-	d.New = func() (*mongo.Client, error) {
+	return kind.Building(func() (*mongo.Client, *client, error) {
 		parsed, err := parse(serveraddr.Trim(uri))
 		if err != nil {
-			return nil, fmt.Errorf("mongodb: %w", err)
+			return nil, nil, err
 		}
-		c := newClient(options.MergeClientOptions(append([]*options.ClientOptions{parsed}, opts...)...))
-		if c.Client, err = mongo.Connect(c.monitored()); err != nil {
-			if _, lookup := errs.As[*net.DNSError](err); !lookup { // Connect asks DNS a second time.
-				err = deps.Misconfigured(err)
-			}
-			return nil, c.describe(err)
-		}
-		all.Add(c.Client, c)
-		return c.Client, nil
-	}
-	d.Close = func(ctx context.Context, client *mongo.Client) error {
-		defer all.Remove(client)
-		return all.of(client).close(ctx)
-	}
-	return d
+		c := newClient(nil, options.MergeClientOptions(append([]*options.ClientOptions{parsed}, opts...)...))
+		c.Client, err = mongo.Connect(c.monitored())
+		return c.Client, c, redact.Error(err, c.server.Secrets...)
+	})
 }
 
 // Provided returns a source for a *mongo.Client that the graph builds and closes. It takes no
 // monitor once it is built, so only its handle's calls are seen, and the check goes through its
 // pool. It is safe for concurrent use.
-func Provided() deps.Source[*mongo.Client] { return deps.Provided(new(clients).watching()) }
+func Provided() deps.Source[*mongo.Client] { return kind.Provided() }
 
-type clients struct {
-	driverkit.Clients[*mongo.Client, client]
-}
-
-func (all *clients) of(given *mongo.Client) *client {
-	return all.GetOrAdd(given, func() *client {
-		c := newClient(nil)
-		c.Client = given
-		return c
-	})
-}
-
-func (all *clients) watching() deps.Driver[*mongo.Client] {
-	return deps.Driver[*mongo.Client]{
-		Check: func(ctx context.Context, client *mongo.Client) error { return all.of(client).checker.Check(ctx) },
-		Watch: func(client *mongo.Client, calls *deps.Calls) bool {
-			c := all.of(client)
-			c.calls.Store(calls)
-			c.checker.OnReconnect(calls.CheckSoon)
-			if c.config == nil {
-				(*watch.Calls)(calls).ExplainHandleErrors(func(err error) error { return c.refusal(codes(err)...) })
-			}
-			return c.config != nil
-		},
-		Benign:         benign,
-		IgnoresContext: true, // WithTransaction commits and aborts without its context's deadline.
-	}
+var kind = wiring.Kind[*mongo.Client, client]{
+	Name:  "mongodb",
+	Adopt: func(given *mongo.Client) *client { return newClient(given, nil) },
+	Check: (*client).check, Watch: (*client).watch, Close: (*client).close, Benign: benign,
+	IgnoresContext: true, // WithTransaction commits and aborts without its context's deadline.
 }
 
 // beforeQuote matches the library's complaint up to where it quotes the URI, any part of which may be a password.
 var beforeQuote = regexp.MustCompile(`^(?:[^"]* value for "\w+"|[^"]*)`)
 
 func parse(uri string) (*options.ClientOptions, error) {
-	if uri == "" {
-		return nil, deps.Misconfigured(serveraddr.ErrEmpty)
-	} else if !strings.HasPrefix(uri, "mongodb://") && !strings.HasPrefix(uri, "mongodb+srv://") {
-		return nil, deps.Misconfigured(errors.New("the URI must begin with mongodb:// or mongodb+srv://"))
+	if err := serveraddr.CheckScheme(uri, "mongodb", "mongodb+srv"); err != nil {
+		return nil, err
 	}
 	parsed := options.Client().ApplyURI(uri)
 	err := parsed.Validate()
 	if lookup, ok := errs.As[*net.DNSError](err); ok {
-		return nil, errors.New("looking up the URI's host in DNS: " + lookup.Err)
+		return nil, &net.DNSError{Name: "of the URI's host", Err: lookup.Err}
 	} else if err != nil {
-		return nil, deps.Misconfigured(errors.New("correct the URI: " + strings.TrimRight(beforeQuote.FindString(err.Error()), ": ")))
+		return nil, errors.New("correct the URI: " + strings.TrimRight(beforeQuote.FindString(err.Error()), ": "))
 	}
 	return parsed, nil
 }

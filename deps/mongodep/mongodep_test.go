@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 func TestFaultyURIsAreMisconfiguredAndNotQuoted(t *testing.T) {
 	for uri, says := range map[string]string{
 		" \n":                               "is empty",
-		"app:hunter2@db":                    "must begin with",
+		"app:hunter2@db":                    "must start with",
 		"mongodb://":                        "at least 1 host",
 		"mongodb://app:hunter2/shop":        "correct the URI",
 		"mongodb://app:hunter2:x/shop":      "correct the URI",

@@ -58,14 +58,12 @@ func (c *client) failed(ctx context.Context, e *event.CommandFailedEvent) {
 	case isAnswer(e.Failure):
 		c.record(ctx, e.Duration, c.refusal(codes(e.Failure)...))
 	case !benign(e.Failure) || ctx.Err() != nil:
-		c.record(ctx, e.Duration, c.describe(e.Failure))
+		c.record(ctx, e.Duration, c.server.Named(e.Failure))
 	}
 }
 
 func (c *client) record(ctx context.Context, took time.Duration, err error) {
-	if calls := c.calls.Load(); calls != nil {
-		calls.Record(ctx, time.Now().Add(-took), err)
-	}
+	c.calls.Load().Record(ctx, time.Now().Add(-took), err)
 }
 
 func (c *client) poolChanged(e *event.PoolEvent) {
@@ -90,8 +88,6 @@ func (c *client) poolChanged(e *event.PoolEvent) {
 		}
 	case event.ConnectionPoolCleared, event.ConnectionPoolReady:
 		// A call that waits for a server reaches no monitor, so only a check can show it.
-		if calls := c.calls.Load(); calls != nil {
-			calls.CheckSoon()
-		}
+		c.calls.Load().CheckSoon()
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
@@ -21,8 +20,7 @@ var errInterrupted = errors.New("the connection was lost")
 // ping is one flush. It outlives the check that began it, and later checks wait for the same one:
 // a late answer tells a slow connection from a dead one, and no goroutines pile up behind the lock.
 type ping struct {
-	done chan struct{}
-	err  error // It may be read once done is closed.
+	*driverkit.Pending
 
 	// The rest is guarded by monitor.mu.
 	overdue bool
@@ -35,24 +33,22 @@ func (m *monitor) check(ctx context.Context) error {
 	answeredLate := false
 	for {
 		p, isNew := m.currentPing()
-		select {
-		case <-p.done:
-		case <-ctx.Done():
+		if !p.Wait(ctx) {
 			return m.unanswered(p, answeredLate, ctx.Err())
 		}
-		switch {
-		case errors.Is(p.err, errInterrupted):
+		switch err := p.Err(); {
+		case errors.Is(err, errInterrupted):
 			answeredLate = false
-		case p.err == nil && !isNew:
+		case err == nil && !isNew:
 			answeredLate = true
-		case errors.Is(p.err, nats.ErrConnectionClosed):
-			return describe(&m.options, p.err)
-		case isRejection(p.err):
-			return m.explainRejection(ctx, p.err)
-		case errors.Is(p.err, nats.ErrPermissionViolation):
-			return m.warn(fmt.Errorf("%w (check the user's permissions)", p.err))
+		case errors.Is(err, nats.ErrConnectionClosed): // It may wrap the rejection that closed it.
+			return m.server.Describe(err)
+		case isRejection(err):
+			return m.explainRejection(ctx, err)
+		case errors.Is(err, nats.ErrPermissionViolation):
+			return m.server.Warn(fmt.Errorf("%w (check the user's permissions)", err))
 		default:
-			return describe(&m.options, p.err)
+			return m.server.Describe(err)
 		}
 	}
 }
@@ -64,20 +60,19 @@ func (m *monitor) currentPing() (p *ping, isNew bool) {
 	if m.ping != nil {
 		return m.ping, false
 	}
-	p = &ping{done: make(chan struct{}), silence: m.newSilence(fullSocket)}
-	m.ping = p
-	go func() {
+	p = &ping{silence: m.newSilence(fullSocket)}
+	m.ping, p.Pending = p, driverkit.Begin(func() error {
 		err := m.send(p)
 		m.mu.Lock()
-		m.ping, p.err = nil, err
+		m.ping = nil
 		overdue := p.overdue
 		m.mu.Unlock()
-		close(p.done)
 		if overdue && err == nil {
 			m.recordReplies(1)
 			m.checkSoon()
 		}
-	}()
+		return err
+	})
 	return p, true
 }
 
@@ -127,37 +122,32 @@ func (m *monitor) unanswered(p *ping, answeredLate bool, timeout error) error {
 	defer m.mu.Unlock()
 	p.overdue = true
 	if !m.online.Load() {
-		return describe(&m.options, timeout)
+		return m.server.Describe(timeout)
 	}
 	if heard := p.hear(m.heard()); heard || answeredLate {
-		return m.warn(errors.New("it answers more slowly than a check waits: the link is slow or full, or the server is busy"))
+		return m.server.Named(driverkit.ErrSlow)
 	}
 	m.startProbe()
 	if p.mayBeSending() {
-		return m.warn(errors.New("it answers a new connection, but has yet to read what was published on this one: the link is slow or full"))
+		return m.server.Warn(errors.New("it answers a new connection, but has yet to read what was published on this one: the link is slow or full"))
 	}
-	return describe(&m.options, timeout)
+	return m.server.Describe(timeout)
 }
 
 // explainRejection calls a rejected login Misconfigured only if the credentials must be at fault.
 // A server says the same when its auth callout is away, but only after it has waited for it.
 func (m *monitor) explainRejection(ctx context.Context, err error) error {
 	if m.hasLoggedIn.Load() {
-		return transientRejection(&m.options, err)
+		return transientRejection(m.server, err)
 	}
 	if !m.rejected.Load() {
 		m.mu.Lock()
 		p := m.startProbe()
 		m.mu.Unlock()
-		select {
-		case <-p.done:
-		case <-ctx.Done():
-		}
+		p.Wait(ctx)
 	}
 	if !m.rejected.Load() {
-		return transientRejection(&m.options, err)
+		return transientRejection(m.server, err)
 	}
-	return describe(&m.options, err)
+	return m.server.Describe(err)
 }
-
-func (m *monitor) warn(err error) error { return deps.Warn(name(&m.options, err)) }

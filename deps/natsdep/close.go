@@ -15,7 +15,12 @@ const retryWait = 250 * time.Millisecond
 
 // close flushes and closes a connection that the driver built. Only closing its socket can end a
 // call that waits for the lock, so that is what happens when the time is up.
-func (m *monitor) close(ctx context.Context, r *redialer) error {
+func (m *monitor) close(ctx context.Context) error {
+	r, built := m.transport.(*redialer)
+	if !built {
+		m.conn.Close()
+		return nil
+	}
 	ctx, cancel := driverkit.ForClose(ctx)
 	defer cancel()
 	defer m.end()
@@ -23,14 +28,11 @@ func (m *monitor) close(ctx context.Context, r *redialer) error {
 	defer context.AfterFunc(ctx, r.abort)()
 	defer m.conn.Close()
 
-	if err := m.awaitDrain(ctx); err != nil {
-		return err
-	}
-	if m.conn.IsClosed() {
-		return nil
+	if err := m.awaitDrain(ctx); err != nil || m.conn.IsClosed() {
+		return m.server.Named(err)
 	}
 	if n, err := m.flushAll(ctx); err != nil {
-		return fmt.Errorf("closed with %d published messages unconfirmed, which may be lost: %w", n, err)
+		return m.server.Named(fmt.Errorf("closed with %d published messages unconfirmed, which may be lost: %w", n, err))
 	}
 	return nil
 }
@@ -45,7 +47,7 @@ func (m *monitor) flushAll(ctx context.Context) (unconfirmed uint64, err error) 
 				err = cause // A later cause would only be what the abort made of the socket.
 			}
 			// What was written to a socket that is gone cannot be sent again.
-			if buffered, _ := m.conn.Buffered(); buffered <= 0 || !sleep(ctx, retryWait) {
+			if buffered, _ := m.conn.Buffered(); buffered <= 0 || !driverkit.Sleep(ctx, retryWait) {
 				return max(onLostSocket, m.unconfirmed()), cmp.Or(err, ctx.Err())
 			}
 			continue
@@ -73,7 +75,7 @@ func (m *monitor) awaitDrain(ctx context.Context) error {
 		return nil
 	}
 	for m.conn.IsDraining() && ctx.Err() == nil {
-		sleep(ctx, awaitEvery)
+		driverkit.Sleep(ctx, awaitEvery)
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("closed before its drain had finished, with %d published messages unconfirmed "+
@@ -85,14 +87,4 @@ func (m *monitor) awaitDrain(ctx context.Context) error {
 func (m *monitor) unconfirmed() uint64 {
 	confirmed := m.confirmed.Load()
 	return m.conn.Stats().OutMsgs - confirmed
-}
-
-// sleep reports whether it has lasted its whole time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

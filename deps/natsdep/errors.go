@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,28 +15,22 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/serveraddr"
-	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // benign reports whether err is anything but a fault of the connection, or a timeout.
 func benign(err error) bool {
-	if op, ok := errs.As[*net.OpError](err); ok && op.Op == "write" {
-		return false
-	}
-	return !diagnose.IsAny(err, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed,
+	return !diagnose.IsFailedWrite(err) && !diagnose.IsAny(err, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed,
 		nats.ErrConnectionReconnecting, nats.ErrDisconnected, nats.ErrNoServers, nats.ErrStaleConnection,
 		nats.ErrReconnectBufExceeded, jetstream.ErrNoHeartbeat, jetstream.ErrTooManyStalledMsgs)
 }
 
-// explainHandleErrors makes a Warning of JetStream's prompt refusals. They must not open the
+// refusal makes a Warning of JetStream's prompt refusals. They must not open the
 // circuit, since other streams and core NATS go on working.
-func explainHandleErrors(calls *deps.Calls) {
-	(*watch.Calls)(calls).ExplainHandleErrors(func(err error) error {
-		if !isJetStreamRefusal(err) {
-			return nil
-		}
-		return deps.Warn(fmt.Errorf("JetStream refuses calls: %w (check that it is enabled, and that the stream exists and has room)", err))
-	})
+func refusal(err error) error {
+	if !isJetStreamRefusal(err) {
+		return nil
+	}
+	return deps.Warn(fmt.Errorf("JetStream refuses calls: %w (check that it is enabled, and that the stream exists and has room)", err))
 }
 
 func isJetStreamRefusal(err error) bool {
@@ -64,8 +57,8 @@ func isRejection(err error) bool {
 }
 
 // transientRejection words a rejected login that the next attempt may get past.
-func transientRejection(options *nats.Options, err error) error {
-	return fmt.Errorf("%w (%s, and the server's auth callout if it has one)", name(options, err), diagnose.FixCredentials)
+func transientRejection(server diagnose.Server, err error) error {
+	return fmt.Errorf("%w (%s, and the server's auth callout if it has one)", server.Named(err), diagnose.FixCredentials)
 }
 
 // remedy says what to change, if err is one that waiting cannot repair.
@@ -79,30 +72,23 @@ func remedy(err error) string {
 	return diagnose.TLSRemedy(err)
 }
 
-// describe words a check's error.
-func describe(options *nats.Options, err error) error {
-	if err == nil {
-		return nil
-	}
-	return diagnose.Check(serverName(options), err, remedy, secrets(options)...)
-}
-
-// name puts the server's name before err, and masks the secrets.
-func name(options *nats.Options, err error) error {
-	return diagnose.Name(serverName(options), err, secrets(options)...)
-}
-
-func serverName(options *nats.Options) string {
+// serverOf returns the name and the secrets of the servers in options.
+func serverOf(options *nats.Options) diagnose.Server {
+	server := diagnose.Server{Name: "nats", Secrets: []string{options.Password, options.Token}, Remedy: remedy}
 	var hosts []string
-	for _, server := range servers(options) {
-		if u, err := parseServer(server); err == nil {
-			hosts = append(hosts, u.Host)
+	for _, address := range servers(options) {
+		if u, err := parseServer(address); err == nil {
+			secret, hasPassword := u.User.Password()
+			if !hasPassword {
+				secret = u.User.Username() // It is a token.
+			}
+			hosts, server.Secrets = append(hosts, u.Host), append(server.Secrets, secret)
 		}
 	}
-	if len(hosts) == 0 {
-		return "nats"
+	if len(hosts) > 0 {
+		server.Name += " at " + strings.Join(hosts, ", ")
 	}
-	return "nats at " + strings.Join(hosts, ", ")
+	return server
 }
 
 func servers(options *nats.Options) []string {
@@ -117,18 +103,4 @@ func parseServer(server string) (*url.URL, error) {
 		server = "nats://" + server
 	}
 	return serveraddr.ParseURL(server, "nats", "tls", "ws", "wss")
-}
-
-func secrets(options *nats.Options) []string {
-	found := []string{options.Password, options.Token}
-	for _, server := range servers(options) {
-		if u, err := parseServer(server); err == nil {
-			secret, hasPassword := u.User.Password()
-			if !hasPassword {
-				secret = u.User.Username() // a token
-			}
-			found = append(found, secret)
-		}
-	}
-	return found
 }

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
 const (
-	// slowestLink is the rate, in bytes a second, at which a backlog is given time to be sent.
-	slowestLink = 32 << 10
 	// fullSocket stands in for the backlog while a blocked write keeps it from being read.
 	fullSocket = 8 << 20
 	// longestRetransmit is the longest that TCP waits before it tries a stalled connection again.
@@ -53,9 +53,7 @@ func (s *silence) noteProbe(worked bool) {
 	}
 }
 
-func (s *silence) timeToSend() time.Duration {
-	return time.Duration(float64(s.backlog) / slowestLink * float64(time.Second))
-}
+func (s *silence) timeToSend() time.Duration { return driverkit.TimeToSend(int64(s.backlog)) }
 
 // mayBeSending reports whether the backlog explains why only new connections are answered.
 func (s *silence) mayBeSending() bool {
@@ -69,7 +67,7 @@ func (s *silence) isHalfOpen() bool {
 }
 
 // replaceIfHalfOpen is the driver's Recover.
-func (m *monitor) replaceIfHalfOpen() error {
+func (m *monitor) replaceIfHalfOpen(context.Context) error {
 	isHalfOpen := func() bool {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -78,21 +76,17 @@ func (m *monitor) replaceIfHalfOpen() error {
 	if !isHalfOpen() {
 		return nil
 	}
-	return name(&m.options, m.transport.replace(isHalfOpen))
+	return m.server.Named(m.transport.replace(isHalfOpen))
 }
 
-// probe is one login on a connection of its own.
-type probe struct{ done chan struct{} }
-
-// startProbe returns the probe that is running, and begins one if none is. The caller holds m.mu.
-func (m *monitor) startProbe() *probe {
+// startProbe begins a login on a connection of its own, unless one is running, and returns that.
+// The caller holds m.mu.
+func (m *monitor) startProbe() *driverkit.Pending {
 	if m.probe != nil {
 		return m.probe
 	}
-	p, waiting, discovered := &probe{done: make(chan struct{})}, m.ping, m.discovered
-	m.probe = p
-	go func() {
-		defer close(p.done)
+	waiting, discovered := m.ping, m.discovered
+	m.probe = driverkit.Begin(func() error {
 		took, err := logIn(m.life, m.options, discovered)
 		if isRejection(err) && took < promptRejection {
 			m.rejected.Store(true)
@@ -103,8 +97,9 @@ func (m *monitor) startProbe() *probe {
 		if waiting != nil {
 			waiting.noteProbe(err == nil)
 		}
-	}()
-	return p
+		return err
+	})
+	return m.probe
 }
 
 // logIn connects as the user's connection would, unseen by the user's handlers, and disconnects.

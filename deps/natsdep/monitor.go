@@ -9,7 +9,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // The connection's status is polled. Its handlers are the user's to set, and in older versions of
@@ -42,8 +44,9 @@ type transport interface {
 type monitor struct {
 	conn      *nats.Conn
 	options   nats.Options // They are the user's, without the driver's hooks.
+	server    diagnose.Server
 	transport transport
-	calls     atomic.Pointer[deps.Calls]
+	calls     atomic.Pointer[watch.Calls]
 
 	life context.Context // It ends when the connection is closed.
 	end  context.CancelFunc
@@ -55,14 +58,14 @@ type monitor struct {
 
 	mu             sync.Mutex
 	ping           *ping
-	probe          *probe
+	probe          *driverkit.Pending
 	confirmedBytes uint64
 	discovered     []string
 	lastDenial     error
 }
 
 func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *monitor {
-	m := &monitor{conn: conn, options: options, transport: transport}
+	m := &monitor{conn: conn, options: options, server: serverOf(&options), transport: transport}
 	m.life, m.end = context.WithCancel(context.Background())
 	go m.follow()
 	go m.countReplies()
@@ -71,23 +74,17 @@ func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *mon
 
 // watch is the driver's Watch. The server's replies are the messages that arrive: a publish that
 // returns nil proves nothing, because nats.go buffers it while disconnected.
-func (m *monitor) watch(calls *deps.Calls) (seesReplies bool) {
+func (m *monitor) watch(calls *watch.Calls) (seesReplies bool) {
 	m.calls.Store(calls)
-	explainHandleErrors(calls)
+	calls.ExplainHandleErrors(refusal)
 	return true
 }
 
-func (m *monitor) checkSoon() {
-	if calls := m.calls.Load(); calls != nil {
-		calls.CheckSoon()
-	}
-}
+func (m *monitor) checkSoon() { m.calls.Load().CheckSoon() }
 
 func (m *monitor) recordReplies(n uint64) {
-	if calls := m.calls.Load(); calls != nil {
-		for range min(n, repliesPerPoll) {
-			calls.Record(context.Background(), time.Now(), nil)
-		}
+	for range min(n, repliesPerPoll) {
+		m.calls.Load().Record(context.Background(), time.Now(), nil)
 	}
 }
 
@@ -107,7 +104,7 @@ func (m *monitor) follow() {
 			m.online.Store(false)
 			time.AfterFunc(rand.N(reconnectSpread), m.checkSoon)
 		}
-		if !sleep(m.life, pollEvery) {
+		if !driverkit.Sleep(m.life, pollEvery) {
 			return
 		}
 	}
@@ -120,7 +117,7 @@ func (m *monitor) noteOnline() {
 
 // countReplies has a goroutine of its own, since messages go on arriving while follow waits for the lock.
 func (m *monitor) countReplies() {
-	for counted := m.received(); sleep(m.life, pollEvery); {
+	for counted := m.received(); driverkit.Sleep(m.life, pollEvery); {
 		received := m.received()
 		m.recordReplies(received - counted)
 		counted = received
@@ -133,7 +130,7 @@ func (m *monitor) awaitConnection(ctx context.Context) error {
 		if m.conn.IsClosed() {
 			return closedError(m.conn)
 		}
-		if !sleep(ctx, awaitEvery) {
+		if !driverkit.Sleep(ctx, awaitEvery) {
 			return ctx.Err()
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/internal/wiring"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/serveraddr"
 )
@@ -33,29 +34,31 @@ import (
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...nats.Option) deps.Driver[*nats.Conn] {
-	all := new(monitors)
-	driver := all.driver()
-	driver.New = func() (*nats.Conn, error) {
+	return kind.Building(func() (*nats.Conn, *monitor, error) {
 		options, err := configure(url, opts)
 		if err != nil {
-			return nil, deps.Misconfigured(fmt.Errorf("nats: %w", err))
+			return nil, nil, err
 		}
 		conn, redialer, err := build(options)
 		if err != nil {
-			return nil, deps.Misconfigured(redact.Error(fmt.Errorf("nats: correct the options: %w", err), secrets(&options)...))
+			return nil, nil, badOptions(&options, err)
 		}
-		context.AfterFunc(all.get(conn, redialer).life, redialer.abort) // The service may close it too.
-		return conn, nil
-	}
-	driver.Close = func(ctx context.Context, conn *nats.Conn) error {
-		m := all.get(conn, nil)
-		if redialer, ok := m.transport.(*redialer); ok {
-			return name(&m.options, m.close(ctx, redialer))
-		}
-		conn.Close()
-		return nil
-	}
-	return driver
+		m := newMonitor(conn, redialer.user, redialer)
+		context.AfterFunc(m.life, redialer.abort) // The service may close it too.
+		return conn, m, nil
+	})
+}
+
+var kind = wiring.Kind[*nats.Conn, monitor]{
+	Name:  "nats",
+	Adopt: func(conn *nats.Conn) *monitor { return newMonitor(conn, conn.Opts, provided{conn}) },
+	Life:  func(m *monitor) context.Context { return m.life },
+	Check: (*monitor).check, Watch: (*monitor).watch, Recover: (*monitor).replaceIfHalfOpen, Close: (*monitor).close,
+	Benign: benign, IgnoresContext: true,
+}
+
+func badOptions(options *nats.Options, err error) error {
+	return redact.Error(fmt.Errorf("correct the options: %w", err), serverOf(options).Secrets...)
 }
 
 func configure(url string, opts []nats.Option) (nats.Options, error) {
@@ -70,7 +73,7 @@ func configure(url string, opts []nats.Option) (nats.Options, error) {
 			continue
 		}
 		if err := opt(&options); err != nil {
-			return options, redact.Error(fmt.Errorf("correct the options: %w", err), secrets(&options)...)
+			return options, badOptions(&options, err)
 		}
 	}
 	list := servers(&options)

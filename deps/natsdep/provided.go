@@ -3,7 +3,6 @@ package natsdep
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,50 +20,7 @@ const (
 // as [Driver]'s is, and made to reconnect if it is half-open. Its options stay its own: give it
 // nats.MaxReconnects(-1) and nats.IgnoreAuthErrorAbort(), or a long outage closes it for good.
 // It is safe for concurrent use.
-func Provided() deps.Source[*nats.Conn] { return deps.Provided(new(monitors).driver()) }
-
-// monitors holds the monitor of each open connection, since one source may serve several applications.
-type monitors struct {
-	mu sync.Mutex
-	of map[*nats.Conn]*monitor
-}
-
-// driver returns what both forms have in common.
-func (ms *monitors) driver() deps.Driver[*nats.Conn] {
-	return deps.Driver[*nats.Conn]{
-		Watch:          func(conn *nats.Conn, calls *deps.Calls) bool { return ms.get(conn, nil).watch(calls) },
-		Check:          func(ctx context.Context, conn *nats.Conn) error { return ms.get(conn, nil).check(ctx) },
-		Recover:        func(_ context.Context, conn *nats.Conn) error { return ms.get(conn, nil).replaceIfHalfOpen() },
-		Benign:         benign,
-		IgnoresContext: true,
-	}
-}
-
-// get returns conn's monitor. If it has none, it gets one until it is closed, as a connection that
-// built has dialled, or else as a provided one.
-func (ms *monitors) get(conn *nats.Conn, built *redialer) *monitor {
-	ms.mu.Lock()
-	defer ms.mu.Unlock()
-	m := ms.of[conn]
-	if m != nil {
-		return m
-	}
-	if built != nil {
-		m = newMonitor(conn, built.user, built)
-	} else {
-		m = newMonitor(conn, conn.Opts, provided{conn})
-	}
-	if ms.of == nil {
-		ms.of = make(map[*nats.Conn]*monitor)
-	}
-	ms.of[conn] = m
-	context.AfterFunc(m.life, func() {
-		ms.mu.Lock()
-		defer ms.mu.Unlock()
-		delete(ms.of, conn)
-	})
-	return m
-}
+func Provided() deps.Source[*nats.Conn] { return kind.Provided() }
 
 // provided is the transport of a connection that was built elsewhere.
 type provided struct{ conn *nats.Conn }

@@ -39,4 +39,4 @@ func ClusterDriver(url string, opts ...func(*redis.ClusterOptions)) deps.Driver[
 // ProvidedCluster returns a source for a *redis.ClusterClient that the graph builds and closes. It
 // is checked as [ClusterDriver]'s is. Its options stay its own, and go-redis sends a command again
 // when its reply is lost, so a write may run twice. It is safe for concurrent use.
-func ProvidedCluster() deps.Source[*redis.ClusterClient] { return clusterClients.provided() }
+func ProvidedCluster() deps.Source[*redis.ClusterClient] { return clusterClients.wired().Provided() }

@@ -3,7 +3,6 @@ package redisdep
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,7 +15,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
-	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -144,17 +142,14 @@ func masters(ctx context.Context, client *redis.ClusterClient) ([]*redis.Client,
 	}
 	// The client may ignore ctx. It runs one reload at a time, which ends at its ReadTimeout.
 	var nodes []*redis.Client
-	err := bounded.Call(ctx, 0, func(ctx context.Context) (err error) {
+	lookup := driverkit.Begin(func() (err error) {
 		nodes, err = listMasters(ctx, client)
 		return err
-	}, nil)
-	switch {
-	case errors.Is(err, bounded.ErrAbandoned):
+	})
+	if !lookup.Wait(ctx) {
 		return nil, ctx.Err()
-	case err != nil:
-		return nil, err
 	}
-	return nodes, nil
+	return nodes, lookup.Err()
 }
 
 func listMasters(ctx context.Context, client *redis.ClusterClient) ([]*redis.Client, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
@@ -49,16 +50,6 @@ func defaultDialer(config *tls.Config, timeout time.Duration) dialer {
 		if err != nil {
 			return nil, err
 		}
-		named := config
-		if host, _, err := net.SplitHostPort(addr); err == nil && config.ServerName == "" {
-			named = config.Clone()
-			named.ServerName = host
-		}
-		conn := tls.Client(socket, named)
-		if err := conn.HandshakeContext(ctx); err != nil {
-			socket.Close()
-			return nil, err
-		}
-		return conn, nil
+		return driverkit.Secure(ctx, socket, addr, config)
 	}
 }

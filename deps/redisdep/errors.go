@@ -15,7 +15,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
-	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -48,11 +47,10 @@ func isFault(err error) bool {
 
 // isTransport reports whether a connection has failed or timed out.
 func isTransport(err error) bool {
-	if _, overHTTP := errs.As[*url.Error](err); overHTTP {
+	if diagnose.Has[*url.Error](err) {
 		return false // It is some other server's, from a function that was given to a handle.
 	}
-	_, ok := errs.As[*net.OpError](err)
-	return ok || diagnose.IsAny(err, io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded)
+	return diagnose.Has[*net.OpError](err) || diagnose.IsAny(err, io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded)
 }
 
 func isPutOff(err error) bool { return hasPrefix(err, putOffReplies) }
@@ -83,8 +81,7 @@ func (r reply) Error() string { return string(r) }
 func (reply) RedisError()     {}
 
 func isReply(err error) bool {
-	_, ok := errs.As[redis.Error](err)
-	return ok && !isLookupFailure(err)
+	return diagnose.Has[redis.Error](err) && !isLookupFailure(err)
 }
 
 // isLookupFailure reports whether no sentinel named a master. Such an error has no type, and wraps
@@ -104,9 +101,8 @@ func unlessForbidden(err error, command string) error {
 // remedy says what to change, if err is one that waiting cannot repair.
 func remedy(err error) string {
 	tlsFix := diagnose.TLSRemedy(err)
-	_, unreachable := errs.As[net.Error](err)
 	switch {
-	case isLookupFailure(err) && unreachable && tlsFix == "":
+	case isLookupFailure(err) && diagnose.Has[net.Error](err) && tlsFix == "":
 		return "" // the sentinel that is away may know better
 	case isLookupFailure(err) && errors.Is(err, redis.Nil):
 		return "check master_name: no sentinel knows it"

@@ -9,7 +9,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -21,7 +20,7 @@ type hook struct {
 	// retries is nil if go-redis's own retries are in force.
 	retries *retries
 
-	calls   atomic.Pointer[deps.Calls]
+	calls   atomic.Pointer[watch.Calls]
 	guarded atomic.Bool
 }
 
@@ -81,7 +80,7 @@ func (h *hook) process(ctx context.Context, class class, cmds []redis.Cmder, pip
 
 // record reports what a call shows about the server. The guard reports the faults of the calls
 // that it has admitted.
-func (h *hook) record(ctx context.Context, calls *deps.Calls, began time.Time, cmds []redis.Cmder, err error, admitted bool) {
+func (h *hook) record(ctx context.Context, calls *watch.Calls, began time.Time, cmds []redis.Cmder, err error, admitted bool) {
 	if err == nil || err == redis.Nil && len(cmds) == 1 { //nolint:errorlint // A wrapped Nil is a sentinel's, and this is the hot path.
 		calls.Record(ctx, began, nil)
 		return
@@ -109,10 +108,10 @@ func hasEnded(ctx context.Context) bool {
 	return ctx.Err() != nil || ok && time.Until(deadline) <= 0
 }
 
-func admit(ctx context.Context, calls *deps.Calls, class class) (*admission.Call, error) {
+func admit(ctx context.Context, calls *watch.Calls, class class) (*admission.Call, error) {
 	kind := admission.Scoped
 	if class == blocking {
 		kind = admission.Stream
 	}
-	return (*watch.Calls)(calls).Begin(ctx, kind)
+	return calls.Begin(ctx, kind)
 }

@@ -51,4 +51,4 @@ func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client]
 // [Driver]'s is or, if it comes from [redis.NewFailoverClient], as [SentinelDriver]'s is. Its
 // options stay its own, so with go-redis's default MaxRetries a write may run twice. It is safe for
 // concurrent use.
-func Provided() deps.Source[*redis.Client] { return singleClients.provided() }
+func Provided() deps.Source[*redis.Client] { return singleClients.wired().Provided() }

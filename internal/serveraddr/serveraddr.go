@@ -25,15 +25,22 @@ func ValidPort(port string) bool {
 	return err == nil && number > 0
 }
 
+// CheckScheme fails unless address begins with one of the schemes.
+func CheckScheme(address string, schemes ...string) error {
+	if address == "" {
+		return ErrEmpty
+	}
+	if scheme, _, found := strings.Cut(address, "://"); !found || !slices.Contains(schemes, strings.ToLower(scheme)) {
+		return fmt.Errorf("the address must start with %s://", strings.Join(schemes, ":// or "))
+	}
+	return nil
+}
+
 // ParseURL parses a server's URL, which must have one of the schemes and, unless that is unix, a
 // host. Its errors never quote the URL: in a malformed one, any part may be the password.
 func ParseURL(address string, schemes ...string) (*url.URL, error) {
-	if address == "" {
-		return nil, ErrEmpty
-	}
-	scheme, _, found := strings.Cut(address, "://")
-	if !found || !slices.Contains(schemes, strings.ToLower(scheme)) {
-		return nil, fmt.Errorf("the address must start with %s://", strings.Join(schemes, ":// or "))
+	if err := CheckScheme(address, schemes...); err != nil {
+		return nil, err
 	}
 	u, err := url.Parse(address)
 	if err == nil && u.Scheme == "unix" {

@@ -9,6 +9,7 @@ import (
 )
 
 // Calls is what a driver reports one client's calls to. Package deps documents it.
+// Record and CheckSoon do nothing on nil, since a client's hooks may run before Watch.
 type Calls struct {
 	dep    *Dependency
 	client *Client
@@ -63,7 +64,7 @@ func (d *Dependency) openClient(ctx context.Context, driver *Driver) (*Client, e
 // Record notes the outcome of a call that began at began, under ctx.
 func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 	switch {
-	case IsCheck(ctx):
+	case c == nil, IsCheck(ctx):
 	case err == nil:
 		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
 	case IsWarning(err):
@@ -81,7 +82,7 @@ func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 
 // CheckSoon brings the next check forward.
 func (c *Calls) CheckSoon() {
-	if c.dep.uses(c.client) {
+	if c != nil && c.dep.uses(c.client) {
 		c.dep.CheckSoon()
 	}
 }

@@ -38,8 +38,30 @@ func IsTimeout(err error) bool {
 	return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
 }
 
-// ForClose returns the context for a flush, which ends in time to report a loss before ctx does.
+// ForClose returns the context for a flush, which ends in time to close the client and to report a
+// loss before ctx does.
 func ForClose(ctx context.Context) (context.Context, context.CancelFunc) {
 	left := Remaining(ctx)
-	return context.WithTimeout(ctx, left-min(left/4, 250*time.Millisecond))
+	return context.WithTimeout(ctx, left-min(left/4, 500*time.Millisecond))
+}
+
+// Sleep reports whether it has lasted its whole time, or else ctx has ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// AwaitUnused waits for a pool's count of connections in use to reach zero, or for ctx to end, and
+// returns the last count. It polls, because pools have no signal for it.
+func AwaitUnused(ctx context.Context, inUse func() int) int {
+	for {
+		if n := inUse(); n <= 0 || ctx.Err() != nil {
+			return max(n, 0)
+		}
+		Sleep(ctx, 10*time.Millisecond)
+	}
 }

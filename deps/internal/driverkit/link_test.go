@@ -11,7 +11,7 @@ import (
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
-func TestPingTellsSlowFromSilent(t *testing.T) {
+func TestCheckTellsSlowFromSilent(t *testing.T) {
 	for name, tc := range map[string]struct {
 		roundTrip, longestSilence time.Duration
 		written                   int
@@ -30,7 +30,7 @@ func TestPingTellsSlowFromSilent(t *testing.T) {
 				ping := func() error {
 					ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 					defer cancel()
-					return link.Ping(ctx, func() error { time.Sleep(tc.roundTrip); return nil })
+					return link.Check(ctx, func() error { time.Sleep(tc.roundTrip); return nil })
 				}
 				link.Published(tc.written)
 				if ping() == nil {

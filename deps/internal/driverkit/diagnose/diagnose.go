@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
 	"github.com/readyfx/readyfx/internal/watch"
 )
@@ -16,14 +18,31 @@ import (
 // FixCredentials is the remedy for a login that the server rejects.
 const FixCredentials = "check the credentials"
 
+// Server words the errors of one server.
+type Server struct {
+	Name    string
+	Secrets []string
+	// Remedy says what to change, if an error is one that waiting cannot repair. It may be nil.
+	Remedy func(error) string
+}
+
+// Describe is [Check] for this server.
+func (s Server) Describe(err error) error { return Check(s.Name, err, s.Remedy, s.Secrets...) }
+
+// Named is [Name] for this server.
+func (s Server) Named(err error) error { return Name(s.Name, err, s.Secrets...) }
+
+// Warn is [Server.Named], marked as a Warning.
+func (s Server) Warn(err error) error { return watch.Warning(s.Named(err)) }
+
 // Check words a check's error, with the secrets masked. If remedy says what to change, the result
 // is Misconfigured. Any timeout matches [context.DeadlineExceeded]. A nil error stays nil.
 func Check(server string, err error, remedy func(error) string, secrets ...string) error {
 	if err == nil {
 		return nil
 	}
-	if fix := remedy(err); fix != "" {
-		return watch.Misconfigured(fmt.Errorf("%w (%s)", Name(server, err, secrets...), fix))
+	if remedy != nil && remedy(err) != "" {
+		return watch.Misconfigured(fmt.Errorf("%w (%s)", Name(server, err, secrets...), remedy(err)))
 	}
 	if driverkit.IsTimeout(err) {
 		return timeoutError{Name(server+" did not answer", err, secrets...)}
@@ -48,4 +67,13 @@ func (timeoutError) Is(target error) bool { return target == context.DeadlineExc
 // IsAny reports whether err matches one of the targets.
 func IsAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// Has reports whether err wraps an error of type E.
+func Has[E error](err error) bool { return errors.As(err, new(E)) }
+
+// IsFailedWrite reports whether err comes from a write to a socket.
+func IsFailedWrite(err error) bool {
+	op, ok := errs.As[*net.OpError](err)
+	return ok && op.Op == "write"
 }

@@ -4,8 +4,6 @@ import (
 	"crypto/x509"
 	"regexp"
 	"strings"
-
-	"github.com/readyfx/readyfx/internal/errs"
 )
 
 // rejectedCertificate matches a peer's alert about a certificate. crypto/tls does not export its type.
@@ -14,9 +12,9 @@ var rejectedCertificate = regexp.MustCompile(`remote error: tls: (?:\w+ )?certif
 // TLSRemedy says what to change, if err is a TLS handshake's failure that waiting cannot repair.
 // It goes by text, since gRPC keeps nothing else of a failed connection.
 func TLSRemedy(err error) string {
-	_, unknown := errs.As[x509.UnknownAuthorityError](err) // sslmode=verify-ca verifies by itself
 	switch text := err.Error(); {
-	case unknown, strings.Contains(text, "tls: failed to verify certificate"):
+	case Has[x509.UnknownAuthorityError](err), // sslmode=verify-ca verifies by itself.
+		strings.Contains(text, "tls: failed to verify certificate"):
 		return "check the host name and the trusted certificates"
 	case rejectedCertificate.MatchString(text):
 		return "check the client certificate"

@@ -2,9 +2,6 @@ package driverkit
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // PatientDial returns a driver's Dial that also gets through to a server whose logins take longer
@@ -71,37 +68,4 @@ func PatientDial[T any](dial func(context.Context) (T, error), discard func(T)) 
 		}
 		return first.client, first.Err()
 	}
-}
-
-// loginEvery is how many checks pass between two logins, which is a minute by default.
-const loginEvery = 12
-
-// LoginProbe finds a server that answers an open connection but refuses new ones, as after a rotated
-// password. The zero value is ready. It is not safe for concurrent use.
-type LoginProbe struct {
-	checks  int
-	running *Pending
-	err     error
-}
-
-// Warning is called by each check that has passed, and reports the last login if that has failed.
-// Now and then it begins another, for which no check waits.
-func (p *LoginProbe) Warning(ctx context.Context, login func(context.Context) error) error {
-	if p.running != nil && p.running.Ended() {
-		p.running, p.err = nil, p.running.Err()
-	}
-	lifetime := Lifetime(ctx)
-	if p.checks++; p.running == nil && lifetime != ctx && (p.checks >= loginEvery || p.err != nil) {
-		p.checks, p.running = 0, Begin(func() error {
-			if err := login(lifetime); lifetime.Err() == nil {
-				return err
-			}
-			return nil
-		})
-	}
-	if p.err == nil {
-		return nil
-	}
-	// The cause is not wrapped, since its marks must not be the check's.
-	return watch.Warning(fmt.Errorf("its open connection works, but a new one fails: %s", p.err.Error()))
 }
