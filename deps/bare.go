@@ -52,7 +52,8 @@ func (h *Handle[T]) provideBare() (client T, err error) {
 		return client, nil
 	}
 	if h.dep.Dials() && !h.dep.Eager {
-		return client, h.absent(fmt.Errorf("%v has no %v until it has dialled: add deps.Eager() to wait for it in fx.New, or ask for its *deps.Handle",
+		return client, h.absent(fmt.Errorf("%v has no %v until it has dialled: ask for its *deps.Handle, which dials again when the client is lost, "+
+			"or add deps.Eager() for a client that is never replaced",
 			h.dep.Spec, h.dep.Type))
 	}
 	if h.openErr == nil {

@@ -20,6 +20,7 @@ func TestAFailedNewLogsItsRemedy(t *testing.T) {
 		Check: func(context.Context, *dbClient) error { return nil },
 	}
 	optional := deps.Optional("db", driver)
+	dialled := deps.Optional("db", deps.Driver[*dbClient]{Dial: func(context.Context) (*dbClient, error) { return driver.New() }, Check: driver.Check})
 	critical := deps.Critical("db", time.Second, driver)
 	named := deps.Critical("db", time.Second, driver, deps.Named())
 	provided := deps.Optional("db", deps.Provided(deps.Driver[*dbClient]{Check: driver.Check}))
@@ -32,6 +33,7 @@ func TestAFailedNewLogsItsRemedy(t *testing.T) {
 		want              string // empty if it is no matter of ours
 	}{
 		"bare optional":         {optional, fx.Invoke(func(*dbClient) {}), "ask for " + handle},
+		"bare and dialled":      {dialled, fx.Invoke(func(*dbClient) {}), "stay dead once lost: ask for " + handle},
 		"in a constructor":      {fx.Options(optional, serve), fx.Provide(func(*dbClient) *http.ServeMux { return nil }), "ask for " + handle},
 		"one of several":        {optional, fx.Invoke(func(*queueClient, *dbClient) {}), "ask for " + handle},
 		"wrong handle":          {optional, fx.Invoke(func(*deps.Handle[dbClient]) {}), "provides " + handle},

@@ -97,15 +97,38 @@ func (b *broker) testRefusedCalls(t *testing.T) {
 // A connection that the service holds is Down for good once it is lost, and the error says what to do.
 func (b *broker) testHeldConnection(t *testing.T) {
 	proxy := conformance.Proxy(t, b.Addr)
-	provided, _ := watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{}))
-	var eager *handle
-	conformance.Must(t, conformance.NewService(t, fx.Populate(&eager, new(*amqp.Connection)),
-		deps.Critical("broker", conformance.Patience, amqpdep.Driver(url(proxy.Addr())), deps.Eager())).Start())
+	var (
+		eager                   *handle
+		providedConn, eagerConn *amqp.Connection
+	)
+	provided, providedService := watch(t, amqpdep.Provided(), provide(url(proxy.Addr()), amqp.Config{}), fx.Populate(&providedConn))
+	eagerService := conformance.NewService(t, fx.Populate(&eager, &eagerConn),
+		deps.Critical("broker", conformance.Patience, amqpdep.Driver(url(proxy.Addr())), deps.Eager()))
+	conformance.Must(t, eagerService.Start())
 	awaitHealthy(t, provided)
-	proxy.Disconnect()
+	proxy.Disconnect() // The broker takes new connections throughout.
 	for _, h := range []*handle{provided, eager} {
-		conformance.WantError(t, conformance.Await(t, h, deps.Down).Err, "rabbitmq at "+proxy.Addr(), "through its handle")
+		conformance.WantError(t, awaitDownUnderCalls(t, h), "rabbitmq at "+proxy.Addr(), "through its handle")
+		conformance.WantError(t, h.Do(t.Context(), ping))
 	}
+	for conn, service := range map[*amqp.Connection]*conformance.Service{providedConn: providedService, eagerConn: eagerService} {
+		if err := ping(t.Context(), conn); !errors.Is(err, amqp.ErrClosed) {
+			t.Errorf("a call on the bare connection returned %v", err)
+		}
+		conformance.Eventually(t, "the remedy in the log", func() bool { return strings.Contains(service.Log(), "through its handle") })
+	}
+}
+
+// awaitDownUnderCalls returns why h is Down. Calls on a closed connection fail at once, which must not pass for replies.
+func awaitDownUnderCalls(t *testing.T, h *handle) (cause error) {
+	t.Helper()
+	conformance.Eventually(t, "Down", func() bool {
+		_ = h.Do(t.Context(), ping) // The status has the verdict.
+		status := h.Status()
+		cause = status.Err
+		return status.State == deps.Down
+	})
+	return cause
 }
 
 func (b *broker) testLibraryRecovery(t *testing.T) {
@@ -115,7 +138,7 @@ func (b *broker) testLibraryRecovery(t *testing.T) {
 	}))
 	awaitHealthy(t, h)
 	proxy.Refuse()
-	conformance.WantError(t, conformance.Await(t, h, deps.Down).Err, "recovering")
+	conformance.WantError(t, awaitDownUnderCalls(t, h), "recovering")
 	proxy.Restore()
 	conformance.Must(t, ping(t.Context(), connOf(t, h)))
 }
