@@ -70,6 +70,7 @@ func TestALostClient(t *testing.T) {
 		traffic(time.Minute, func() { _ = h.Do(t.Context(), returning(nil)) })
 		wantStatus(t, h, deps.Down, "")
 		wantError(t, h.Status().Err, "the connection has closed", "without Eager")
+		equal(t, "Misconfigured", h.Status().Misconfigured, true)
 		equal(t, "dials", f.open.calls(), 1)
 	})
 }

@@ -25,7 +25,8 @@ import (
 // so may supply new credentials. They must not set Recovery.
 //
 // The handle gives the current connection. With [deps.Eager] the graph gets the bare one, which is
-// then never replaced. Close waits until its deadline for the broker to read what was published.
+// then never replaced: once it is lost, the dependency is Misconfigured until a restart.
+// Close waits until its deadline for the broker to read what was published.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...func(*amqp.Config)) deps.Driver[*amqp.Connection] {
@@ -44,7 +45,7 @@ func Driver(url string, opts ...func(*amqp.Config)) deps.Driver[*amqp.Connection
 }
 
 // Provided returns a source for an *amqp.Connection that the graph builds and closes. It is checked as
-// [Driver]'s is. Once it is lost it stays Down, unless it has the library's Recovery.
+// [Driver]'s is. Once it is lost it stays Misconfigured, unless it has the library's Recovery.
 // It is safe for concurrent use.
 func Provided() deps.Source[*amqp.Connection] { return kind.Provided() }
 

@@ -45,7 +45,7 @@ func isJetStreamRefusal(err error) bool {
 }
 
 func closedError(conn *nats.Conn) error {
-	const fix = "it will not reopen: leave it open, with unlimited reconnects"
+	const fix = "it will not reopen: restart the service, and leave it open, with unlimited reconnects"
 	if cause := conn.LastError(); cause != nil {
 		return fmt.Errorf("%w: %w (%s)", nats.ErrConnectionClosed, cause, fix)
 	}

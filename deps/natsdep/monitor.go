@@ -128,7 +128,7 @@ func (m *monitor) countReplies() {
 func (m *monitor) awaitConnection(ctx context.Context) error {
 	for !isUp(m.conn) {
 		if m.conn.IsClosed() {
-			return closedError(m.conn)
+			return watch.Misconfigured(closedError(m.conn))
 		}
 		if !driverkit.Sleep(ctx, awaitEvery) {
 			return ctx.Err()

@@ -128,8 +128,9 @@ func (w *watcher) round(ctx context.Context) error {
 		return err
 	}
 	if !w.retireLost(ctx, err) {
-		return fmt.Errorf("%w (the service holds this client, so it cannot be replaced: "+
-			"restart the service, and use a driver through its handle, without Eager)", err)
+		// Waiting cannot repair this, so it must not pass for an outage that ends by itself.
+		return Misconfigured(fmt.Errorf("%w (the service holds this client, so it cannot be replaced: "+
+			"restart the service, and use a driver through its handle, without Eager)", err))
 	}
 	return w.check(ctx)
 }

@@ -109,7 +109,9 @@ func (b *broker) testHeldConnection(t *testing.T) {
 	proxy.Disconnect() // The broker takes new connections throughout.
 	for _, h := range []*handle{provided, eager} {
 		conformance.WantError(t, awaitDownUnderCalls(t, h), "rabbitmq at "+proxy.Addr(), "through its handle")
-		conformance.WantError(t, h.Do(t.Context(), ping))
+		if err := h.Do(t.Context(), ping); !errors.Is(err, deps.ErrUnavailable) && !errors.Is(err, amqp.ErrClosed) || !h.Status().Misconfigured {
+			t.Errorf("a call returned %v, and the status is %+v", err, h.Status())
+		}
 	}
 	for conn, service := range map[*amqp.Connection]*conformance.Service{providedConn: providedService, eagerConn: eagerService} {
 		if err := ping(t.Context(), conn); !errors.Is(err, amqp.ErrClosed) {

@@ -84,10 +84,10 @@ func TestAProvidedConnectionThatWasClosedSaysSo(t *testing.T) {
 	handle, _ := conformance.Watch(t, natsdep.Provided(), fx.Supply(conn))
 	conformance.Await(t, handle, deps.Up)
 	conn.Close()
-	err = conformance.Await(t, handle, deps.Down).Err
-	conformance.WantError(t, err, "will not reopen")
-	if !errors.Is(err, nats.ErrConnectionClosed) {
-		t.Errorf("%v does not match ErrConnectionClosed", err)
+	status := conformance.Await(t, handle, deps.Down)
+	conformance.WantError(t, status.Err, "will not reopen")
+	if !errors.Is(status.Err, nats.ErrConnectionClosed) || !status.Misconfigured {
+		t.Errorf("got %+v, want Misconfigured with ErrConnectionClosed", status)
 	}
 }
 
