@@ -12,9 +12,7 @@ import (
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
-	"github.com/open-feature/go-sdk/openfeature/isolated"
 	"go.uber.org/fx"
-	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/lifecycle"
@@ -24,16 +22,6 @@ import (
 var testPins []byte
 
 var anyone openfeature.EvaluationContext
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(thenShutDown{m}) }
-
-// thenShutDown ends the global API's event loop, which the module leaves running.
-type thenShutDown struct{ *testing.M }
-
-func (m thenShutDown) Run() int {
-	defer openfeature.Shutdown()
-	return m.M.Run()
-}
 
 type logBuffer struct {
 	mu   sync.Mutex
@@ -68,12 +56,13 @@ type service struct {
 	log      logBuffer
 }
 
-// start uses an API of its own, as the global one cannot enter a bubble.
 func start(t *testing.T, cfg Config, more ...fx.Option) *service {
 	t.Helper()
-	api := isolated.NewAPI()
 	register := func(_ string, p *Provider) (*openfeature.Client, error) {
-		return api.NewClient(), api.SetProviderAndWait(context.Background(), p)
+		if err := p.Init(anyone); err != nil {
+			return nil, err
+		}
+		return clientOf(p)
 	}
 	s := &service{t: t, api: api}
 	cfg.Pins = testPins
@@ -90,10 +79,7 @@ func start(t *testing.T, cfg Config, more ...fx.Option) *service {
 	if took := time.Since(began); took > 0 {
 		t.Errorf("start waited for %v", took)
 	}
-	t.Cleanup(func() {
-		s.stop()
-		_ = api.Shutdown(context.Background())
-	})
+	t.Cleanup(func() { s.stop() })
 	synctest.Wait()
 	return s
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	_ "embed"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
 	"go.uber.org/fx"
@@ -83,3 +85,41 @@ func TestModuleFromRefusesANilFunction(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestChangesReachTheSDKsHandlers(t *testing.T) {
+	t.Cleanup(openfeature.Shutdown)
+	live := changing{events: make(chan openfeature.Event)}
+	var client *openfeature.Client
+	app := fxtest.New(t, base, fx.Populate(&client), flags.Module(flags.Config{
+		Pins:     pins,
+		Provider: func(context.Context) (openfeature.FeatureProvider, error) { return live, nil },
+	}))
+	defer app.RequireStart().RequireStop()
+	changed := make(chan struct{})
+	onChange := func(e openfeature.EventDetails) {
+		if slices.Contains(e.FlagChanges, "banner") {
+			close(changed)
+		}
+	}
+	client.AddHandler(openfeature.ProviderConfigChange, &onChange)
+
+	event := openfeature.Event{EventType: openfeature.ProviderConfigChange}
+	event.FlagChanges = []string{"banner"}
+	for events, deadline := live.events, time.After(time.Minute); ; {
+		select {
+		case events <- event:
+			events = nil
+		case <-changed:
+			return
+		case <-deadline:
+			t.Fatal("the handler was not called")
+		}
+	}
+}
+
+type changing struct {
+	openfeature.NoopProvider
+	events chan openfeature.Event
+}
+
+func (c changing) EventChannel() <-chan openfeature.Event { return c.events }

@@ -226,8 +226,13 @@ func TestAilingProviderIsAskedUntilFatal(t *testing.T) {
 			pass(10 * time.Second)
 			s.wantStatus(deps.Up, "")
 		}
-		if live.built.Load() != 1 || live.timesAsked(probeKey) > 3 || s.client.State() != openfeature.ReadyState {
-			t.Errorf("built %d, probed %d times, SDK is %v", live.built.Load(), live.timesAsked(probeKey), s.client.State())
+		if live.built.Load() != 1 || live.timesAsked(probeKey) > 3 {
+			t.Errorf("built %d, probed %d times", live.built.Load(), live.timesAsked(probeKey))
+		}
+		for events := s.provider.EventChannel(); len(events) > 0; {
+			if event := <-events; event.EventType != openfeature.ProviderConfigChange {
+				t.Errorf("the SDK was sent %v, which changes its state", event.EventType)
+			}
 		}
 
 		first.emit(openfeature.ProviderError, openfeature.ProviderEventDetails{ErrorCode: openfeature.ProviderFatalCode})

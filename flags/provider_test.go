@@ -74,21 +74,21 @@ func TestProviderHooks(t *testing.T) {
 	})
 }
 
-func TestChangesReachHandlers(t *testing.T) {
+func TestChangesArePassedOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live := &fleet{stateless: newStateless(liveFalse), onInit: func(*stateful) error { time.Sleep(1500 * time.Millisecond); return nil }}
 		s := start(t, Config{Provider: live.build})
-		changes := make(chan openfeature.EventDetails, 1)
-		onChange := func(e openfeature.EventDetails) { changes <- e }
-		s.client.AddHandler(openfeature.ProviderConfigChange, &onChange)
+		changes := s.provider.EventChannel()
 		s.wantBool("use-grpc", false, true, "pin")
 		pass(2 * time.Second)
 		if len(changes) != 1 {
 			t.Fatal("no event said that live values had replaced the pins")
 		}
-		<-changes
+		if got := <-changes; got.EventType != openfeature.ProviderConfigChange {
+			t.Errorf("got %+v", got)
+		}
 		live.newest.Load().emit(openfeature.ProviderConfigChange, openfeature.ProviderEventDetails{FlagChanges: []string{"banner"}})
-		if got := <-changes; !slices.Equal(got.FlagChanges, []string{"banner"}) {
+		if got := <-changes; got.EventType != openfeature.ProviderConfigChange || !slices.Equal(got.FlagChanges, []string{"banner"}) {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
-	"github.com/open-feature/go-sdk/openfeature/isolated"
 )
 
 var (
@@ -99,12 +98,10 @@ func runTwins(t *testing.T, r *rand.Rand) {
 	live := newStateless(reply{})
 	live.follow(healthy)
 	s := start(t, Config{Provider: live.build, Timeout: pick[time.Duration](r, 0, -1)})
-	api := isolated.NewAPI()
-	defer func() { _ = api.Shutdown(context.Background()) }()
-	if err := api.SetProviderAndWait(t.Context(), live); err != nil {
+	plain, err := clientOf(live)
+	if err != nil {
 		t.Fatal(err)
 	}
-	plain := api.NewClient()
 	hungUp, hangUp := context.WithCancel(t.Context())
 	hangUp()
 

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"go.uber.org/fx"
-	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/leaktest"
 	"github.com/readyfx/readyfx/internal/parallel"
 	"github.com/readyfx/readyfx/lifecycle"
 )
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	parallel.Allow(64)
-	goleak.VerifyTestMain(m)
+	leaktest.VerifyTestMain(m)
 }
 
 // pausedLimit is the timeout of the calls, and of the heartbeat, in a process that is paused.

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"go.uber.org/fx"
-	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/leaktest"
 	"github.com/readyfx/readyfx/lifecycle"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.VerifyTestMain(m) }
 
 const patience = 30 * time.Second
 

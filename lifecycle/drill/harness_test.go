@@ -14,16 +14,16 @@ import (
 
 	"github.com/open-feature/go-sdk/openfeature"
 	"go.uber.org/fx"
-	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/leaktest"
 	"github.com/readyfx/readyfx/internal/parallel"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
 func TestMain(m *testing.M) {
 	parallel.Allow(32)
-	goleak.VerifyTestMain(suite{m})
+	leaktest.VerifyTestMain(suite{m})
 }
 
 // suite ends OpenFeature's global event loop, which outlives any application.

@@ -16,13 +16,13 @@ var olderLibraries = map[string]string{
 	"github.com/prometheus/client_golang": "v1.22.0",
 	"github.com/spf13/cobra":              "v1.9.1",
 	"go.opentelemetry.io/otel":            "v1.24.0",
-	"google.golang.org/grpc":              "v1.63.2",
+	"google.golang.org/grpc":              "v1.63.0",
 }
 
 // mayRise reports whether adopting readyfx may raise a module. The golang.org/x modules
-// follow x/text, whose older versions have a vulnerability, and pflag follows OpenFeature.
+// follow x/tools and x/net, and pflag and logr follow OpenFeature.
 func mayRise(module string) bool {
-	return strings.HasPrefix(module, "golang.org/x/") || module == "github.com/spf13/pflag"
+	return strings.HasPrefix(module, "golang.org/x/") || module == "github.com/spf13/pflag" || module == "github.com/go-logr/logr"
 }
 
 func TestAdoptingKeepsVersions(t *testing.T) {
