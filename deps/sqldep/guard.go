@@ -8,13 +8,8 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/bounded"
 	"github.com/readyfx/readyfx/internal/watch"
 )
-
-// claimWithin is how long a new connection keeps the admission of its dial. database/sql also
-// dials for callers who have stopped waiting, and then never says that the connection is idle.
-const claimWithin = time.Second
 
 // guardedConn admits a call when database/sql takes the connection, in Connect or ResetSession,
 // and ends it when the connection goes back, in IsValid or Close. database/sql calls one of its
@@ -37,39 +32,6 @@ type guardedConn struct {
 	// mayBeStale is set from when the connection leaves the pool until the server first replies.
 	mayBeStale bool
 	broken     bool
-}
-
-func (c *connector) connectGuarded(ctx context.Context, calls *watch.Calls) (driver.Conn, error) {
-	checkout, err := driverkit.Admit(ctx, calls)
-	if err != nil {
-		return nil, err
-	}
-	conn := &guardedConn{pool: c.pool, calls: calls, checkout: checkout}
-	s := conn.newStep(ctx)
-	defer s.release()
-	if conn.inner, err = c.dialWithin(s.ctx, checkout); err != nil {
-		left := errors.Is(err, bounded.ErrAbandoned)
-		if left {
-			err = fmt.Errorf("the login got no answer: %w", s.ctx.Err())
-		}
-		if checkout.Failed(s.ctx, s.began, calls.Timeout(), c.describe(err)); !left {
-			checkout.End()
-		}
-		return nil, err
-	}
-	if lent, ok := conn.inner.(*loan); ok {
-		conn.inner, conn.loan = lent.Conn, lent
-	}
-	conn.unclaimed = time.AfterFunc(claimWithin, checkout.Abandon)
-	return conn, nil
-}
-
-// claim takes over the dial's checkout, if that is still running.
-func (c *guardedConn) claim() {
-	if c.unclaimed != nil && !c.unclaimed.Stop() {
-		c.checkout = driverkit.Checkout{}
-	}
-	c.unclaimed = nil
 }
 
 func (c *guardedConn) ResetSession(ctx context.Context) error {

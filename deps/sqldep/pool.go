@@ -35,6 +35,7 @@ type pool struct {
 	checker   *poolcheck.Checker
 	role      driverkit.Role
 	calls     atomic.Pointer[watch.Calls]
+	silent    atomic.Bool // It is set if the last check got no answer in time.
 
 	mu            sync.Mutex
 	retiringSince time.Time // It is zero unless the connections are being replaced.
@@ -74,7 +75,9 @@ func (p *pool) check(ctx context.Context) error {
 		return p.describe(err)
 	}
 	p.endRetiring()
-	return p.checker.Check(ctx)
+	err := p.checker.Check(ctx)
+	p.silent.Store(driverkit.IsTimeout(err) && !watch.IsWarning(err))
+	return err
 }
 
 func (p *pool) stats() poolcheck.Stats {

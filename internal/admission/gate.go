@@ -194,6 +194,16 @@ func (g *Gate) State() State {
 	return current.state
 }
 
+// Refusal returns the error for a call if the circuit is open, and otherwise nil.
+func (g *Gate) Refusal() error {
+	if g.circuit != nil {
+		if current, left := g.circuit.current(); current.state == Open {
+			return g.circuit.refusal(left)
+		}
+	}
+	return nil
+}
+
 // Timeout returns the limit on a Scoped call, or 0 if there is none.
 func (g *Gate) Timeout() time.Duration { return g.timeout }
 

@@ -24,6 +24,23 @@ func (c *Calls) Begin(ctx context.Context, kind admission.Kind) (*admission.Call
 	return call, err
 }
 
+// Refuse counts and returns a refusal if the dependency is Down or Off or its circuit is open,
+// and otherwise nil. It is for a call that would make no useful trial.
+func (c *Calls) Refuse(ctx context.Context) error {
+	d, v := c.dep, c.dep.view.Load()
+	switch {
+	case v.session == nil, IsCheck(ctx), v.session.gate.Nested(ctx) != nil:
+	case v.State == Down, v.State == Off:
+		return d.Unavailable(d.refuse(v), nil)
+	case v.State == Up:
+		if err := v.session.gate.Refusal(); err != nil {
+			d.counts.notAdmitted(err)
+			return d.Unavailable(Up, err)
+		}
+	}
+	return nil
+}
+
 // Timeout returns the limit on a guarded client's calls that have no deadline, or 0 if
 // there is none. It is for a driver that applies it to each step of an Unscoped call.
 func (c *Calls) Timeout() time.Duration {
