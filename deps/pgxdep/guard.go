@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
-	"github.com/readyfx/readyfx/internal/watch"
 )
 
 var errLost = errors.New("the connection was lost")
@@ -87,21 +86,11 @@ func (a *acquisition) Value(key any) any {
 	return a.Context.Value(key)
 }
 
-// bound gives a guarded call that has no deadline the breaker's timeout. Otherwise its cancel is nil.
-func (t *tracer) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	if guard := t.guard.Load(); guard != nil && guard.Timeout() > 0 && !watch.IsCheck(ctx) {
-		if _, bounded := ctx.Deadline(); !bounded {
-			return context.WithTimeout(ctx, guard.Timeout())
-		}
-	}
-	return ctx, nil
-}
-
 func (t *tracer) TraceAcquireStart(ctx context.Context, pool *pgxpool.Pool, data pgxpool.TraceAcquireStartData) context.Context {
 	a := &acquisition{Context: t.Tracer.TraceAcquireStart(ctx, pool, data), began: time.Now()}
 	if guard := t.guard.Load(); guard != nil {
 		a.checkout, a.refusal = driverkit.Admit(a.Context, guard)
-		a.Context, a.cancel = t.bound(a.Context)
+		a.Context, a.cancel = guard.Bound(a.Context)
 	}
 	return a
 }

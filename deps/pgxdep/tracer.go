@@ -84,7 +84,7 @@ func (t *tracer) begin(ctx context.Context, conn *pgx.Conn) context.Context {
 		return ctx
 	}
 	state.began, state.overlapping = time.Now(), 0
-	ctx, state.cancel = t.bound(ctx)
+	ctx, state.cancel = t.guard.Load().Bound(ctx)
 	return ctx
 }
 

@@ -97,13 +97,8 @@ type step struct {
 }
 
 func (c *guardedConn) newStep(ctx context.Context) step {
-	s := step{ctx: ctx, began: time.Now()}
-	if timeout := c.calls.Timeout(); timeout > 0 && !watch.IsCheck(ctx) {
-		if _, hasDeadline := ctx.Deadline(); !hasDeadline {
-			s.ctx, s.cancel = context.WithTimeout(ctx, timeout)
-		}
-	}
-	return s
+	ctx, cancel := c.calls.Bound(ctx)
+	return step{ctx: ctx, began: time.Now(), cancel: cancel}
 }
 
 // enter returns the error with which the next step must fail, if any.

@@ -50,6 +50,16 @@ func (c *Calls) Timeout() time.Duration {
 	return c.dep.Breaker.Timeout
 }
 
+// Bound gives a step that has no deadline that limit. Otherwise its cancel is nil, as it is if c is.
+func (c *Calls) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c != nil && c.Timeout() > 0 && !IsCheck(ctx) {
+		if _, hasDeadline := ctx.Deadline(); !hasDeadline {
+			return context.WithTimeout(ctx, c.Timeout())
+		}
+	}
+	return ctx, nil
+}
+
 // letsCallsPass reports whether a guarded client that is not Up acts as the plain
 // one does, because nothing is known against it. That is so for the constructors
 // and hooks that set it up, and after the stop, when its owner may still use it.
