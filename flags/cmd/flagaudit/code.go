@@ -49,6 +49,7 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 			Dir:      load.Dir,
 			Env:      load.Env,
 			Patterns: load.Patterns,
+			Modules:  load.Modules,
 			Tags:     strings.Fields(strings.Join(o.tags, " ")), // The go command accepts spaces between tags too.
 			Shared:   load.Shared,
 			Imported: imported,

@@ -46,7 +46,7 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 	if tuple, ok := typ.(*types.Tuple); ok {
 		typ = tuple.At(i).Type()
 	}
-	result := unknownBecause("it comes from %s", short(call)).typed(typ)
+	result := func() *term { return unknownBecause("it comes from %s", short(call)).typed(typ) }
 	selector, _ := ast.Unparen(call.Fun).(*ast.SelectorExpr)
 	if selection := info.Selections[selector]; selection == nil || selection.Kind() != types.MethodVal {
 		selector = nil
@@ -57,7 +57,7 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 		if callee.Name() == "make" && is[*types.Map](typ.Underlying()) {
 			return compound(term{kind: table, typ: typ}, typ.String(), nil)
 		}
-		return result
+		return result()
 	case *types.Func:
 		if t, ok := p.standardCall(call, callee); ok {
 			return t
@@ -71,7 +71,7 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 			}
 		}
 		if isAbstract(callee) && selector != nil && len(call.Args) == 0 {
-			return p.dispatch(p.receiver(selector), callee, i, result)
+			return p.dispatch(p.receiver(selector), callee, i, result())
 		}
 		if decl, ok := p.declaration(callee); ok {
 			if t := p.result(decl, i); t.kind != unknown || t.embeds != "" {
@@ -90,7 +90,7 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 			inputs = append(inputs, p.eval(arg))
 		}
 	}
-	return p.opaque(result, inputs...)
+	return p.opaque(result(), inputs...)
 }
 
 // calleeName returns the identifier that names the function in a static call.

@@ -102,6 +102,9 @@ var stringFunctions = map[string]func(string) string{
 
 // standardCall computes the standard library's functions that keys are built with.
 func (p *program) standardCall(call *ast.CallExpr, fn *types.Func) (*term, bool) {
+	if fn.Pkg() == nil || fn.Pkg().Path() != "strings" && fn.Pkg().Path() != "fmt" {
+		return nil, false
+	}
 	name := fn.FullName()
 	apply := sprintf
 	if change, ok := stringFunctions[name]; ok {

@@ -17,7 +17,7 @@ var nothing = &term{kind: null, id: "nil", typ: types.Typ[types.UntypedNil]}
 func (p *program) defaultOf(e *evaluator, call *ast.CallExpr, how use) *term {
 	if len(e.sdk.ownDefaults) > 0 {
 		for _, obj := range p.imported(e.sdk) {
-			if slices.Contains(e.sdk.ownDefaults, obj.Name()) && len(p.refs[obj]) > 0 {
+			if slices.Contains(e.sdk.ownDefaults, obj.Name()) && len(p.references(obj)) > 0 {
 				return unknownBecause("it comes from the client's %s", obj.Name())
 			}
 		}

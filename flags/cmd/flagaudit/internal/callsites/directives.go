@@ -40,7 +40,7 @@ func (d directives) at(p *program, site node) directive {
 	return directive{}
 }
 
-func readDirectives(p *program, texts fileTexts) (directives, error) {
+func readDirectives(p *program) (directives, error) {
 	found := directives{}
 	var errs []error
 	for _, pkg := range p.packages {
@@ -50,7 +50,7 @@ func readDirectives(p *program, texts fileTexts) (directives, error) {
 		for _, file := range pkg.Syntax {
 			for _, group := range file.Comments {
 				for _, comment := range group.List {
-					if err := found.read(p, texts, comment, group); err != nil {
+					if err := found.read(p, comment, group); err != nil {
 						at := p.position(comment.Pos())
 						errs = append(errs, fmt.Errorf("%s:%d: %w", at.Filename, at.Line, err))
 					}
@@ -61,7 +61,7 @@ func readDirectives(p *program, texts fileTexts) (directives, error) {
 	return found, errors.Join(errs[:min(len(errs), errorsShown)]...)
 }
 
-func (d directives) read(p *program, texts fileTexts, comment *ast.Comment, group *ast.CommentGroup) error {
+func (d directives) read(p *program, comment *ast.Comment, group *ast.CommentGroup) error {
 	text, ok := strings.CutPrefix(comment.Text, "//"+directivePrefix)
 	if !ok {
 		loose := strings.TrimLeft(comment.Text[len("//"):], " ")
@@ -71,7 +71,7 @@ func (d directives) read(p *program, texts fileTexts, comment *ast.Comment, grou
 		return nil
 	}
 	at := p.position(comment.Pos())
-	before, err := texts.linePrefix(at)
+	before, err := p.linePrefix(comment.Pos())
 	if err != nil {
 		return err
 	}

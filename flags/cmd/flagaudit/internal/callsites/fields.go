@@ -128,10 +128,10 @@ func (p *program) fieldPath(base *term, typ types.Type, path []int, name *ast.Id
 func (p *program) field(base *term, field *types.Var, i int, name *ast.Ident) *term {
 	typ := field.Type()
 	field = field.Origin()
-	atRunTime := unknownBecause("the field %s is filled at run time", field.Name()).typed(typ)
+	atRunTime := func() *term { return unknownBecause("the field %s is filled at run time", field.Name()).typed(typ) }
 	// Writes in other modules' code are not analysed.
 	if _, ours := p.definition(field); p.fieldMayChange(field) || !ours && !field.Embedded() {
-		return atRunTime
+		return atRunTime()
 	}
 	// A flag kept in a field is supplied where it is used, not where its holder is.
 	if base.waiting() && isStruct(pointee(typ)) && !field.Embedded() && !mayHoldKey(typ) {
@@ -156,12 +156,13 @@ func (p *program) field(base *term, field *types.Var, i int, name *ast.Ident) *t
 		if base.kind == unknown && base.typ != nil && mayHoldKey(base.typ) {
 			return base.typed(typ)
 		}
-		return atRunTime
+		return atRunTime()
 	}
+	operation := fmt.Sprint("field ", field.Pos(), field.Name())
 	var selectFrom func(args []*term) *term
 	selectFrom = func(args []*term) *term {
 		base := args[0]
-		t := operate(fmt.Sprint("field ", field.Pos(), field.Name()), typ, apply, base)
+		t := operate(operation, typ, apply, base)
 		if base.waiting() {
 			t.redo, t.carried = selectFrom, true
 			t.input = t.input || len(p.structs.set[field]) == 0 && base.free[0].Kind() != types.RecvVar
@@ -178,13 +179,12 @@ func (p *program) fieldMayChange(field *types.Var) bool {
 // soleValue returns a field's value if it is the same in every struct of its type,
 // and otherwise nil.
 func (p *program) soleValue(field *types.Var) *term {
-	t, ok := p.terms[field]
-	if values := p.structs.set[field]; !ok && len(values) == 1 && !p.structs.omitted[field] {
-		p.terms[field] = nil
+	s := p.symbol(field)
+	if values := p.structs.set[field]; !s.evaluated && len(values) == 1 && !p.structs.omitted[field] {
+		s.evaluated = true
 		if value := p.eval(values[0]); !value.open() && value.kind != unknown {
-			t = value.typed(field.Type())
+			s.term = value.typed(field.Type())
 		}
-		p.terms[field] = t
 	}
-	return t
+	return s.term
 }

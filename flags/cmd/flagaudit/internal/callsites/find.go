@@ -32,8 +32,8 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 		return nil, err
 	}
 	cfg.step("following keys and defaults")
-	p, texts := index(src), fileTexts{}
-	directives, err := readDirectives(p, texts)
+	p := index(src)
+	directives, err := readDirectives(p)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.sites(withoutPlaceholders(flows), directives, texts, p.pinSupplies(cfg.Imported))
+	return p.sites(withoutPlaceholders(flows), directives, p.pinSupplies(cfg.Imported))
 }
 
 func (cfg Config) step(text string) {
@@ -79,15 +79,16 @@ type finding struct {
 	whyUnknown string
 }
 
-func (p *program) sites(flows []*flow, directives directives, texts fileTexts, supplies map[string]Supply) ([]Site, error) {
+func (p *program) sites(flows []*flow, directives directives, supplies map[string]Supply) ([]Site, error) {
 	findings := make([]*finding, 0, len(flows))
 	for _, f := range flows {
 		pkg := p.fileOf(f.site.Node()).pkg.PkgPath
 		if !p.named[pkg] {
 			continue
 		}
-		at := p.position(sitePos(p, f.site))
-		column, err := texts.column(at)
+		pos := sitePos(p, f.site)
+		at := p.position(pos)
+		column, err := p.column(pos)
 		if err != nil {
 			return nil, err
 		}
@@ -106,17 +107,13 @@ func (p *program) sites(flows []*flow, directives directives, texts fileTexts, s
 		for n < len(findings) && compareEvaluations(findings[0], findings[n]) == 0 {
 			n++
 		}
-		var err error
-		if sites, err = readers.appendSites(sites, findings[:n], texts); err != nil {
-			return nil, err
-		}
-		findings = findings[n:]
+		sites, findings = readers.appendSites(sites, findings[:n]), findings[n:]
 	}
 	return sites, nil
 }
 
 // appendSites adds a site for each default among the findings of one evaluation.
-func (r *readers) appendSites(sites []Site, findings []*finding, texts fileTexts) ([]Site, error) {
+func (r *readers) appendSites(sites []Site, findings []*finding) []Site {
 	var seconds []SecondFallback
 	defaults := findings
 	if i := slices.IndexFunc(findings, func(f *finding) bool { return f.chosen != nil }); i >= 0 {
@@ -136,10 +133,7 @@ func (r *readers) appendSites(sites []Site, findings []*finding, texts fileTexts
 		}) {
 			continue
 		}
-		var err error
-		if second.Literal, err = r.rewritable(f.literal, texts); err != nil {
-			return nil, err
-		}
+		second.Literal = r.rewritable(f.literal)
 		seconds = append(seconds, second)
 	}
 	for len(defaults) > 0 {
@@ -151,14 +145,10 @@ func (r *readers) appendSites(sites []Site, findings []*finding, texts fileTexts
 				literal = nil
 			}
 		}
-		var err error
-		if first.Literal, err = r.rewritable(literal, texts); err != nil {
-			return nil, err
-		}
-		first.OnError = slices.Clone(seconds)
+		first.Literal, first.OnError = r.rewritable(literal), slices.Clone(seconds)
 		sites = append(sites, first.Site)
 	}
-	return sites, nil
+	return sites
 }
 
 // describe adds what f says of its site: one finding, or one for each key that

@@ -37,13 +37,20 @@ type flow struct {
 	result  int
 }
 
+// A flowID tells apart the flows that have reached one call from one site.
 type flowID struct {
-	at, site                 node
 	by                       *evaluator
 	chosen                   ast.Node
 	key, def, guards         string
 	untyped, second, failing bool
 	literal                  ast.Expr
+}
+
+// arrivals are the flows that have reached one call from one site. The list is
+// short, since bound makes those beyond maxFlowsPerCall alike.
+type arrivals struct {
+	seen  []flowID
+	count int
 }
 
 // A propagator moves flows from the SDK's methods up to their callers, until none
@@ -52,14 +59,13 @@ type propagator struct {
 	*program
 	directives directives
 	queue      []*flow
-	seen       map[flowID]bool
-	perCall    map[[2]node]int
+	arrived    map[[2]node]*arrivals
 	finished   []*flow
 }
 
 // flows returns every evaluation, each with its site.
 func (p *program) flows(ctx context.Context, directives directives) ([]*flow, error) {
-	pr := &propagator{program: p, directives: directives, seen: map[flowID]bool{}, perCall: map[[2]node]int{}}
+	pr := &propagator{program: p, directives: directives, arrived: map[[2]node]*arrivals{}}
 	for _, fn := range p.functions {
 		if e := p.evaluatorOf(fn); e != nil {
 			for _, u := range p.usesOfName(fn) {
@@ -138,7 +144,12 @@ func (pr *propagator) admit(f *flow) {
 	if f.key.open() && f.key.input && pr.loopOf(innermost(f.key)) == nil {
 		f.key = unknownBecause("it is read from the input of %s", functionName(pr.owner(f.key)))
 	}
-	if pr.isNew(f) && (!pr.bound(f) || pr.isNew(f)) {
+	here := pr.arrived[[2]node{f.at, f.site}]
+	if here == nil {
+		here = &arrivals{}
+		pr.arrived[[2]node{f.at, f.site}] = here
+	}
+	if here.isNew(f) && (!here.bound(f) || here.isNew(f)) {
 		if !f.key.open() && !f.site.Valid() {
 			f.site = f.at
 		}
@@ -147,15 +158,17 @@ func (pr *propagator) admit(f *flow) {
 }
 
 // isNew reports whether no flow like f has been seen, and notes that one has.
-func (pr *propagator) isNew(f *flow) bool {
+func (a *arrivals) isNew(f *flow) bool {
 	id := f.id()
-	seen := pr.seen[id]
-	pr.seen[id] = true
-	return !seen
+	if slices.Contains(a.seen, id) {
+		return false
+	}
+	a.seen = append(a.seen, id)
+	return true
 }
 
 func (f *flow) id() flowID {
-	id := flowID{f.at, f.site, f.by, f.chosen, f.key.id, f.def.id, "", f.untyped, f.second, f.failing, f.def.origin.literal}
+	id := flowID{f.by, f.chosen, f.key.id, f.def.id, "", f.untyped, f.second, f.failing, f.def.origin.literal}
 	for _, g := range f.guards {
 		id.guards += g.holds.id
 	}
@@ -164,7 +177,7 @@ func (f *flow) id() flowID {
 
 // bound makes a key or default unknown if recursion keeps changing it, or its call
 // has more than maxFlowsPerCall flows. It reports whether that changed f.
-func (pr *propagator) bound(f *flow) bool {
+func (a *arrivals) bound(f *flow) bool {
 	before := f.id()
 	for earlier := f.from; earlier != nil; earlier = earlier.from {
 		if earlier.at != f.at {
@@ -179,8 +192,7 @@ func (pr *propagator) bound(f *flow) bool {
 		}
 		f.guards = nil
 	}
-	where := [2]node{f.at, f.site}
-	if pr.perCall[where]++; pr.perCall[where] > maxFlowsPerCall {
+	if a.count++; a.count > maxFlowsPerCall {
 		f.def, f.guards = unknownBecause("the call stands for more than %d evaluations", maxFlowsPerCall), nil
 		if !f.site.Valid() {
 			f.key = f.def

@@ -121,7 +121,10 @@ func (p *program) isOneOf(t *term, cases []ast.Expr, want bool) *term {
 // valueGuards returns what the switches around a call say of the parameters, as in
 // a wrapper that is told which of the client's methods to use.
 func (p *program) valueGuards(call node) (guards []guard) {
-	for at := range call.Enclosing((*ast.CaseClause)(nil)) {
+	for at := call; at.Valid(); at = at.Parent() {
+		if !is[*ast.CaseClause](at.Node()) {
+			continue
+		}
 		stmt, ok := at.Parent().Parent().Node().(*ast.SwitchStmt)
 		if !ok || stmt.Tag == nil || fallsThrough(at.Parent()) {
 			continue
@@ -147,8 +150,8 @@ func (p *program) valueGuards(call node) (guards []guard) {
 }
 
 func fallsThrough(body node) bool {
-	for branch := range body.Preorder((*ast.BranchStmt)(nil)) {
-		if branch.Node().(*ast.BranchStmt).Tok == token.FALLTHROUGH {
+	for at := range body.Preorder() {
+		if branch, ok := at.Node().(*ast.BranchStmt); ok && branch.Tok == token.FALLTHROUGH {
 			return true
 		}
 	}

@@ -93,19 +93,24 @@ func narrower(a, b string) string {
 // readers records who reads each literal that serves as a default.
 type readers struct {
 	*program
-	keys     map[ast.Expr]string // the id of its one key, or severalKeys
-	goTypes  map[ast.Expr]string
-	via      map[ast.Expr][]*ast.Ident
+	literals map[ast.Expr]*literalUse
 	defaults map[*ast.Ident]bool // the names that hand a default on
 	private  map[types.Object]bool
+}
+
+// A literalUse sums up the flows whose default is one literal.
+type literalUse struct {
+	key    string // the id of their one key, or severalKeys
+	goType string
+	via    []*ast.Ident
 }
 
 const severalKeys = "several"
 
 func newReaders(p *program, flows []*flow) *readers {
 	r := &readers{
-		program: p, keys: map[ast.Expr]string{}, goTypes: map[ast.Expr]string{},
-		via: map[ast.Expr][]*ast.Ident{}, defaults: map[*ast.Ident]bool{}, private: map[types.Object]bool{},
+		program: p, literals: make(map[ast.Expr]*literalUse, len(flows)),
+		defaults: make(map[*ast.Ident]bool, len(flows)), private: map[types.Object]bool{},
 	}
 	for _, f := range flows {
 		p.markUsedElsewhere(f.key)
@@ -114,13 +119,15 @@ func newReaders(p *program, flows []*flow) *readers {
 			p.markPartsUsedElsewhere(f.def, map[*term]bool{})
 			continue
 		}
-		key := f.key.id
-		if known, ok := r.keys[from.literal]; ok && known != key || f.key.kind != scalar || p.mayServeUnseenKeys(f) {
-			key = severalKeys
+		read := r.literals[from.literal]
+		if read == nil {
+			read = &literalUse{key: f.key.id}
+			r.literals[from.literal] = read
 		}
-		r.keys[from.literal] = key
-		r.goTypes[from.literal] = narrower(r.goTypes[from.literal], from.goType)
-		r.via[from.literal] = append(r.via[from.literal], from.via...)
+		if read.key != f.key.id || f.key.kind != scalar || p.mayServeUnseenKeys(f) {
+			read.key = severalKeys
+		}
+		read.goType, read.via = narrower(read.goType, from.goType), append(read.via, from.via...)
 		for _, name := range from.via {
 			r.defaults[name] = true
 		}
@@ -151,28 +158,22 @@ func (p *program) mayServeUnseenKeys(f *flow) bool {
 
 // rewritable returns where e stands, if changing it changes the defaults of one
 // key and nothing else.
-func (r *readers) rewritable(e ast.Expr, texts fileTexts) (*Literal, error) {
-	if e == nil || r.usedElsewhere[e] || r.keys[e] == severalKeys || r.goTypes[e] == "" {
-		return nil, nil
+func (r *readers) rewritable(e ast.Expr) *Literal {
+	read := r.literals[e]
+	if read == nil || read.key == severalKeys || read.goType == "" || r.usedElsewhere[e] {
+		return nil
 	}
-	in, tokens := r.fileOf(e), r.fset.File(e.Pos())
-	if in.pkg.Module == nil || !in.pkg.Module.Main || ast.IsGenerated(in.syntax) ||
-		slices.ContainsFunc(r.via[e], func(name *ast.Ident) bool { return !r.onlyForDefaults(r.object(name)) }) {
-		return nil, nil
+	in := r.fileOf(e)
+	if in.pkg.Module == nil || !in.pkg.Module.Main || in.generated ||
+		slices.ContainsFunc(read.via, func(name *ast.Ident) bool { return !r.onlyForDefaults(r.object(name)) }) {
+		return nil
 	}
-	text, err := texts.read(tokens.Name())
-	if err != nil {
-		return nil, err
-	}
-	if len(text.all) != tokens.Size() {
-		return nil, changedError(tokens.Name())
-	}
-	start, end := tokens.Offset(e.Pos()), tokens.Offset(e.End())
+	start, end := in.tokens.Offset(e.Pos()), in.tokens.Offset(e.End())
 	// The parser drops carriage returns from a raw string, and so misplaces its end.
 	if raw, ok := e.(*ast.BasicLit); ok && raw.Value[0] == '`' {
-		end = start + 1 + slices.Index(text.all[start+1:], '`') + 1
+		end = start + 1 + slices.Index(in.text[start+1:], '`') + 1
 	}
-	return &Literal{File: tokens.Name(), Start: start, End: end, Text: string(text.all[start:end]), GoType: r.goTypes[e]}, nil
+	return &Literal{File: in.tokens.Name(), Start: start, End: end, Text: string(in.text[start:end]), GoType: read.goType}
 }
 
 // onlyForDefaults reports whether every read of obj hands on a default.

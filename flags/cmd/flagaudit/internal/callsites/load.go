@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -31,6 +32,8 @@ var ErrNoPackage = errors.New("matches no Go package")
 // may hold their wrappers and keys.
 type source struct {
 	fset     *token.FileSet
+	texts    map[*ast.File][]byte
+	parsing  sync.Mutex // guards texts while the packages load
 	packages []*packages.Package
 	named    map[string]bool // by import path
 	// listed holds the named packages and the main modules' others, with their imports and no syntax.
@@ -51,7 +54,7 @@ func load(ctx context.Context, cfg Config) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	src := &source{fset: token.NewFileSet(), named: map[string]bool{}, usedUnseen: map[string]bool{}}
+	src := &source{fset: token.NewFileSet(), texts: map[*ast.File][]byte{}, named: map[string]bool{}, usedUnseen: map[string]bool{}}
 	for _, pkg := range named {
 		src.named[pkg.PkgPath] = true
 	}
@@ -67,7 +70,7 @@ func load(ctx context.Context, cfg Config) (*source, error) {
 	}
 
 	l.step(fmt.Sprintf("type-checking %d packages", len(wanted)))
-	src.packages, err = l.packages(sourceMode, src.fset, slices.Sorted(maps.Keys(wanted)))
+	src.packages, err = l.packages(sourceMode, src, slices.Sorted(maps.Keys(wanted)))
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +86,11 @@ func (l loader) list() (named, all []*packages.Package, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("finding the code to audit: %w", err)
 	}
-	modules, err := l.mainModules()
-	if err != nil {
-		return nil, nil, err
+	modules := l.Modules
+	if len(modules) == 0 {
+		if modules, err = l.mainModules(); err != nil {
+			return nil, nil, err
+		}
 	}
 	given := l.Patterns
 	if len(given) == 0 {
@@ -179,8 +184,12 @@ func within(parent, child string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (l loader) packages(mode packages.LoadMode, fset *token.FileSet, patterns []string) ([]*packages.Package, error) {
-	cfg := &packages.Config{Context: l.ctx, Dir: l.Dir, Env: append(os.Environ(), l.Env...), Mode: mode, Fset: fset, ParseFile: parse}
+// packages parses into src, which may be nil for a mode without syntax.
+func (l loader) packages(mode packages.LoadMode, src *source, patterns []string) ([]*packages.Package, error) {
+	cfg := &packages.Config{Context: l.ctx, Dir: l.Dir, Env: append(os.Environ(), l.Env...), Mode: mode}
+	if src != nil {
+		cfg.Fset, cfg.ParseFile = src.fset, src.parse
+	}
 	if len(l.Tags) > 0 {
 		cfg.BuildFlags = []string{"-tags=" + strings.Join(l.Tags, ",")}
 	}
@@ -194,9 +203,13 @@ func (l loader) packages(mode packages.LoadMode, fset *token.FileSet, patterns [
 	return pkgs, nil
 }
 
-// parse skips the parser's own resolution of names, which nothing here reads.
-func parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {
-	return parser.ParseFile(fset, name, text, parser.ParseComments|parser.SkipObjectResolution)
+// parse keeps the text, for columns and literals. It skips the parser's own resolution of names, which nothing here reads.
+func (src *source) parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {
+	syntax, err := parser.ParseFile(fset, name, text, parser.ParseComments|parser.SkipObjectResolution)
+	src.parsing.Lock()
+	defer src.parsing.Unlock()
+	src.texts[syntax] = text
+	return syntax, err
 }
 
 // worthReading picks the named packages; the user's other packages that import an

@@ -99,7 +99,7 @@ func (p *program) usesOfFlags() (serving map[string]bool, sources []pinSource) {
 		return serving, nil
 	}
 	for _, name := range []string{"Module", "ModuleFrom"} {
-		for _, ref := range p.refs[flags.Scope().Lookup(name)] {
+		for _, ref := range p.references(flags.Scope().Lookup(name)) {
 			serving[p.fileOf(ref.Node()).pkg.PkgPath] = true
 		}
 	}

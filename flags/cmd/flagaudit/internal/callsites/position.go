@@ -14,8 +14,8 @@ type position = token.Position
 
 // position ignores //line comments, except in what cgo made of a user's file.
 func (p *program) position(pos token.Pos) position {
-	tokens := p.fset.File(pos)
-	return tokens.PositionFor(pos, p.files[tokens].fromCgo)
+	in := p.fileAt(pos)
+	return in.tokens.PositionFor(pos, in.fromCgo)
 }
 
 // sitePos returns where a call begins or, if it ends a chain over several lines,
@@ -30,45 +30,33 @@ func sitePos(p *program, site node) token.Pos {
 	return site.Node().Pos()
 }
 
-// fileTexts holds the files that have been read, by name.
-type fileTexts map[string]fileText
-
-type fileText struct {
-	all   []byte
-	lines [][]byte
+// linePrefix returns what stands before pos on its line, as the user wrote it.
+func (p *program) linePrefix(pos token.Pos) ([]byte, error) {
+	in, at := p.fileAt(pos), p.position(pos)
+	if !in.fromCgo {
+		return bytes.TrimPrefix(in.text[at.Offset-(at.Column-1):at.Offset], []byte("\ufeff")), nil
+	}
+	// The parser has not seen the file that cgo rewrote.
+	if in.lines == nil {
+		text, err := os.ReadFile(p.position(in.syntax.Package).Filename)
+		if err != nil {
+			return nil, err
+		}
+		in.lines = slices.Collect(bytes.Lines(text))
+	}
+	if at.Line > len(in.lines) {
+		return nil, fmt.Errorf("%s changed while it was read: run again", at.Filename)
+	}
+	line := in.lines[at.Line-1]
+	return line[:min(max(at.Column-1, 0), len(line))], nil
 }
 
-func (t fileTexts) read(name string) (fileText, error) {
-	if text, ok := t[name]; ok {
-		return text, nil
+// column returns the column of pos in UTF-16 code units.
+func (p *program) column(pos token.Pos) (int, error) {
+	before, err := p.linePrefix(pos)
+	column := 1
+	for _, r := range string(before) {
+		column += utf16.RuneLen(r)
 	}
-	all, err := os.ReadFile(name)
-	if err != nil {
-		return fileText{}, err
-	}
-	t[name] = fileText{all, slices.Collect(bytes.Lines(all))}
-	return t[name], nil
-}
-
-// linePrefix returns what stands before at on its line.
-func (t fileTexts) linePrefix(at position) ([]byte, error) {
-	text, err := t.read(at.Filename)
-	if err != nil {
-		return nil, err
-	}
-	if at.Line > len(text.lines) {
-		return nil, changedError(at.Filename)
-	}
-	line := text.lines[at.Line-1]
-	return bytes.TrimPrefix(line[:min(max(at.Column-1, 0), len(line))], []byte("\ufeff")), nil
-}
-
-func changedError(name string) error {
-	return fmt.Errorf("%s changed while it was read: run again", name)
-}
-
-// column returns the column of at in UTF-16 code units.
-func (t fileTexts) column(at position) (int, error) {
-	before, err := t.linePrefix(at)
-	return len(utf16.Encode(bytes.Runes(before))) + 1, err
+	return column, err
 }

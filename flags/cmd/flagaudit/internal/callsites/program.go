@@ -5,31 +5,29 @@ import (
 	"go/token"
 	"go/types"
 
-	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/packages"
 )
 
-// A node is a piece of syntax that knows its parent.
-type node = inspector.Cursor
-
 type file struct {
-	syntax  *ast.File
-	pkg     *packages.Package
-	decls   []node
-	fromCgo bool
+	syntax             *ast.File
+	tokens             *token.File
+	text               []byte
+	lines              [][]byte // of the file that cgo rewrote, once they are needed
+	pkg                *packages.Package
+	decls              []node
+	fromCgo, generated bool
 }
 
 // program indexes the source by what its names refer to. Everything else is
 // worked out on demand, for the few declarations that lead to an evaluation.
 type program struct {
 	*source
-	files map[*token.File]file
+	files    map[*token.File]*file
+	lastFile *file // see fileAt
 
-	defs     map[types.Object]node   // the identifier that declares a variable, constant or function
-	refs     map[types.Object][]node // those that use it
-	switched map[types.Object]node   // the clause of a type switch that declares a variable
-
-	indexed map[node]bool // the declarations whose local names are in the three above
+	symbols  map[*types.Package]symbols
+	switched map[types.Object]node // the clause of a type switch that declares a variable
+	indexed  map[node]bool         // the declarations whose local names are in the two above
 
 	functions  []*types.Func            // that are referred to
 	sdkObjects map[*sdk][]types.Object  // see imported
@@ -38,8 +36,6 @@ type program struct {
 	foreign    map[string][]*types.Func // see foreignMethods
 
 	structs structIndex
-	written map[*types.Var][]node
-	terms   map[types.Object]*term
 	results map[resultOf]*term
 	uses    map[ast.Node][]use
 	// usedElsewhere holds the literals that are also part of something other than a
@@ -58,7 +54,15 @@ func declared(obj types.Object) types.Object {
 	return obj
 }
 
-func (p *program) fileOf(n ast.Node) file       { return p.files[p.fset.File(n.Pos())] }
+// fileAt returns the file of the source that holds pos, or nil. Most calls ask for the same one as the last.
+func (p *program) fileAt(pos token.Pos) *file {
+	if last := p.lastFile; last == nil || pos < last.syntax.FileStart || pos > last.syntax.FileEnd {
+		p.lastFile = p.files[p.fset.File(pos)]
+	}
+	return p.lastFile
+}
+
+func (p *program) fileOf(n ast.Node) *file      { return p.fileAt(n.Pos()) }
 func (p *program) info(n ast.Node) *types.Info  { return p.fileOf(n).pkg.TypesInfo }
 func (p *program) typeOf(e ast.Expr) types.Type { return p.info(e).TypeOf(e) }
 
@@ -93,8 +97,11 @@ func (p *program) signature(fn node) *types.Signature {
 
 // enclosingFunction returns the nearest declaration or literal around at.
 func enclosingFunction(at node) (node, bool) {
-	for fn := range at.Parent().Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
-		return fn, true
+	for fn := at.Parent(); fn.Valid(); fn = fn.Parent() {
+		switch fn.Node().(type) {
+		case *ast.FuncDecl, *ast.FuncLit:
+			return fn, true
+		}
 	}
 	return node{}, false
 }

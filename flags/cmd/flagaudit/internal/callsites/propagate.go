@@ -85,7 +85,7 @@ func (pr *propagator) iterate(f *flow, loop *ast.RangeStmt) {
 
 // owner returns the innermost of the functions whose parameters t depends on.
 func (p *program) owner(t *term) node {
-	fn, _ := enclosingFunction(p.defs[innermost(t)])
+	fn, _ := enclosingFunction(p.nameOf(innermost(t)))
 	return fn
 }
 

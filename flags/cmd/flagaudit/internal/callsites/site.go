@@ -8,6 +8,7 @@ type Config struct {
 	Patterns []string          // as for go build; none is every package under Dir, in every module of a workspace
 	Tags     []string          // build tags
 	Env      []string          // added to the go command's environment
+	Modules  []string          // the folders of the main modules, if the caller has asked the go command already
 	Progress func(step string) // told of each step of a long load; may be nil
 
 	// Shared says that modules outside this search import its packages, and may read their literals.

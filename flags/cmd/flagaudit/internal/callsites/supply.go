@@ -117,7 +117,7 @@ func (p *program) packagesCalling(prefixes ...string) map[string]bool {
 	calling := map[string]bool{}
 	for _, fn := range p.functions {
 		if sdkOf(fn) == openFeature && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(fn.Name(), prefix) }) {
-			for _, ref := range p.refs[fn] {
+			for _, ref := range p.references(fn) {
 				calling[p.fileOf(ref.Node()).pkg.PkgPath] = true
 			}
 		}

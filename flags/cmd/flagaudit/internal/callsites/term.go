@@ -61,8 +61,15 @@ func unknownBecause(format string, args ...any) *term {
 	return &term{kind: unknown, id: "?", reason: fmt.Sprintf(format, args...)}
 }
 
+const maxSpelledID = 64
+
 func scalarOf(value constant.Value, typ types.Type) *term {
-	return &term{kind: scalar, id: digest(value.ExactString()), typ: typ, value: value}
+	// A short spelling is its own id. No other kind's begins as a constant does.
+	id := value.ExactString()
+	if len(id) > maxSpelledID {
+		id = digest(id)
+	}
+	return &term{kind: scalar, id: id, typ: typ, value: value}
 }
 
 func truth(b bool) *term { return scalarOf(constant.MakeBool(b), types.Typ[types.Bool]) }

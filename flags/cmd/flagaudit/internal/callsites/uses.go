@@ -45,17 +45,18 @@ func (p *program) usesOf(fn node) []use {
 	return uses
 }
 
-func (p *program) usesOfName(fn *types.Func) (uses []use) {
-	for _, ref := range p.references(fn) {
+func (p *program) usesOfName(fn *types.Func) []use {
+	refs := p.references(fn)
+	t := tracer{program: p, seen: map[*types.Var]bool{}, found: make([]use, 0, len(refs))}
+	for _, ref := range refs {
 		var how use
 		if fn.Signature().Recv() != nil {
 			how.selector = ref.Parent().Node().(*ast.SelectorExpr)
 		}
-		t := tracer{program: p, seen: map[*types.Var]bool{}}
+		clear(t.seen)
 		t.follow(whole(ref), how)
-		uses = append(uses, t.found...)
 	}
-	return uses
+	return t.found
 }
 
 // A tracer follows a function value to the calls that it may reach.

@@ -9,15 +9,19 @@ import (
 
 // variable returns the one value that v ever has.
 func (p *program) variable(v *types.Var) *term {
-	if t, ok := p.terms[v]; ok {
-		return t
+	s := p.symbol(v)
+	if s.evaluated {
+		if s.term == nil {
+			return unknownBecause("%s is defined by itself", v.Name())
+		}
+		return s.term
 	}
-	p.terms[v] = unknownBecause("%s is defined by itself", v.Name())
+	s.evaluated = true
 	t := p.firstValue(v)
 	if t.kind != unknown && p.contentsMayChange(v, map[*types.Var]bool{}) {
 		t = unknownBecause("the contents of %s may change at run time", v.Name())
 	}
-	p.terms[v] = t
+	s.term = t
 	return t
 }
 
@@ -127,8 +131,8 @@ func (p *program) alwaysRunsFirst(write node, v *types.Var) bool {
 		if !ok || decl.Name.Name != "init" || decl.Recv != nil {
 			return false
 		}
-		for before := range block.Preorder((*ast.ReturnStmt)(nil)) {
-			if before.Node().Pos() < statement.Node().Pos() {
+		for before := range block.Preorder() {
+			if is[*ast.ReturnStmt](before.Node()) && before.Node().Pos() < statement.Node().Pos() {
 				return false
 			}
 		}
@@ -144,16 +148,16 @@ func (p *program) alwaysRunsFirst(write node, v *types.Var) bool {
 // writes returns the places after its declaration where a variable or field is
 // assigned or has its address taken.
 func (p *program) writes(v *types.Var) []node {
-	writes, ok := p.written[v]
-	if !ok {
-		for _, ref := range p.references(v) {
+	s := p.symbol(v)
+	if !s.writesKnown {
+		for _, ref := range s.refs {
 			if ref := whole(ref); p.isWrite(ref) {
-				writes = append(writes, ref)
+				s.writes = append(s.writes, ref)
 			}
 		}
-		p.written[v] = writes
+		s.writesKnown = true
 	}
-	return writes
+	return s.writes
 }
 
 func (p *program) isWrite(at node) bool {
