@@ -25,7 +25,7 @@ type checkCommand struct {
 	strict, fix bool
 }
 
-func newCheck() *cobra.Command {
+func newCheck(find finder) *cobra.Command {
 	c := &checkCommand{}
 	c.started, _ = os.Getwd() // If this fails, so does the command.
 	cmd := &cobra.Command{
@@ -43,7 +43,7 @@ Exit codes: 0 clean or warnings only, 1 errors, 2 could not audit.`,
   flagaudit check --production https://flags.example.com/ofrep/v1/evaluate/flags --format sarif`,
 		RunE: action(c.run),
 	}
-	c.production, c.code, c.format = addProductionOptions(cmd), addCodeOptions(cmd), addFormat(cmd, "json", "sarif")
+	c.production, c.code, c.format = addProductionOptions(cmd), addCodeOptions(cmd, find), addFormat(cmd, "json", "sarif")
 	addPinsOption(cmd, &c.pins, "the pin `FILE` that the service falls back to (default: the one that it embeds)")
 	c.baseline = addBaselineOptions(cmd)
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "make warnings errors")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,11 +14,17 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/modules"
 )
 
-// codeOptions say how to load the user's packages.
-type codeOptions struct{ tags []string }
+// A finder is callsites.Find, or a decorator of it.
+type finder func(context.Context, callsites.Config) ([]callsites.Site, error)
 
-func addCodeOptions(cmd *cobra.Command) *codeOptions {
-	o := &codeOptions{}
+// codeOptions say how to load the user's packages.
+type codeOptions struct {
+	tags   []string
+	search finder
+}
+
+func addCodeOptions(cmd *cobra.Command, find finder) *codeOptions {
+	o := &codeOptions{search: find}
 	cmd.Flags().StringSliceVar(&o.tags, "tags", nil, "build `TAGS`, separated by commas")
 	completeNothing(cmd, "tags")
 	cmd.Args = cobra.ArbitraryArgs
@@ -45,7 +52,7 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 		if load.Dir != string(dir) {
 			where = "module in " + dir.name(load.Dir) + ": "
 		}
-		found, err := callsites.Find(cmd.Context(), callsites.Config{
+		found, err := o.search(cmd.Context(), callsites.Config{
 			Dir:      load.Dir,
 			Env:      load.Env,
 			Patterns: load.Patterns,

@@ -23,7 +23,7 @@ func TestTheContextDecidesARuleInAFile(t *testing.T) {
 	s.run(pin+"./app", 0, `kept    "use-grpc": true`)
 
 	var stdout, stderr strings.Builder
-	run(t.Context(), strings.Fields("values --production flags.json --context env=live"), nil, &stdout, &stderr)
+	run(t.Context(), findOnce, strings.Fields("values --production flags.json --context env=live"), nil, &stdout, &stderr)
 	if want := `flags.json: --context "env" has no effect`; !strings.Contains(stderr.String(), want) {
 		t.Errorf("no %q in %q", want, &stderr)
 	}

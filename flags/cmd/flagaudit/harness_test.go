@@ -8,29 +8,52 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+var (
+	// packageDir is where the tests start.
+	packageDir, _ = os.Getwd()
+	// shopDir is the same in every test, so that the go command's cache and findOnce know
+	// its code again. The tests change the working directory, and so take turns anyway.
+	shopDir string
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "flagaudit")
+	if err != nil {
+		panic(err)
+	}
+	shopDir = filepath.Join(resolved(dir), "repository", "my shop")
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		os.RemoveAll(dir)
+		os.Exit(code)
+	}))
+}
 
 // A shop is a copy of testdata/shop, and the working directory.
 type shop struct {
 	*testing.T
 	stdin string
+	find  finder
 }
 
-// newShop uses a stand-in with the SDK's signatures, which loads faster than the
-// real one because it imports almost nothing.
+// standIn returns the lines of a go.mod that take a module from a folder of test data.
+func standIn(module, folder string) string {
+	return fmt.Sprintf("require %[1]s v1.0.0\nreplace %[1]s => %q\n", module, filepath.Join(packageDir, "internal/callsites/testdata", folder))
+}
+
+// newShop uses a stand-in for the SDK, which loads faster than the real one.
 func newShop(t *testing.T) *shop {
-	s := &shop{T: t}
-	sdk, err := filepath.Abs("internal/callsites/testdata/sdk")
-	s.must(err)
-	s.enter(fmt.Sprintf("go 1.24\nrequire %[1]s v1.0.0\nreplace %[1]s => %q\n", "github.com/open-feature/go-sdk", sdk))
+	s := &shop{T: t, find: findOnce}
+	s.enter("go 1.24\n" + standIn("github.com/open-feature/go-sdk", "bare"))
 	return s
 }
 
 // newShopWithRealSDK borrows this module's requirements, so that the SDK loads with no network.
 func newShopWithRealSDK(t *testing.T) *shop {
-	s := &shop{T: t}
+	s := &shop{T: t, find: callsites.Find}
 	_, requirements, _ := strings.Cut(s.read("../../../go.mod"), "\n")
 	sums := s.read("../../../go.sum")
 	s.enter(requirements)
@@ -39,9 +62,10 @@ func newShopWithRealSDK(t *testing.T) *shop {
 }
 
 func (s *shop) enter(requirements string) {
-	dir := filepath.Join(s.TempDir(), "my shop")
-	s.must(os.CopyFS(dir, os.DirFS("testdata/shop")))
-	s.Chdir(dir)
+	s.Chdir(packageDir)
+	s.must(os.RemoveAll(filepath.Dir(shopDir)))
+	s.must(os.CopyFS(shopDir, os.DirFS("testdata/shop")))
+	s.Chdir(shopDir)
 	s.write("go.mod", "module example.com/shop\n"+requirements)
 	s.Setenv("GOWORK", "off")
 	s.Setenv("GOPROXY", "off")
@@ -71,7 +95,7 @@ func (s *shop) write(path, text string) {
 func (s *shop) run(line string, code int, wants ...string) string {
 	s.Helper()
 	var stdout, stderr strings.Builder
-	got := run(s.Context(), strings.Fields(line), strings.NewReader(s.stdin), &stdout, &stderr)
+	got := run(s.Context(), s.find, strings.Fields(line), strings.NewReader(s.stdin), &stdout, &stderr)
 	if got != code {
 		s.Fatalf("%s: exit code %d, want %d\n%s%s", line, got, code, &stdout, &stderr)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
 )
 
-func newList() *cobra.Command {
+func newList(find finder) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [flags] [packages]",
 		Short: "List the call sites, with their keys and defaults",
@@ -19,7 +19,7 @@ resolve. Without packages, it reads every module under the working directory.`,
 		Example: `  flagaudit list
   flagaudit list --tags enterprise --format json ./internal/...`,
 	}
-	code, format := addCodeOptions(cmd), addFormat(cmd, "json")
+	code, format := addCodeOptions(cmd, find), addFormat(cmd, "json")
 	cmd.RunE = action(func(cmd *cobra.Command, dir workDir, patterns []string) error {
 		sites, err := code.find(cmd, dir, patterns)
 		if err != nil {

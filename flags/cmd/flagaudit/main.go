@@ -27,6 +27,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
 	"github.com/readyfx/readyfx/internal/terminal"
 )
 
@@ -42,11 +43,11 @@ var errFindings = errors.New("the audit found errors")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C then kills the process at once.
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(run(ctx, callsites.Find, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRoot()
+func run(ctx context.Context, find finder, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot(find)
 	root.SetArgs(append([]string{}, args...)) // Cobra would read os.Args if this were nil.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -71,7 +72,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitFailed
 }
 
-func newRoot() *cobra.Command {
+func newRoot(find finder) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "flagaudit",
 		Short: "Find the feature flags that would change behaviour in an outage",
@@ -94,7 +95,7 @@ Exit codes: 0 clean, 1 findings, 2 could not audit.`,
 	}
 	root.PersistentFlags().StringP("directory", "C", "", "change to `DIR` first; every other path is then relative to it")
 	must(root.MarkPersistentFlagDirname("directory"))
-	root.AddCommand(newCheck(), newPin(), newList(), newValues())
+	root.AddCommand(newCheck(find), newPin(find), newList(find), newValues())
 	refuseRepeats(root)
 	return root
 }

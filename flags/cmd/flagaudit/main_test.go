@@ -14,6 +14,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const (
@@ -38,13 +40,19 @@ func TestAForgottenPinFileIsPointedOut(t *testing.T) {
 	s.run(check, 1, "run flagaudit pin and pass its file to --pins")
 }
 
-func TestPinningFixesTheAudit(t *testing.T) {
-	s := newShopWithRealSDK(t)
+func TestPinningFixesTheAudit(t *testing.T) { pinningFixesTheAudit(newShop(t)) }
+
+func TestPinningFixesTheAuditWithTheRealSDK(t *testing.T) {
+	long.Test(t)
+	pinningFixesTheAudit(newShopWithRealSDK(t))
+}
+
+func pinningFixesTheAudit(s *shop) {
 	s.run(check+"./app", 1, `app/app.go:10: error: "use-grpc" falls back to its default false, but production serves true`, "\n2 of 3"+verdict+"\n")
 	s.run(pin+"./app", 0, `added   "use-grpc": true`, "wrote 2 pins to pins.json")
 	s.wantFile("pins.json", shopPins)
 	if got := s.run(checkWithPins+"--strict ./app", 0); got != "0 of 3"+verdict+"\n" {
-		t.Errorf("a clean audit wrote %q", got)
+		s.Errorf("a clean audit wrote %q", got)
 	}
 
 	edited := strings.ReplaceAll(strings.ReplaceAll(shopPins, "  ", "\t"), "\n", "\r\n")
@@ -79,6 +87,29 @@ func TestFix(t *testing.T) {
 	if out := s.run(check+"--fix --format json ./app", 0, `"findings": []`); !json.Valid([]byte(out)) {
 		t.Errorf("not JSON: %s", out)
 	}
+}
+
+func TestFixRewritesASecondFallbackToo(t *testing.T) {
+	s := newShop(t)
+	const code = `package app
+
+import "github.com/open-feature/go-sdk/openfeature"
+
+func UseGRPC(c *openfeature.Client, e openfeature.EvaluationContext) bool {
+	on, err := c.BooleanValue(nil, "use-grpc", false, e)
+	if err != nil {
+		return false
+	}
+	return on
+}
+`
+	s.write("app/app.go", code)
+	s.run(check+"./app", 1, "falls back to false on an error (app/app.go:8)", "2 errors", "1 of 1"+verdict)
+	s.run(check+"--fix ./app", 0, "0 of 1"+verdict)
+	s.wantFile("app/app.go", strings.ReplaceAll(code, "false", "true"))
+
+	s.write("app/app.go", strings.Replace(code, "if err != nil {\n\t\treturn false\n\t}\n\treturn on", "return err == nil && on", 1))
+	s.run(check+"--fix ./app", 1, "falls back to false on an error (app/app.go:7)", "1 of 1"+verdict)
 }
 
 func TestFirstPinFileOfCodeThatEmbedsIt(t *testing.T) {
@@ -178,7 +209,7 @@ func TestInterrupt(t *testing.T) {
 	defer server.Close()
 	s.write("pins.json", shopPins)
 	var stderr strings.Builder
-	code := run(ctx, []string{"pin", "--pins", "pins.json", "--production", server.URL}, nil, io.Discard, &stderr)
+	code := run(ctx, findOnce, []string{"pin", "--pins", "pins.json", "--production", server.URL}, nil, io.Discard, &stderr)
 	if code != exitFailed || stderr.String() != "flagaudit: interrupted\n" {
 		t.Errorf("exit code %d: %s", code, &stderr)
 	}

@@ -25,7 +25,7 @@ type pinCommand struct {
 	all        bool
 }
 
-func newPin() *cobra.Command {
+func newPin(find finder) *cobra.Command {
 	p := &pinCommand{}
 	cmd := &cobra.Command{
 		Use:   "pin --production SRC --pins FILE [flags] [packages]",
@@ -39,7 +39,7 @@ If it fails, the file is as it was.`,
   kubectl get featureflag shop -o yaml | flagaudit pin --production - --pins pins.json --all`,
 		RunE: action(p.run),
 	}
-	p.production, p.code = addProductionOptions(cmd), addCodeOptions(cmd)
+	p.production, p.code = addProductionOptions(cmd), addCodeOptions(cmd, find)
 	addPinsOption(cmd, &p.pins, "the pin `FILE` to create or update (required)")
 	must(cmd.MarkFlagRequired("pins"))
 	cmd.Flags().BoolVar(&p.all, "all", false, "pin every flag of production, which also covers dynamic keys")

@@ -23,7 +23,7 @@ func TestCommandsAndOptions(t *testing.T) {
 		"list":   code + format,
 		"values": production + format,
 	} {
-		cmd, _, err := newRoot().Find([]string{command})
+		cmd, _, err := newRoot(nil).Find([]string{command})
 		if err != nil {
 			t.Fatal(err)
 		}

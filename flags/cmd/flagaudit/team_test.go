@@ -5,7 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/readyfx/readyfx/internal/long"
 )
+
+func TestANestedModuleIsAudited(t *testing.T) {
+	s := newShop(t)
+	s.addModule("cart")
+	s.run("list", 0, "app/app.go:10", "cart/app.go:10")
+}
 
 // addModule makes a module in dir whose one package is a copy of the shop's app.
 func (s *shop) addModule(dir string) {
@@ -18,11 +26,12 @@ func (s *shop) addModule(dir string) {
 // notes runs a command line, and returns its standard error.
 func (s *shop) notes(line string) string {
 	var stdout, stderr strings.Builder
-	run(s.Context(), strings.Fields(line), nil, &stdout, &stderr)
+	run(s.Context(), s.find, strings.Fields(line), nil, &stdout, &stderr)
 	return stderr.String()
 }
 
 func TestEveryModuleIsAudited(t *testing.T) {
+	long.Test(t)
 	s := newShop(t)
 	for _, dir := range []string{"services/cart", "services/pay", "tools", "testdata/old", ".cache/other"} {
 		s.addModule(dir)
@@ -102,6 +111,7 @@ func TestProductionsAgreeByType(t *testing.T) {
 }
 
 func TestAWrapperInASharedModule(t *testing.T) {
+	long.Test(t)
 	s := newShop(t)
 	s.addModule("lib")
 	s.addModule("cart")
@@ -134,7 +144,7 @@ func TestBaseline(t *testing.T) {
 	s.write("moved/app.go", code)
 	s.run(line, 0, "the baseline accepts 3 findings\n")
 
-	s.write("moved/app.go", strings.Replace(code, `c.Int(ctx, "batch-size", 50, e)`, `c.Boolean(ctx, "spare", false, e)`, 1))
+	s.write("moved/app.go", strings.Replace(code, `c.Int(nil, "batch-size", 50, e)`, `c.Boolean(nil, "spare", false, e)`, 1))
 	s.run(line, 1, `"spare" falls back`, "1 error, 0 warnings", "records 1 no longer found")
 	s.wantFile("known.json", recorded)
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
@@ -98,6 +99,20 @@ func (in Input) unserved() *Finding {
 	}
 }
 
+// compareUnderDoubt reports a pinned call that may get no pins, if its default would then differ from production.
+func (c *checker) compareUnderDoubt(site *callsites.Site, about Finding, outcome exports.Outcome) {
+	differs := func(own callsites.SecondFallback) bool {
+		return own.Unresolved != "" || !flagvalue.Equal(own.Value, outcome.Value)
+	}
+	if outcome.Value == nil || site.DefaultKnown && flagvalue.Equal(site.Default, outcome.Value) && !slices.ContainsFunc(site.OnError, differs) {
+		return
+	}
+	c.add(about, Unresolved,
+		fmt.Sprintf("unresolved site of %s: it may get %s, which pins may not serve; production serves %s%s",
+			show.Key(site.Key), terminal.Line(site.Doubt), show.Value(outcome.Value), audience(outcome)),
+		"make its default production's value too, or use constants for domains and pass that client directly or by a name in fx, or "+ignoreSite)
+}
+
 // answer returns what production gives a site, and false if the flag is of another type.
 func answer(flag exports.Flag, site *callsites.Site) (exports.Outcome, bool) {
 	switch {
@@ -116,8 +131,8 @@ func (c *checker) orPin(site *callsites.Site) string {
 	switch {
 	case site.Vendor != "":
 		return fmt.Sprintf("; pins do not serve calls of the %s SDK, unless they go through OpenFeature and flags.Module", site.Vendor)
-	case site.NoModule && site.OwnProvider:
-		return "; " + terminal.Line(site.Program) + " sets an OpenFeature provider itself, which pins do not serve: pass that to flags.Module instead"
+	case site.NoModule && site.Instead != "":
+		return "; pins do not serve " + terminal.Line(site.Instead) + ": use the provider and the client of flags.Module instead"
 	case site.NoModule:
 		return ", or " + runPin + " and serve its file with flags.Module, which " + terminal.Line(cmp.Or(site.Program, "this program")) + " does not use"
 	case c.Pins.Name == "":

@@ -88,6 +88,8 @@ func (c *checker) compare(site *callsites.Site, about Finding, outcome exports.O
 	pinned := about.Fallback != nil && about.Fallback.Origin != FromDefault
 	if !pinned && outcome.Unknown == "" {
 		c.compareSecondFallbacks(site, about, outcome)
+	} else if pinned && site.Doubt != "" {
+		c.compareUnderDoubt(site, about, outcome)
 	}
 	switch {
 	case pinned && about.Fallback.Origin == FromStatic:

@@ -4,6 +4,7 @@ package callsites_test
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -44,7 +45,12 @@ func Total@(flags toggles.Flags) int {
 	return (&order@{id: @}).total(flags, nil) }
 `
 
-const toggles = header + `
+const toggles = `package p
+import "context"
+import "github.com/open-feature/go-sdk/openfeature"
+var ctx = context.Background()
+var ec openfeature.EvaluationContext
+var c = openfeature.NewClient("")
 type Name struct{ text string }
 func Must(text string) Name { return Name{text} }
 func (n Name) String() string { return n.text }
@@ -78,7 +84,7 @@ func generate(b *testing.B, lines, unitsPerEvaluation int) (dir string, sites in
 		}
 		files[name] += text
 	}
-	return module(b, files), sites
+	return moduleUsing(b, "testdata/sdk", files), sites
 }
 
 // BenchmarkFind reports the time of Find over that of go/packages on 250,000 lines
@@ -101,7 +107,7 @@ func benchmarkFind(b *testing.B, unitsPerEvaluation int) {
 		func() { audit(large, largeSites) },
 		func() { audit(small, smallSites) },
 		func() {
-			pkgs, err := packages.Load(&packages.Config{Dir: large, Mode: packages.LoadSyntax}, "./...")
+			pkgs, err := packages.Load(&packages.Config{Dir: large, Env: append(os.Environ(), offline...), Mode: packages.LoadSyntax}, "./...")
 			if err != nil || packages.PrintErrors(pkgs) > 0 {
 				b.Fatal("loading failed: ", err)
 			}

@@ -37,11 +37,12 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	flows, err := p.flows(ctx, directives)
+	supplies := p.pinSupplies(cfg.Imported)
+	flows, err := p.flows(ctx, directives, supplies.strays != nil)
 	if err != nil {
 		return nil, err
 	}
-	return p.sites(withoutPlaceholders(flows), directives, p.pinSupplies(cfg.Imported))
+	return p.sites(withoutPlaceholders(flows), directives, supplies)
 }
 
 func (cfg Config) step(text string) {
@@ -79,11 +80,14 @@ type finding struct {
 	whyUnknown string
 }
 
-func (p *program) sites(flows []*flow, directives directives, supplies map[string]Supply) ([]Site, error) {
+func (p *program) sites(flows []*flow, directives directives, supplies *supplies) ([]Site, error) {
 	findings := make([]*finding, 0, len(flows))
 	for _, f := range flows {
-		pkg := p.fileOf(f.site.Node()).pkg.PkgPath
-		if !p.named[pkg] {
+		pkg := p.fileOf(f.site.Node()).pkg
+		if !p.named[pkg.PkgPath] {
+			if f.client != nil {
+				supplies.export(pkg, p.supplyAt(supplies, pkg.PkgPath, f.client))
+			}
 			continue
 		}
 		pos := sitePos(p, f.site)
@@ -92,9 +96,9 @@ func (p *program) sites(flows []*flow, directives directives, supplies map[strin
 		if err != nil {
 			return nil, err
 		}
-		site := Site{File: at.Filename, Line: at.Line, Column: column, Package: pkg, Vendor: f.by.sdk.vendor, HowToSet: f.by.sdk.howToSet, Reads: f.by.reads}
+		site := Site{File: at.Filename, Line: at.Line, Column: column, Package: pkg.PkgPath, Vendor: f.by.sdk.vendor, HowToSet: f.by.sdk.howToSet, Reads: f.by.reads}
 		if site.Vendor == "" {
-			site.Supply = supplies[pkg]
+			site.Supply = p.supplyAt(supplies, pkg.PkgPath, f.client)
 		}
 		findings = p.describe(findings, f, site, directives.at(p, f.site))
 	}
@@ -143,6 +147,9 @@ func (r *readers) appendSites(sites []Site, findings []*finding) []Site {
 		for ; len(defaults) > 0 && defaults[0].defaultKey == first.defaultKey; defaults = defaults[1:] {
 			if defaults[0].literal != literal {
 				literal = nil
+			}
+			if defaults[0] != first {
+				first.Supply = first.With(defaults[0].Supply)
 			}
 		}
 		first.Literal, first.OnError = r.rewritable(literal), slices.Clone(seconds)

@@ -13,19 +13,22 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // offline keeps the go command from the network, and from this repository's workspace.
-func offline(t testing.TB) {
-	t.Setenv("GOPROXY", "off")
-	t.Setenv("GOWORK", "off")
+var offline = []string{"GOPROXY=off", "GOWORK=off"}
+
+func search(ctx context.Context, cfg callsites.Config) ([]callsites.Site, error) {
+	cfg.Env = slices.Concat(offline, cfg.Env)
+	return callsites.Find(ctx, cfg)
 }
 
 func find(t testing.TB, cfg callsites.Config) []callsites.Site {
 	t.Helper()
-	sites, err := callsites.Find(t.Context(), cfg)
+	sites, err := search(t.Context(), cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,22 +37,26 @@ func find(t testing.TB, cfg callsites.Config) []callsites.Site {
 
 // header is six lines long.
 const header = `package p
-import "context"
+
 import "github.com/open-feature/go-sdk/openfeature"
-var ctx = context.Background()
+var ctx openfeature.Context
 var ec openfeature.EvaluationContext
 var c = openfeature.NewClient("")
 `
 
-// module writes a module that uses the stand-in SDK.
+// module writes a module that uses the stand-in for the SDK which loads fastest.
 func module(t testing.TB, files map[string]string) string {
 	t.Helper()
-	offline(t)
+	return moduleUsing(t, "testdata/bare", files)
+}
+
+func moduleUsing(t testing.TB, standIn string, files map[string]string) string {
+	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	sdk, err := filepath.Abs("testdata/sdk")
+	sdk, err := filepath.Abs(standIn)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,13 +71,13 @@ func module(t testing.TB, files map[string]string) string {
 }
 
 func TestShapes(t *testing.T) {
-	offline(t)
+	t.Parallel()
 	const dir = "testdata/shapes"
 	check(t, dir, find(t, callsites.Config{Dir: dir, Tags: []string{"other", "premium"}}))
 }
 
 func TestVendorsSDKs(t *testing.T) {
-	offline(t)
+	t.Parallel()
 	const dir = "testdata/vendors/app"
 	sites := find(t, callsites.Config{Dir: dir})
 	check(t, dir, sites)
@@ -82,13 +89,13 @@ func TestVendorsSDKs(t *testing.T) {
 }
 
 func TestFlagsmithsDefaultHandlerLeavesTheDefaultUnknown(t *testing.T) {
-	offline(t)
+	t.Parallel()
 	const dir = "testdata/vendors/handler"
 	check(t, dir, find(t, callsites.Config{Dir: dir}))
 }
 
 func TestFileBehindAnotherTagIsLeftOut(t *testing.T) {
-	offline(t)
+	t.Parallel()
 	sites := find(t, callsites.Config{Dir: "testdata/shapes", Patterns: []string{"./direct"}})
 	if len(sites) == 0 || slices.ContainsFunc(sites, func(s callsites.Site) bool { return s.Key == "premium" }) {
 		t.Errorf("got %v", sites)
@@ -96,13 +103,21 @@ func TestFileBehindAnotherTagIsLeftOut(t *testing.T) {
 }
 
 func TestEveryMethodOfTheRealSDK(t *testing.T) {
-	t.Setenv("GOWORK", "off")
-	check(t, "testdata/methods", find(t, callsites.Config{Patterns: []string{"./testdata/methods", "../../../.."}}))
+	t.Parallel()
+	cfg := callsites.Config{Patterns: []string{"./testdata/methods"}, Env: []string{"GOWORK=" + os.Getenv("GOWORK")}}
+	check(t, "testdata/methods", find(t, cfg))
+}
+
+// Package flags calls the SDK's providers, which is no evaluation of the user's.
+func TestTheOldestSDKAndPackageFlags(t *testing.T) {
+	long.Test(t)
+	t.Parallel()
+	cfg := callsites.Config{Patterns: []string{"./testdata/methods", "../../../.."}, Env: []string{"GOPROXY=" + os.Getenv("GOPROXY")}}
+	check(t, "testdata/methods", find(t, cfg))
 }
 
 func TestWorkspace(t *testing.T) {
-	offline(t)
-	t.Setenv("GOWORK", "")
+	t.Parallel()
 	for _, c := range []struct{ dir, pattern, covers string }{
 		{".", "", "."},
 		{".", "./...", "."},
@@ -112,14 +127,16 @@ func TestWorkspace(t *testing.T) {
 		{"lib", "example.com/app/shop/...", "app/shop"},
 	} {
 		t.Run(c.dir+" "+c.pattern, func(t *testing.T) {
+			t.Parallel()
 			const root = "testdata/workspace"
-			cfg := callsites.Config{Dir: filepath.Join(root, c.dir), Patterns: strings.Fields(c.pattern)}
+			cfg := callsites.Config{Dir: filepath.Join(root, c.dir), Patterns: strings.Fields(c.pattern), Env: []string{"GOWORK="}}
 			check(t, filepath.Join(root, c.covers), find(t, cfg))
 		})
 	}
 }
 
 func TestWrapperInADependency(t *testing.T) {
+	t.Parallel()
 	dir := module(t, map[string]string{
 		"go.mod":     "require example.com/lib v1.0.0\nreplace example.com/lib => ./lib\n",
 		"lib/go.mod": "module example.com/lib\ngo 1.24\n",
@@ -130,6 +147,7 @@ func TestWrapperInADependency(t *testing.T) {
 }
 
 func TestBrokenPackageThatIsNotNeededIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	dir := module(t, map[string]string{
 		"p.go":        header + `var _ = c.Int(ctx, "k", 1, ec) // want k int 1`,
 		"broken/p.go": header + `var _ = c.Int(ctx, missing)`,
@@ -138,17 +156,19 @@ func TestBrokenPackageThatIsNotNeededIsLeftAlone(t *testing.T) {
 }
 
 func TestBrokenPackageThatMayImplementAWrapperIsAnError(t *testing.T) {
+	t.Parallel()
 	dir := module(t, map[string]string{
 		"p.go":        "package p\nfunc f(flags interface{ On(string) }) { flags.On(`k`) }",
 		"broken/p.go": header + "type T int\nfunc (T) On(key string) { c.Int(ctx, key, missing, ec) }",
 	})
-	_, err := callsites.Find(t.Context(), callsites.Config{Dir: dir, Patterns: []string{"."}})
+	_, err := search(t.Context(), callsites.Config{Dir: dir, Patterns: []string{"."}})
 	if err == nil || !strings.Contains(err.Error(), "undefined: missing") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestFileWithBOMAndCRLFAndWideCharacters(t *testing.T) {
+	t.Parallel()
 	text := "\ufeff" + header + "//line other.go:90\n//flagaudit:ignore why\nvar _, _ = \"é😀\", c.String(ctx, \"k\", `a\nb`, ec)\n"
 	dir := module(t, map[string]string{"p.go": strings.ReplaceAll(text, "\n", "\r\n")})
 	sites := find(t, callsites.Config{Dir: dir})
@@ -165,6 +185,7 @@ func TestFileWithBOMAndCRLFAndWideCharacters(t *testing.T) {
 }
 
 func TestWrappersThatMultiplyEnd(t *testing.T) {
+	t.Parallel()
 	code := header + `func same0(k string) { c.Int(ctx, k, 1, ec) }; func grow0(k string) { c.Int(ctx, k, 1, ec) }`
 	for i := range 30 {
 		code += fmt.Sprintf("\nfunc same%[1]d(k string) { same%[2]d(k); same%[2]d(k) }", i+1, i)
@@ -181,6 +202,7 @@ func TestWrappersThatMultiplyEnd(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ code, pattern, want string }{
 		"type error":        {code: `var _ = missing`, want: "p.go:7:9: undefined: missing"},
 		"syntax error":      {code: `func (`, want: "p.go:7"},
@@ -195,8 +217,9 @@ func TestErrors(t *testing.T) {
 		"space":             {code: `// flagaudit:ignore it`, want: "p.go:7: a directive begins"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			dir := module(t, map[string]string{"p.go": header + c.code, "empty/notes.txt": ""})
-			_, err := callsites.Find(t.Context(), callsites.Config{Dir: dir, Patterns: strings.Fields(c.pattern)})
+			_, err := search(t.Context(), callsites.Config{Dir: dir, Patterns: strings.Fields(c.pattern)})
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %s", err, c.want)
 			}
@@ -205,20 +228,22 @@ func TestErrors(t *testing.T) {
 }
 
 func TestMissingImport(t *testing.T) {
+	t.Parallel()
 	dir := module(t, map[string]string{"p.go": "package p\nimport _ `example.com/gone`"})
-	if _, err := callsites.Find(t.Context(), callsites.Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "p.go:2") {
+	if _, err := search(t.Context(), callsites.Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "p.go:2") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestOutsideAModule(t *testing.T) {
-	offline(t)
-	if _, err := callsites.Find(t.Context(), callsites.Config{Dir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), "go.mod") {
+	t.Parallel()
+	if _, err := search(t.Context(), callsites.Config{Dir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), "go.mod") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestNoSitesIsNoError(t *testing.T) {
+	t.Parallel()
 	var steps []string
 	cfg := callsites.Config{Dir: module(t, map[string]string{"p.go": "package p"}), Progress: func(step string) { steps = append(steps, step) }}
 	if sites := find(t, cfg); len(sites) != 0 || len(steps) == 0 {
@@ -227,9 +252,10 @@ func TestNoSitesIsNoError(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cfg := callsites.Config{Dir: module(t, map[string]string{"p.go": header}), Progress: func(string) { cancel() }}
-	if _, err := callsites.Find(ctx, cfg); !errors.Is(err, context.Canceled) {
+	if _, err := search(ctx, cfg); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,6 +17,8 @@ type flow struct {
 	by       *evaluator
 	key, def *term
 	guards   []guard
+	// client names the method of OpenFeature's that is called, if the clients of the source are not all alike.
+	client *ast.SelectorExpr
 
 	// at is the call that the flow has reached, and from is the flow before that call.
 	at   node
@@ -40,6 +42,7 @@ type flow struct {
 // A flowID tells apart the flows that have reached one call from one site.
 type flowID struct {
 	by                       *evaluator
+	client                   *ast.SelectorExpr
 	chosen                   ast.Node
 	key, def, guards         string
 	untyped, second, failing bool
@@ -58,14 +61,16 @@ type arrivals struct {
 type propagator struct {
 	*program
 	directives directives
+	byClient   bool
 	queue      []*flow
 	arrived    map[[2]node]*arrivals
 	finished   []*flow
 }
 
-// flows returns every evaluation, each with its site.
-func (p *program) flows(ctx context.Context, directives directives) ([]*flow, error) {
-	pr := &propagator{program: p, directives: directives, arrived: map[[2]node]*arrivals{}}
+// flows returns every evaluation, each with its site. With byClient, it keeps apart
+// those that differ only in the call of the SDK.
+func (p *program) flows(ctx context.Context, directives directives, byClient bool) ([]*flow, error) {
+	pr := &propagator{program: p, directives: directives, byClient: byClient, arrived: map[[2]node]*arrivals{}}
 	for _, fn := range p.functions {
 		if e := p.evaluatorOf(fn); e != nil {
 			for _, u := range p.usesOfName(fn) {
@@ -86,6 +91,9 @@ func (p *program) flows(ctx context.Context, directives directives) ([]*flow, er
 
 func (pr *propagator) start(e *evaluator, u use) {
 	f := &flow{by: e, at: u.at}
+	if pr.byClient && e.sdk == openFeature {
+		f.client = u.selector
+	}
 	if u.escapes {
 		f.key = escaped(u)
 		f.def = f.key
@@ -168,7 +176,7 @@ func (a *arrivals) isNew(f *flow) bool {
 }
 
 func (f *flow) id() flowID {
-	id := flowID{f.by, f.chosen, f.key.id, f.def.id, "", f.untyped, f.second, f.failing, f.def.origin.literal}
+	id := flowID{f.by, f.client, f.chosen, f.key.id, f.def.id, "", f.untyped, f.second, f.failing, f.def.origin.literal}
 	for _, g := range f.guards {
 		id.guards += g.holds.id
 	}

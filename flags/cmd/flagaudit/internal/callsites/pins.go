@@ -15,8 +15,8 @@ import (
 
 const (
 	flagsPackage = "github.com/readyfx/readyfx/flags"
-	// maxPinCalls bounds the functions through which a pin file is traced.
-	maxPinCalls = 5
+	// maxPassingCalls bounds the functions through which a pin file or a domain is traced.
+	maxPassingCalls = 5
 )
 
 // embedded returns the value of a variable that has a go:embed directive, or nil.
@@ -72,15 +72,15 @@ func (p *program) embeddedFile(files, name ast.Expr) *term {
 	return t
 }
 
-// A pinSource is a value that reaches the Pins of a flags.Config.
-type pinSource struct {
-	pkg  string // the import path of the package that passes it
-	file string // absolute; empty if it is not known to be an embedded file
+// A passed is a value, and the import path of the package that passes it.
+type passed struct {
+	pkg   string
+	value *term
 }
 
 // usesOfFlags returns the packages that refer to flags.Module or flags.ModuleFrom,
-// and where their pins come from.
-func (p *program) usesOfFlags() (serving map[string]bool, sources []pinSource) {
+// and what reaches the Pins and the Domain of a flags.Config.
+func (p *program) usesOfFlags() (serving map[string]bool, pins, domains []passed) {
 	serving = map[string]bool{}
 	for pkg := range packages.Postorder(p.listed) {
 		// One that does not compile is not in the source, and is taken at its word.
@@ -96,45 +96,52 @@ func (p *program) usesOfFlags() (serving map[string]bool, sources []pinSource) {
 		}
 	}
 	if flags == nil {
-		return serving, nil
+		return serving, nil, nil
 	}
 	for _, name := range []string{"Module", "ModuleFrom"} {
 		for _, ref := range p.references(flags.Scope().Lookup(name)) {
 			serving[p.fileOf(ref.Node()).pkg.PkgPath] = true
 		}
 	}
-	config := flags.Scope().Lookup("Config")
-	if config == nil {
-		return serving, nil
-	}
-	found, _, _ := types.LookupFieldOrMethod(config.Type(), true, flags, "Pins")
-	field, ok := found.(*types.Var)
-	if !ok {
-		return serving, nil
-	}
-	for _, value := range p.structs.set[field] {
-		sources = append(sources, p.pinSources(p.eval(value), value, maxPinCalls)...)
-	}
-	for _, write := range p.writes(field) {
-		if targets, _ := sides(write.Parent().Node()); targets != nil {
-			sources = append(sources, p.pinSources(p.assigned(write), write.Node(), maxPinCalls)...)
-		}
-	}
-	return serving, sources
+	return serving, p.configured(flags, "Pins"), p.configured(flags, "Domain")
 }
 
-// pinSources returns what t, which is passed at a place, is at each call of the functions around it.
-func (p *program) pinSources(t *term, at ast.Node, calls int) (found []pinSource) {
+// configured returns the values that reach a field of flags.Config.
+func (p *program) configured(flags *types.Package, name string) (values []passed) {
+	config := flags.Scope().Lookup("Config")
+	if config == nil {
+		return nil
+	}
+	found, _, _ := types.LookupFieldOrMethod(config.Type(), true, flags, name)
+	field, ok := found.(*types.Var)
+	if !ok {
+		return nil
+	}
+	for _, value := range p.structs.set[field] {
+		values = append(values, p.passedAtCalls(p.eval(value), value, maxPassingCalls)...)
+	}
+	for _, write := range p.writes(field) {
+		value := unknownBecause("it may be changed at run time")
+		if targets, _ := sides(write.Parent().Node()); targets != nil {
+			value = p.assigned(write)
+		}
+		values = append(values, p.passedAtCalls(value, write.Node(), maxPassingCalls)...)
+	}
+	return values
+}
+
+// passedAtCalls returns what t, which is passed at a place, is at each call of the functions around it.
+func (p *program) passedAtCalls(t *term, at ast.Node, calls int) (found []passed) {
 	if !t.open() || calls == 0 || p.loopOf(innermost(t)) != nil {
-		return []pinSource{{p.fileOf(at).pkg.PkgPath, t.embeds}}
+		return []passed{{p.fileOf(at).pkg.PkgPath, t}}
 	}
 	fn := p.owner(t)
 	for _, u := range p.usesOf(fn) {
-		passed := escaped(u)
+		value := escaped(u)
 		if !u.escapes {
-			passed = substitute(t, p.arguments(fn, u.at.Node().(*ast.CallExpr), u))
+			value = substitute(t, p.arguments(fn, u.at.Node().(*ast.CallExpr), u))
 		}
-		found = append(found, p.pinSources(passed, u.at.Node(), calls-1)...)
+		found = append(found, p.passedAtCalls(value, u.at.Node(), calls-1)...)
 	}
 	return found
 }

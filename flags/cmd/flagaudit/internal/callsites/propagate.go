@@ -161,7 +161,7 @@ func (pr *propagator) abandon(f *flow, fn, at node, why *term) {
 
 func (f *flow) with(bind binding, at node) *flow {
 	next := &flow{
-		by: f.by, key: substitute(f.key, bind), def: substitute(f.def, bind),
+		by: f.by, client: f.client, key: substitute(f.key, bind), def: substitute(f.def, bind),
 		at: at, site: f.site, from: f, untyped: f.untyped,
 		second: f.second, chosen: f.chosen, failing: f.failing, result: f.result,
 	}

@@ -51,7 +51,7 @@ type Site struct {
 
 	// Package is the import path of the call's package.
 	Package string
-	// Supply is that of the package, and the zero value for a vendor's call.
+	// Supply is that of the package and the call's client, and the zero value for a vendor's call.
 	Supply
 }
 

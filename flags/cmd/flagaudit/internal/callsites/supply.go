@@ -1,8 +1,9 @@
 package callsites
 
 import (
+	"cmp"
+	"go/ast"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -15,9 +16,11 @@ type Supply struct {
 	// OtherPins is set if one of them gives flags.Module pins from elsewhere.
 	OtherPins bool
 	// NoModule is set if a call may not reach flags.Module in one of them. Program is its
-	// import path, and OwnProvider is set if it has the module, but sets a provider too.
-	NoModule, OwnProvider bool
-	Program               string
+	// import path. If it has the module, Instead says what the call gets in its place.
+	NoModule         bool
+	Program, Instead string
+	// Doubt says what a call may get in the module's place, if that cannot be told.
+	Doubt string
 
 	standing standing
 }
@@ -44,63 +47,134 @@ func (s Supply) With(other Supply) Supply {
 	s.PinFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.PinFiles, other.PinFiles))))
 	s.OtherPins, s.NoModule = s.OtherPins || other.OtherPins, s.NoModule || other.NoModule
 	if s.Program == "" {
-		s.Program, s.OwnProvider = other.Program, other.OwnProvider
+		s.Program, s.Instead = other.Program, other.Instead
 	}
+	s.Doubt = cmp.Or(s.Doubt, other.Doubt)
 	return s
 }
 
-// pinSupplies returns, by import path, the supply of each named package that is part
-// of a program. It adds those of other modules' packages to imported, unless that is nil.
-func (p *program) pinSupplies(imported map[string]Supply) map[string]Supply {
-	serving, sources := p.usesOfFlags()
-	providing := p.packagesCalling("SetProvider", "SetNamedProvider")
-	replacing, choosingDomain := p.packagesCalling("SetProvider"), p.packagesCalling("NewClient", "SetNamedProvider")
-	supplies := map[string]Supply{}
+// supplies says how the programs in sight serve pins.
+type supplies struct {
+	byPackage map[string]Supply // of the named packages
+	imported  map[string]Supply // see Config.Imported
+	strays    []stray
+}
+
+// A stray is a client that may miss flags.Module, in a program that uses it.
+type stray struct {
+	reach  *reach
+	misses answer
+	what   string // the client, in words
+
+	program  string
+	holds    map[string]bool // the program's packages
+	standing standing
+}
+
+// pinSupplies works out the supply of each named package that is part of a program.
+// It adds those of other modules' packages to imported, unless that is nil.
+func (p *program) pinSupplies(imported map[string]Supply) *supplies {
+	serving, pins, domains := p.usesOfFlags()
+	setters, makers := p.binders(setsProvider), p.binders(makesClient)
+	all := &supplies{byPackage: map[string]Supply{}, imported: imported}
 	for _, program := range p.listed {
 		if program.Name != "main" && !serving[program.PkgPath] {
 			continue
 		}
 		held := slices.Collect(packages.Postorder([]*packages.Package{program}))
-		own := supplyOf(program, held, serving, providing, sources)
-		inHeld := func(calling map[string]bool) bool {
-			return slices.ContainsFunc(held, func(pkg *packages.Package) bool { return calling[pkg.PkgPath] })
-		}
-		besideModule, replaced := own.standing == withProvider && !own.NoModule && inHeld(providing), inHeld(replacing)
+		holds, serves := map[string]bool{}, false
 		for _, pkg := range held {
-			own := own
-			// Which provider a client reaches is decided at run time, so both count. A package that
-			// is given its client is taken to get the module's, unless the default provider is replaced.
-			if besideModule && (replaced || choosingDomain[pkg.PkgPath]) {
-				own.NoModule, own.OwnProvider, own.Program = true, true, program.PkgPath
+			holds[pkg.PkgPath], serves = true, serves || serving[pkg.PkgPath]
+		}
+		provides := slices.ContainsFunc(setters, func(b *binder) bool { return holds[b.pkg] })
+		own := supplyOf(program, serves, provides, valuesIn(holds, pins))
+		if !own.NoModule {
+			set := providersIn(holds, domains, setters)
+			own = own.With(missing(set.replaceModule(), own.standing, program.PkgPath, "the provider that "+program.PkgPath+" sets itself"))
+			for _, b := range makers {
+				asked := valuesIn(holds, b.domains)
+				misses := agreed(asked, set.missModule)
+				if b.isolated {
+					misses = yes
+				}
+				if holds[b.pkg] && misses != no {
+					all.strays = append(all.strays, stray{p.reachOf(b), misses, b.describe(asked), program.PkgPath, holds, own.standing})
+				}
 			}
+		}
+		for _, pkg := range held {
 			if p.named[pkg.PkgPath] {
-				supplies[pkg.PkgPath] = supplies[pkg.PkgPath].With(own)
-			} else if imported != nil && pkg.Module != nil && !pkg.Module.Main {
-				imported[pkg.PkgPath] = imported[pkg.PkgPath].With(own)
+				all.byPackage[pkg.PkgPath] = all.byPackage[pkg.PkgPath].With(own)
+			} else {
+				all.export(pkg, own)
 			}
 		}
 	}
-	return supplies
+	return all
 }
 
-// supplyOf returns the supply of one program, which is made of the held packages.
-func supplyOf(program *packages.Package, held []*packages.Package, serving, providing map[string]bool, sources []pinSource) (own Supply) {
-	var serves, provides, passesPins bool
-	holds := map[string]bool{}
-	for _, pkg := range held {
-		holds[pkg.PkgPath], serves, provides = true, serves || serving[pkg.PkgPath], provides || providing[pkg.PkgPath]
+// export notes a supply of pkg for the search of its own module.
+func (all *supplies) export(pkg *packages.Package, supply Supply) {
+	if all.imported != nil && pkg.Module != nil && !pkg.Module.Main {
+		all.imported[pkg.PkgPath] = all.imported[pkg.PkgPath].With(supply)
 	}
-	for _, source := range sources {
-		if serves && holds[source.pkg] {
-			if passesPins = true; source.file != "" {
-				own.PinFiles = append(own.PinFiles, source.file)
-			}
+}
+
+// missing returns what to add to the supply of a call that may get something else in the module's place.
+func missing(misses answer, standing standing, program, instead string) Supply {
+	switch misses {
+	case yes:
+		return Supply{standing: standing, NoModule: true, Program: program, Instead: instead}
+	case maybe:
+		return Supply{standing: standing, Doubt: instead}
+	}
+	return Supply{}
+}
+
+// supplyAt returns the supply of a site in pkg, whose evaluation is made by the method that client names.
+func (p *program) supplyAt(all *supplies, pkg string, client *ast.SelectorExpr) Supply {
+	supply := all.byPackage[pkg]
+	for _, s := range all.strays {
+		if s.holds[pkg] {
+			supply = supply.With(missing(min(s.misses, p.reaches(s.reach, client)), s.standing, s.program, s.what))
+		}
+	}
+	return supply
+}
+
+func valuesIn(holds map[string]bool, all []passed) (values []*term) {
+	for _, one := range all {
+		if holds[one.pkg] {
+			values = append(values, one.value)
+		}
+	}
+	return values
+}
+
+func providersIn(holds map[string]bool, domains []passed, setters []*binder) providers {
+	set := providers{module: valuesIn(holds, domains)}
+	if set.module == nil {
+		set.module = []*term{defaultDomain}
+	}
+	for _, b := range setters {
+		if holds[b.pkg] && !b.isolated {
+			set.own = append(set.own, valuesIn(holds, b.domains)...)
+		}
+	}
+	return set
+}
+
+// supplyOf returns the supply of one program, which may use flags.Module with pins, and set a provider.
+func supplyOf(program *packages.Package, serves, provides bool, pins []*term) (own Supply) {
+	for _, value := range pins {
+		if serves && value.embeds != "" {
+			own.PinFiles = append(own.PinFiles, value.embeds)
 		}
 	}
 	switch {
 	case program.Name != "main":
 		own.standing = library
-	case passesPins:
+	case serves && pins != nil:
 		own.standing, own.OtherPins = withProvider, own.PinFiles == nil
 	case provides:
 		own = Supply{standing: withProvider, NoModule: true, Program: program.PkgPath}
@@ -110,18 +184,4 @@ func supplyOf(program *packages.Package, held []*packages.Package, serving, prov
 		own = Supply{standing: withoutProvider, NoModule: true, Program: program.PkgPath}
 	}
 	return own
-}
-
-// packagesCalling returns those that use a function of OpenFeature's whose name has one of the prefixes.
-func (p *program) packagesCalling(prefixes ...string) map[string]bool {
-	calling := map[string]bool{}
-	for _, fn := range p.functions {
-		if sdkOf(fn) == openFeature && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(fn.Name(), prefix) }) {
-			for _, ref := range p.references(fn) {
-				calling[p.fileOf(ref.Node()).pkg.PkgPath] = true
-			}
-		}
-	}
-	delete(calling, flagsPackage) // That is how flags.Module serves the pins.
-	return calling
 }

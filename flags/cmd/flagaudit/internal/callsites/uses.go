@@ -62,8 +62,9 @@ func (p *program) usesOfName(fn *types.Func) []use {
 // A tracer follows a function value to the calls that it may reach.
 type tracer struct {
 	*program
-	seen  map[*types.Var]bool
-	found []use
+	anyType bool // the value is no function, and only its other uses are found
+	seen    map[*types.Var]bool
+	found   []use
 }
 
 func (t *tracer) follow(at node, how use) {
@@ -104,6 +105,10 @@ func (t *tracer) follow(at node, how use) {
 	t.escape(at, how)
 }
 
+func (t *tracer) canHold(v *types.Var) bool {
+	return t.anyType || is[*types.Signature](v.Type().Underlying())
+}
+
 func (t *tracer) escape(at node, how use) {
 	how.at, how.escapes = at, true
 	t.found = append(t.found, how)
@@ -124,7 +129,7 @@ func (t *tracer) followInto(target ast.Expr, how use) bool {
 // followVariable follows every read of v, and reports whether those are all in the analysed source.
 func (t *tracer) followVariable(v *types.Var, how use) bool {
 	v = v.Origin()
-	if _, ours := t.definition(v); !ours || !is[*types.Signature](v.Type().Underlying()) || v.Kind() == types.ResultVar {
+	if _, ours := t.definition(v); !ours || !t.canHold(v) || v.Kind() == types.ResultVar {
 		return false
 	}
 	if !t.seen[v] {
@@ -170,7 +175,7 @@ func (t *tracer) followResult(at node, i int, how use) {
 	if t.seen[result] {
 		return
 	}
-	if !is[*types.Signature](result.Type().Underlying()) {
+	if !t.canHold(result) {
 		t.escape(at, how)
 		return
 	}

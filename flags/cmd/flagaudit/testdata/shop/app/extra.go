@@ -2,12 +2,8 @@
 
 package app
 
-import (
-	"context"
+import "github.com/open-feature/go-sdk/openfeature"
 
-	"github.com/open-feature/go-sdk/openfeature"
-)
-
-func Extra(ctx context.Context, c *openfeature.Client, e openfeature.EvaluationContext) {
-	c.Boolean(ctx, "use_gprc", true, e)
+func Extra(c *openfeature.Client, e openfeature.EvaluationContext) {
+	c.Boolean(nil, "use_gprc", true, e)
 }

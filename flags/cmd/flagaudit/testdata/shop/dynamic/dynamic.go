@@ -1,13 +1,13 @@
 package dynamic
 
 import (
-	"context"
-	"os"
-
 	"github.com/open-feature/go-sdk/openfeature"
 )
 
-func Serve(ctx context.Context, c *openfeature.Client, e openfeature.EvaluationContext) {
+// Setting is given by the program.
+var Setting func(name string) string
+
+func Serve(c *openfeature.Client, e openfeature.EvaluationContext) {
 	// The key is chosen at run time.
-	c.Boolean(ctx, os.Getenv("FLAG"), false, e)
+	c.Boolean(nil, Setting("FLAG"), false, e)
 }

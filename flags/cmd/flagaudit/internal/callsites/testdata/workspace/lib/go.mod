@@ -4,4 +4,4 @@ go 1.24
 
 require github.com/open-feature/go-sdk v1.0.0
 
-replace github.com/open-feature/go-sdk => ../../sdk
+replace github.com/open-feature/go-sdk => ../../bare

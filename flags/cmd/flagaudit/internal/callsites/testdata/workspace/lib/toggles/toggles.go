@@ -1,13 +1,9 @@
 package toggles
 
-import (
-	"context"
-
-	"github.com/open-feature/go-sdk/openfeature"
-)
+import "github.com/open-feature/go-sdk/openfeature"
 
 var (
-	ctx = context.Background()
+	ctx openfeature.Context
 	ec  openfeature.EvaluationContext
 	c   = openfeature.NewClient("")
 )
