@@ -20,73 +20,95 @@ type constraint struct {
 	Value    json.RawMessage `json:"value"`
 }
 
+// A comparisonType is the type of a constraint. An operator that it lacks matches nobody.
+type comparisonType struct {
+	operators []string
+	order     compare.Order
+}
+
 var (
-	parts     = map[text]func(text, part string) bool{"prefix": strings.HasPrefix, "suffix": strings.HasSuffix, "contains": strings.Contains}
+	stringType      = comparisonType{strings.Fields("eq neq empty notempty prefix suffix contains notcontains isoneof isnotoneof"), compare.Strings}
+	comparisonTypes = map[string]comparisonType{
+		"STRING_COMPARISON_TYPE":    stringType,
+		"ENTITY_ID_COMPARISON_TYPE": stringType,
+		"NUMBER_COMPARISON_TYPE":    {strings.Fields("eq neq lt lte gt gte present notpresent isoneof isnotoneof"), compare.Numbers},
+		"DATETIME_COMPARISON_TYPE":  {strings.Fields("eq neq lt lte gt gte present notpresent"), compare.Times},
+		"BOOLEAN_COMPARISON_TYPE":   {operators: strings.Fields("true false present notpresent")},
+	}
 	relations = map[text]string{"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "isoneof": "=", "isnotoneof": "="}
-	orders    = map[string]compare.Order{"NUMBER_COMPARISON_TYPE": compare.Numbers, "DATETIME_COMPARISON_TYPE": compare.Times}
 )
 
-// values returns what the constraint compares with. A list is written as JSON, in a string.
-func (c constraint) values() (values []any) {
+// values returns what the constraint compares with, and false for a list that is
+// malformed or of another type. Older files write a list as JSON, in a string.
+func (c constraint) values() (values []any, ok bool) {
 	var written text
 	if len(c.Value) > 0 && written.UnmarshalJSON(c.Value) != nil {
 		written = text(c.Value)
 	}
-	if strings.HasSuffix(string(c.Operator), "oneof") {
-		_ = document.Into(document.Document(written), &values) // a malformed list holds nobody
-		return values
+	if !strings.HasSuffix(string(c.Operator), "oneof") {
+		return []any{string(written)}, true
 	}
-	return []any{string(written)}
+	err := document.Into(document.Document(written), &values)
+	return values, err == nil && !slices.ContainsFunc(values, func(value any) bool {
+		_, isText := value.(string)
+		return isText == (c.Type == "NUMBER_COMPARISON_TYPE")
+	})
 }
 
 func (c constraint) meeting(opts exports.Options) audience.Share {
+	kind, exists := comparisonTypes[c.Type]
+	if !exists {
+		return audience.Unknown(fmt.Sprintf("Flipt cannot evaluate a constraint of the type %.60q", c.Type))
+	}
 	name := string(c.Property)
 	if c.Type == "ENTITY_ID_COMPARISON_TYPE" {
 		name = "targetingKey"
 	}
-	if given, known := opts.Attribute(name); known {
-		return c.decide(compare.Text(given))
-	}
+	given, known := opts.Attribute(name)
+	values, ok := c.values()
 	switch {
+	case !ok || !slices.Contains(kind.operators, string(c.Operator)):
+		return audience.Share{}
+	case known:
+		return audience.If(c.holds(compare.Text(given), kind.order, values))
+	case name == "targetingKey" && (c.Operator == "empty" || c.Operator == "notempty"):
+		return audience.If(c.Operator == "notempty")
 	case c.Operator == "eq" || c.Operator == "isoneof":
-		return audience.Tested(name, audience.Equals, c.values()...)
+		return audience.Tested(name, audience.Equals, values...)
 	case c.Operator == "true":
 		return audience.Tested(name, audience.Equals, true)
-	case parts[c.Operator] != nil:
-		return audience.Tested(name, audience.HasPart, c.values()...)
+	case c.Operator == "prefix" || c.Operator == "suffix" || c.Operator == "contains":
+		return audience.Tested(name, audience.HasPart, values...)
 	}
 	return audience.Undecided(name)
 }
 
-// decide takes the text that the provider sends for an attribute.
-func (c constraint) decide(given string) audience.Share {
-	order := orders[c.Type]
-	if order == nil {
-		order = compare.Strings
+// holds takes the text that the provider sends for an attribute. One that is empty,
+// or is not of the constraint's type, fails a negation too.
+func (c constraint) holds(given string, order compare.Order, values []any) bool {
+	trimmed := strings.TrimSpace(given)
+	switch c.Operator {
+	case "empty", "notpresent":
+		return trimmed == ""
+	case "notempty", "present":
+		return trimmed != ""
+	case "true", "false":
+		on, err := strconv.ParseBool(given)
+		return err == nil && on == (c.Operator == "true")
 	}
-	holds := func(value any) bool {
-		if part := parts[text(strings.TrimPrefix(string(c.Operator), "not"))]; part != nil {
-			return part(strings.TrimSpace(given), compare.Text(value))
+	if _, ok := order(given, given); !ok || given == "" {
+		return false
+	}
+	found := slices.ContainsFunc(values, func(value any) bool {
+		switch c.Operator {
+		case "prefix":
+			return strings.HasPrefix(trimmed, compare.Text(value))
+		case "suffix":
+			return strings.HasSuffix(trimmed, compare.Text(value))
+		case "contains", "notcontains":
+			return strings.Contains(given, compare.Text(value))
 		}
 		return order.Holds(given, relations[c.Operator], value)
-	}
-	switch blank := strings.TrimSpace(given) == ""; {
-	case c.Operator == "empty" || c.Operator == "notpresent":
-		return audience.If(blank)
-	case c.Operator == "notempty" || c.Operator == "present":
-		return audience.If(!blank)
-	case given == "":
-		return audience.Share{}
-	case c.Operator == "true" || c.Operator == "false":
-		if on, err := strconv.ParseBool(given); err == nil {
-			return audience.If(on == (c.Operator == "true"))
-		}
-	case c.Operator == "isnotoneof" || c.Operator == "notcontains":
-		return audience.If(!slices.ContainsFunc(c.values(), holds))
-	case relations[c.Operator] != "" || parts[c.Operator] != nil:
-		if _, ordered := order(given, given); ordered {
-			return audience.If(slices.ContainsFunc(c.values(), holds))
-		}
-	}
-	return audience.Unknown(fmt.Sprintf("the operator %.60q does not fit what --context gives for %.60q", c.Operator, c.Property))
+	})
+	return found != (c.Operator == "isnotoneof" || c.Operator == "notcontains")
 }

@@ -20,9 +20,9 @@ func fixture(fields string) string {
 	return "flags: [{key: f, name: F, " + fields + `}]
 segments:
 - {key: all, match_type: ANY_MATCH_TYPE}
-- {key: staff, constraints: [{property: userId, operator: eq, value: u7}]}
-- {key: guests, match_type: ANY_MATCH_TYPE, constraints: [{property: userId, operator: eq, value: u7}, {operator: empty}]}
-- {key: guest-staff, match_type: ALL_MATCH_TYPE, constraints: [{property: userId, operator: eq, value: u7}, {operator: empty}]}
+- {key: staff, constraints: [{type: STRING_COMPARISON_TYPE, property: userId, operator: eq, value: u7}]}
+- {key: guests, match_type: ANY_MATCH_TYPE, constraints: [{type: STRING_COMPARISON_TYPE, property: userId, operator: eq, value: u7}, {type: STRING_COMPARISON_TYPE, operator: empty}]}
+- {key: guest-staff, match_type: ALL_MATCH_TYPE, constraints: [{type: STRING_COMPARISON_TYPE, property: userId, operator: eq, value: u7}, {type: STRING_COMPARISON_TYPE, operator: empty}]}
 - {key: others, constraints: [{type: ENTITY_ID_COMPARISON_TYPE, operator: neq}]}
 `
 }

@@ -1,8 +1,11 @@
 package unleash
 
 import (
+	"encoding/json"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,33 +41,18 @@ func (ctx context) key(field string) string {
 	return field
 }
 
-var (
-	parts = map[string]func(text, part string) bool{
-		"STR_CONTAINS": strings.Contains, "STR_STARTS_WITH": strings.HasPrefix, "STR_ENDS_WITH": strings.HasSuffix,
-	}
-	orders    = map[string]compare.Order{"NUM": compare.Numbers, "SEMVER": compare.Versions, "DATE": compare.Times}
-	relations = map[string]string{"EQ": "=", "GT": ">", "GTE": ">=", "LT": "<", "LTE": "<=", "AFTER": ">", "BEFORE": "<"}
-)
-
-// comparison returns how the constraint compares a field, and nil for an unknown operator.
-func (c constraint) comparison() (test audience.Test, holds func(given string) bool) {
-	kind, relation, _ := strings.Cut(c.Operator, "_")
-	switch {
-	case c.Operator == "IN" || c.Operator == "NOT_IN":
-		return audience.Equals, func(given string) bool { return slices.Contains(c.Values, document.Text(given)) }
-	case parts[c.Operator] != nil:
-		return audience.HasPart, func(given string) bool {
-			return slices.ContainsFunc(c.Values, func(value document.Text) bool {
-				if c.CaseInsensitive {
-					return parts[c.Operator](strings.ToLower(given), strings.ToLower(string(value)))
-				}
-				return parts[c.Operator](given, string(value))
-			})
+// field returns the text that the provider makes of what --context gives for a field.
+func (ctx context) field(name string) (text string, given bool) {
+	value, given := ctx.opts.Attribute(ctx.key(name))
+	switch value := value.(type) {
+	case json.Number:
+		if fraction, err := value.Float64(); err == nil && strings.ContainsAny(value.String(), ".eE") {
+			return strconv.FormatFloat(fraction, 'f', 6, 64), true
 		}
-	case orders[kind] != nil && relations[relation] != "":
-		return audience.Other, func(given string) bool { return orders[kind].Holds(given, relations[relation], string(c.Value)) }
+	case []any, map[string]any: // The provider refuses these, and a direct caller spells them its own way.
+		return "", false
 	}
-	return audience.Other, nil
+	return compare.Text(value), given
 }
 
 func (ctx context) meetingAll(constraints []constraint) audience.Share {
@@ -76,28 +64,29 @@ func (ctx context) meetingAll(constraints []constraint) audience.Share {
 }
 
 func (ctx context) meeting(c constraint) audience.Share {
-	test, holds := c.comparison()
-	if holds == nil {
+	op, exists := operators[c.Operator]
+	if !exists {
 		return audience.Unknown(fmt.Sprintf("only some clients have the operator %.60q", c.Operator))
 	}
 	negated := c.Inverted != (c.Operator == "NOT_IN")
-	given, known := ctx.opts.Attribute(ctx.key(c.Field))
+	given, known := ctx.field(c.Field)
 	switch {
-	case known:
-	case c.Field == "currentTime":
+	case !op.reads(string(c.Value)):
+		return audience.Share{}
+	case given == "" && (known || c.Field == "currentTime") && strings.HasPrefix(c.Operator, "DATE_"):
 		given, known = ctx.opts.Now.Format(time.RFC3339Nano), true
-	case c.Field == "environment" && ctx.environment != "":
+	case !known && c.Field == "environment" && ctx.environment != "":
 		// A client may call its environment otherwise, so only a match is certain.
-		given, known = ctx.environment, holds(ctx.environment)
+		given, known = ctx.environment, op.holds(c, ctx.environment)
 	}
 	if known {
-		return audience.If(holds(compare.Text(given)) != negated)
+		return audience.If(op.reads(given) && op.holds(c, given) != negated)
 	}
 	values := make([]any, len(c.Values))
 	for i, value := range c.Values {
 		values[i] = string(value)
 	}
-	users := audience.Tested(c.Field, test, values...)
+	users := audience.Tested(c.Field, op.test, values...)
 	if negated && !users.IsNobody() {
 		return audience.Undecided(c.Field)
 	}
@@ -107,16 +96,40 @@ func (ctx context) meeting(c constraint) audience.Share {
 	return users
 }
 
-// listing returns the users whom a strategy's comma-separated parameter names.
-func (ctx context) listing(field string, parameter any) audience.Share {
-	c := constraint{Field: field, Operator: "IN"}
-	for value := range strings.SplitSeq(compare.Text(parameter), ",") {
-		if value = strings.TrimSpace(value); value != "" {
-			c.Values = append(c.Values, document.Text(value))
+// listing returns the users whom a strategy's comma-separated parameter names, with
+// each entry as clean leaves it. An empty entry names the calls that lack the field.
+func (ctx context) listing(field string, parameter any, clean func(string) string) audience.Share {
+	list, _ := parameter.(string)
+	if list == "" {
+		return audience.Share{}
+	}
+	var entries []any
+	for entry := range strings.SplitSeq(list, ",") {
+		entries = append(entries, clean(entry))
+	}
+	if given, known := ctx.field(field); known {
+		return audience.If(slices.Contains(entries, any(clean(given))))
+	}
+	return audience.Tested(field, audience.Equals, entries...)
+}
+
+// fromAddresses returns the users whose address is in a comma-separated list of addresses and ranges.
+func (ctx context) fromAddresses(parameter any) audience.Share {
+	list, _ := parameter.(string)
+	given, known := ctx.field("remoteAddress")
+	address := net.ParseIP(strings.TrimSpace(given))
+	var users audience.Share
+	for entry := range strings.SplitSeq(list, ",") {
+		entry = strings.TrimSpace(entry)
+		_, network, err := net.ParseCIDR(entry)
+		switch listed := net.ParseIP(entry); {
+		case known:
+			users = users.Or(audience.If(address != nil && (address.Equal(listed) || err == nil && network.Contains(address))))
+		case err == nil:
+			users = users.Or(audience.Unknown("a range of addresses may hold most users"))
+		case listed != nil:
+			users = users.Or(audience.Tested("remoteAddress", audience.Equals, entry))
 		}
 	}
-	if field == "remoteAddress" && strings.Contains(compare.Text(parameter), "/") {
-		return audience.Unknown("a range of addresses may hold most users")
-	}
-	return ctx.meeting(c)
+	return users
 }

@@ -74,7 +74,7 @@ func TestStrategies(t *testing.T) {
 		"inverted":            {constrained(`{"contextName":"email","operator":"STR_CONTAINS","values":["@example.com"],"inverted":true}`), "unknown"},
 		"negated twice":       {constrained(`{"contextName":"userId","operator":"NOT_IN","values":["7"],"inverted":true}`), "varies false"},
 		"negated and narrow":  {constrained(notUser + "," + byUser), "varies false"},
-		"date":                {constrained(`{"operator":"DATE_AFTER"}`), "unknown"},
+		"date":                {constrained(`{"operator":"DATE_AFTER","value":"2030-01-01T00:00:00Z"}`), "unknown"},
 		"environment":         {constrained(`{"contextName":"environment","operator":"IN","values":["prod"]}`), "unknown"},
 		"narrow segment":      {`{"name":"default","segments":[2,1]}`, "varies false"},
 		"negated segment":     {`{"name":"default","segments":[2]}`, "unknown"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/audience"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
@@ -65,11 +66,11 @@ func (s strategy) matching(ctx context) audience.Share {
 	case "gradualRolloutSessionId":
 		return s.rollout(ctx, "percentage", "sessionId")
 	case "userWithId":
-		return ctx.listing("userId", s.Parameters["userIds"])
+		return ctx.listing("userId", s.Parameters["userIds"], strings.TrimSpace)
 	case "remoteAddress":
-		return ctx.listing("remoteAddress", s.Parameters["IPs"])
+		return ctx.fromAddresses(s.Parameters["IPs"])
 	case "applicationHostname":
-		return ctx.listing("hostname", s.Parameters["hostNames"])
+		return ctx.listing("hostname", s.Parameters["hostNames"], strings.ToLower)
 	}
 	return audience.Unknown(fmt.Sprintf("strategy %.60q is for the application to decide", s.Name))
 }
@@ -83,6 +84,9 @@ func (s strategy) rollout(ctx context, parameter, stickiness string) audience.Sh
 	fraction := math.Floor(percentage) / 100
 	if stickiness == "default" || stickiness == "random" {
 		return audience.Fraction(fraction)
+	}
+	if given, known := ctx.field(stickiness); known && given == "" {
+		return audience.Share{}
 	}
 	return audience.Bucket(stickiness, fraction).And(audience.Having(ctx.opts, ctx.key(stickiness)))
 }

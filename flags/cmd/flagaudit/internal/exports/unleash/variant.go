@@ -8,9 +8,11 @@ import (
 )
 
 type variant struct {
-	Name    string `json:"name"`
-	Weight  int    `json:"weight"`
-	Payload struct {
+	Name   string `json:"name"`
+	Weight int    `json:"weight"`
+	// Stickiness is the field that is hashed. That of the first variant counts for all.
+	Stickiness string `json:"stickiness"`
+	Payload    struct {
 		Value string `json:"value"`
 	} `json:"payload"`
 	Overrides []struct {
@@ -21,6 +23,14 @@ type variant struct {
 
 // noVariant is the name of the variant that the client returns when there is none.
 const noVariant = "disabled"
+
+// bucket returns the users who draw a variant with that fraction of the weights.
+func bucket(stickiness string, fraction float64) audience.Share {
+	if stickiness == "" || stickiness == "default" || stickiness == "random" {
+		return audience.Fraction(fraction)
+	}
+	return audience.Bucket(stickiness, fraction)
+}
 
 // draw divides the users among the variants. An override comes before the weights.
 func (ctx context) draw(variants []variant, all audience.Share) iter.Seq2[variant, audience.Share] {
@@ -41,7 +51,7 @@ func (ctx context) draw(variants []variant, all audience.Share) iter.Seq2[varian
 			return
 		}
 		for _, v := range variants {
-			if v.Weight > 0 && !yield(v, users.Times(audience.Fraction(float64(v.Weight)/total))) {
+			if v.Weight > 0 && !yield(v, users.Times(bucket(variants[0].Stickiness, float64(v.Weight)/total))) {
 				return
 			}
 		}
