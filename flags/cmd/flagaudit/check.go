@@ -73,7 +73,7 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 		if in.Sites, err = c.code.find(cmd, dir, patterns); err != nil {
 			return audit.Result{}, err
 		}
-		if in.Embedded, err = readEmbeddedPins(dir, in.Sites); err != nil {
+		if in.Embedded, err = readEmbeddedPins(dir, in.Sites, in.Pins); err != nil {
 			return audit.Result{}, err
 		}
 		return audit.CheckAll(in, productions, c.strict)

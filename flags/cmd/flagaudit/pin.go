@@ -18,6 +18,9 @@ import (
 	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
+// maxPinBytes bounds the pin files of one run together. It admits the largest one, and a copy that --pins names.
+const maxPinBytes = 2 * pinfile.MaxSize
+
 type pinCommand struct {
 	production *productionOptions
 	code       *codeOptions
@@ -117,17 +120,25 @@ func readPins(dir workDir, path string) (pins audit.PinFile, data []byte, err er
 }
 
 // readEmbeddedPins returns, by name, the pin files that the sites' programs embed.
-func readEmbeddedPins(dir workDir, sites []callsites.Site) (map[string]audit.PinFile, error) {
-	files := map[string]audit.PinFile{}
+// The given one is not read again.
+func readEmbeddedPins(dir workDir, sites []callsites.Site, given audit.PinFile) (map[string]audit.PinFile, error) {
+	files, size := map[string]audit.PinFile{}, given.Size
 	for i := range sites {
 		for _, name := range sites[i].PinFiles {
+			if name == given.Name {
+				files[name] = given
+			}
 			if _, read := files[name]; read {
 				continue
+			}
+			if info, err := os.Stat(name); err == nil && info.Size() <= pinfile.MaxSize && size+int(info.Size()) > maxPinBytes {
+				return nil, fmt.Errorf("with %s, the pin files are over the limit of %d MiB together: audit fewer programs at a time", name, maxPinBytes>>20)
 			}
 			var err error
 			if files[name], _, err = readPins(dir, name); err != nil {
 				return nil, err
 			}
+			size += files[name].Size
 		}
 	}
 	return files, nil
@@ -140,7 +151,7 @@ func writePins(path string, before []byte, pins pinfile.Pins) error {
 	}
 	if bytes.Contains(before, []byte("\r\n")) {
 		after = bytes.ReplaceAll(after, []byte("\n"), []byte("\r\n"))
-		if _, err := pinfile.Parse(after); err != nil {
+		if err := pinfile.Check(after); err != nil {
 			return err
 		}
 	}

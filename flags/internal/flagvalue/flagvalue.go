@@ -14,7 +14,8 @@ import (
 )
 
 // A Value is JSON: nil, bool, string, json.Number, []any or map[string]any.
-// Numbers are json.Number at every depth, so that no digit is lost.
+// Numbers are json.Number at every depth, so that no digit is lost. A whole value
+// may also be a [pinfile.Undecoded].
 type Value = any
 
 // Type is the type of an OpenFeature evaluation.
@@ -41,7 +42,7 @@ func TypeOf(v Value) Type {
 			return Int
 		}
 		return Float
-	case []any, map[string]any:
+	case []any, map[string]any, pinfile.Undecoded:
 		return Object
 	}
 	return ""
@@ -56,6 +57,9 @@ func Fits(v Value, t Type) bool {
 // Equal compares values as a program would see them: 2 equals 2.0, and integers
 // are compared exactly, beyond 2^53 too.
 func Equal(a, b Value) bool {
+	if isUndecoded(a) || isUndecoded(b) {
+		return TypeOf(a) == TypeOf(b) && Key(a) == Key(b)
+	}
 	switch a := a.(type) {
 	case json.Number:
 		b, ok := b.(json.Number)
@@ -68,6 +72,11 @@ func Equal(a, b Value) bool {
 		return ok && maps.EqualFunc(a, b, Equal)
 	}
 	return a == b
+}
+
+func isUndecoded(v Value) bool {
+	_, ok := v.(pinfile.Undecoded)
+	return ok
 }
 
 func equalNumbers(a, b pinfile.Pin) bool {
@@ -83,6 +92,9 @@ func equalNumbers(a, b pinfile.Pin) bool {
 
 // Text returns v as one line of JSON.
 func Text(v Value) string {
+	if undecoded, ok := v.(pinfile.Undecoded); ok {
+		return string(undecoded)
+	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -90,32 +102,4 @@ func Text(v Value) string {
 		return fmt.Sprint(v)
 	}
 	return strings.TrimSuffix(text.String(), "\n")
-}
-
-// Key returns a text that equal values share, for use as a map key.
-func Key(v Value) string { return Text(withOneSpelling(v)) }
-
-func withOneSpelling(v Value) Value {
-	switch v := v.(type) {
-	case json.Number:
-		number := pinfile.Pin{Value: v}
-		if whole, ok := number.Int(); ok {
-			return whole
-		}
-		near, _ := number.Float()
-		return near
-	case []any:
-		array := make([]any, len(v))
-		for i, element := range v {
-			array[i] = withOneSpelling(element)
-		}
-		return array
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for name, member := range v {
-			object[name] = withOneSpelling(member)
-		}
-		return object
-	}
-	return v
 }

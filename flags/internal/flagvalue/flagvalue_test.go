@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 )
 
 func parse(t *testing.T, text string) (v flagvalue.Value) {
@@ -32,10 +33,22 @@ func TestEqual(t *testing.T) {
 		{`"1"`, `1`, false},
 		{`[]`, `{}`, false},
 		{`null`, `{}`, false},
+		{`{"a":{"x":1,"y":[2e0]},"b":"\u0041"}`, `{"b":"A","a":{"y":[2],"x":1}}`, true},
+		{`{"a":1,"b":2}`, `{"a":2,"b":1}`, false},
+		{`{"a":"b"}`, `{"b":"a"}`, false},
+		{`[1,2]`, `[2,1]`, false},
+		{`[[1],2]`, `[[1,2]]`, false},
+		{`[9007199254740993]`, `[9007199254740992]`, false},
+		{`["1","true",[]]`, `[1,true,[]]`, false},
+		{`[[]]`, `[{}]`, false},
 	} {
 		a, b := parse(t, c.a), parse(t, c.b)
 		if flagvalue.Equal(a, b) != c.want || flagvalue.Equal(b, a) != c.want {
 			t.Errorf("Equal(%s, %s) is not %v", c.a, c.b, c.want)
+		}
+		if text := pinfile.Undecoded(c.b); flagvalue.TypeOf(b) == flagvalue.Object &&
+			(flagvalue.Equal(a, text) != c.want || flagvalue.Equal(text, a) != c.want || flagvalue.Key(text) != flagvalue.Key(b)) {
+			t.Errorf("%s compares with %s otherwise while it is undecoded", c.b, c.a)
 		}
 		if same := flagvalue.Key(a) == flagvalue.Key(b); same != c.want {
 			t.Errorf("%s and %s share a key: %v, want %v", c.a, c.b, same, c.want)

@@ -51,7 +51,7 @@ func Marshal(pins Pins) ([]byte, error) {
 	}
 	out.WriteString("}\n}\n")
 
-	if _, err := Parse(out.Bytes()); err != nil {
+	if err := Check(out.Bytes()); err != nil {
 		return nil, fmt.Errorf("these pins would not make a valid file: %w", err)
 	}
 	return out.Bytes(), nil

@@ -21,34 +21,45 @@ const (
 // Parse reads a pin file in UTF-8, or in UTF-16 with a byte order mark. It
 // refuses whatever it would have to guess at or drop. An error gives the line
 // where there is one, and leaves naming the file to the caller.
-func Parse(data []byte) (Pins, error) { return parse(data, nil) }
+func Parse(data []byte) (Pins, error) {
+	pins := Pins{}
+	if err := parse(data, func(key string, pin Pin, _ int) { pins[key] = pin }); err != nil {
+		return nil, err
+	}
+	return pins, nil
+}
 
 // ParseWithLines is [Parse], and also returns the line of each key.
 func ParseWithLines(data []byte) (Pins, map[string]int, error) {
-	lines := map[string]int{}
-	pins, err := parse(data, lines)
-	return pins, lines, err
+	pins, lines := Pins{}, map[string]int{}
+	if err := parse(data, func(key string, pin Pin, line int) { pins[key], lines[key] = pin, line }); err != nil {
+		return nil, nil, err
+	}
+	return pins, lines, nil
 }
 
-func parse(data []byte, lines map[string]int) (Pins, error) {
+// Check returns the error of [Parse], and keeps nothing.
+func Check(data []byte) error { return parse(data, func(string, Pin, int) {}) }
+
+func parse(data []byte, found func(key string, pin Pin, line int)) error {
 	if len(data) > MaxSize {
-		return nil, fmt.Errorf("the file has %d bytes, over the limit of %d MiB: pin only the flags in use", len(data), MaxSize>>20)
+		return fmt.Errorf("the file has %d bytes, over the limit of %d MiB: pin only the flags in use", len(data), MaxSize>>20)
 	}
 	text, err := filetext.Decode(data)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := checkSyntax(text); err != nil {
-		return nil, err
+		return err
 	}
 	// The version goes first, since a newer one explains whatever else is strange.
 	if err := newParser(text).version(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := checkDuplicates(text); err != nil {
-		return nil, err
+		return err
 	}
-	return newParser(text).file(lines)
+	return newParser(text).file(found)
 }
 
 func checkSyntax(text []byte) error {
@@ -73,7 +84,7 @@ func checkSyntax(text []byte) error {
 // encoding/json would keep the last. The text is known to be valid JSON.
 func checkDuplicates(text []byte) error {
 	// The option lets an escape such as \ud800 pass, as encoding/json does.
-	_, err := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	_, err := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)).ReadValue()
 	if found, ok := errs.As[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
 		return errorAt(text, found.ByteOffset, "duplicate key %.200q at %.200q: keep one", found.JSONPointer.LastToken(), found.JSONPointer)
 	}
@@ -94,13 +105,13 @@ func (*ignored) UnmarshalJSON([]byte) error { return nil }
 // field names, and give no lines.
 type parser struct {
 	text    []byte
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
+	decoded int // see maxDecoded
 }
 
 func newParser(text []byte) *parser {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return &parser{text: text, decoder: decoder}
+	// The decoder reads a bytes.Buffer in place. Duplicates are left to checkDuplicates.
+	return &parser{text: text, decoder: jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
 }
 
 func (p *parser) errorf(format string, args ...any) error {
@@ -111,11 +122,11 @@ func (p *parser) version() error {
 	found := false
 	err := p.object("the file", smallestFile, func(name string) error {
 		if name != "version" {
-			return p.decoder.Decode(&ignored{})
+			return p.decoder.SkipValue()
 		}
 		found = true
-		token, err := p.decoder.Token()
-		version, _ := Pin{Value: token}.Int()
+		text, err := p.decoder.ReadValue()
+		version, _ := Pin{Value: json.Number(text)}.Int()
 		switch {
 		case version > Version:
 			return p.errorf("version %d is newer than this build reads (%d): upgrade readyfx", version, Version)
@@ -130,34 +141,29 @@ func (p *parser) version() error {
 	return err
 }
 
-// file reads the pins. It records the line of each key in lines, unless that is nil.
-func (p *parser) file(lines map[string]int) (Pins, error) {
-	var pins Pins
-	line, counted := 1, int64(0)
+// file passes each pin to found.
+func (p *parser) file(found func(key string, pin Pin, line int)) error {
+	hasFlags, line, counted := false, 1, int64(0)
 	err := p.object("the file", smallestFile, func(name string) error {
 		switch name {
 		case "version":
-			return p.decoder.Decode(&ignored{})
+			return p.decoder.SkipValue()
 		case "flags":
-			pins = Pins{}
-			return p.object(`"flags"`, `{"my-flag": {"value": true}}`, func(key string) (err error) {
-				if lines != nil {
-					line += filetext.LineBreaks(p.text[counted:p.decoder.InputOffset()])
-					lines[key], counted = line, p.decoder.InputOffset()
-				}
-				pins[key], err = p.pin(fmt.Sprintf("flag %.200q", key))
+			hasFlags = true
+			return p.object(`"flags"`, `{"my-flag": {"value": true}}`, func(key string) error {
+				line += filetext.LineBreaks(p.text[counted:p.decoder.InputOffset()])
+				counted = p.decoder.InputOffset()
+				pin, err := p.pin(fmt.Sprintf("flag %.200q", key))
+				found(key, pin, line)
 				return err
 			})
 		}
 		return p.errorf(`unknown field %.200q: the file has only "version" and "flags"`, name)
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && !hasFlags {
+		return errors.New(`"flags" is missing: to pin nothing, write ` + smallestFile)
 	}
-	if pins == nil {
-		return nil, errors.New(`"flags" is missing: to pin nothing, write ` + smallestFile)
-	}
-	return pins, nil
+	return err
 }
 
 func (p *parser) pin(flag string) (pin Pin, err error) {
@@ -166,7 +172,7 @@ func (p *parser) pin(flag string) (pin Pin, err error) {
 		if name != "value" && name != "static" && name != "reason" {
 			return p.errorf(`%s has the unknown field %.200q: use "value", "static" or "reason"`, flag, name)
 		}
-		value, err := p.value(flag, 0)
+		value, err := p.value(flag)
 		if err != nil {
 			return err
 		}
@@ -193,66 +199,58 @@ func (p *parser) pin(flag string) (pin Pin, err error) {
 	return pin, err
 }
 
-func (p *parser) value(flag string, depth int) (any, error) {
-	token, err := p.decoder.Token()
+func (p *parser) value(flag string) (any, error) {
+	outside := p.decoder.StackDepth()
+	token, err := p.token(flag, outside)
 	if err != nil {
 		return nil, err
 	}
-	switch token := token.(type) {
-	case json.Number:
-		if _, err := token.Float64(); err != nil || len(token) > maxNumberLength {
-			return nil, p.errorf("%s has a number beyond float64 or over %d characters long: make it a string", flag, maxNumberLength)
-		}
-	case json.Delim:
-		if depth == maxDepth {
-			return nil, p.errorf("%s is nested deeper than the limit of %d levels", flag, maxDepth)
-		}
-		if token == '[' {
-			return p.elements(flag, depth+1)
-		}
-		object := map[string]any{}
-		return object, p.members(func(name string) (err error) {
-			object[name], err = p.value(flag, depth+1)
-			return err
-		})
+	switch token.Kind() {
+	case 'n':
+		return nil, nil
+	case 't', 'f':
+		return token.Bool(), nil
+	case '"':
+		return token.String(), nil
+	case '0':
+		return json.Number(token.String()), nil
 	}
-	return token, nil
-}
-
-// elements reads the rest of an array whose opening bracket has been read.
-func (p *parser) elements(flag string, depth int) ([]any, error) {
-	array := []any{}
-	for p.decoder.More() {
-		element, err := p.value(flag, depth)
-		if err != nil {
+	start := p.decoder.InputOffset() - 1
+	for p.decoder.StackDepth() > outside {
+		if _, err := p.token(flag, outside); err != nil {
 			return nil, err
 		}
-		array = append(array, element)
 	}
-	_, err := p.decoder.Token()
-	return array, err
+	return p.collection(p.text[start:p.decoder.InputOffset()])
+}
+
+// token reads a token of a value that began at the depth outside, and holds it to the limits.
+func (p *parser) token(flag string, outside int) (jsontext.Token, error) {
+	token, err := p.decoder.ReadToken()
+	if token.Kind() == '0' {
+		number := json.Number(token.String())
+		if _, err := number.Float64(); err != nil || len(number) > maxNumberLength {
+			return token, p.errorf("%s has a number beyond float64 or over %d characters long: make it a string", flag, maxNumberLength)
+		}
+	}
+	if p.decoder.StackDepth()-outside > maxDepth {
+		return token, p.errorf("%s is nested deeper than the limit of %d levels", flag, maxDepth)
+	}
+	return token, err
 }
 
 // object reads an object, calling member to read each value.
 func (p *parser) object(what, example string, member func(name string) error) error {
-	if token, err := p.decoder.Token(); err != nil || token != json.Delim('{') {
+	if token, err := p.decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return p.errorf("%s must be an object such as %s", what, example)
 	}
-	return p.members(member)
-}
-
-// members reads the rest of an object whose opening brace has been read.
-func (p *parser) members(member func(name string) error) error {
-	for p.decoder.More() {
-		token, err := p.decoder.Token()
-		if err != nil {
+	for {
+		token, err := p.decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
 			return err
 		}
-		name, _ := token.(string)
-		if err := member(name); err != nil {
+		if err := member(token.String()); err != nil {
 			return err
 		}
 	}
-	_, err := p.decoder.Token()
-	return err
 }

@@ -34,6 +34,7 @@ type Pins map[string]Pin
 type Pin struct {
 	// Value is a bool, string, json.Number, []any or map[string]any. Numbers
 	// inside the last two are json.Number too, so that no digit is lost.
+	// In a large file, those two may be [Undecoded].
 	Value any
 	// Static says that the pin is served even while the flag service is up.
 	Static bool
@@ -86,9 +87,11 @@ func (p Pin) Int() (value int64, ok bool) {
 // are float64, as providers give them, but for integers beyond 2^53: those are
 // int64, to stay exact.
 func (p Pin) Object() (value any, ok bool) {
-	switch p.Value.(type) {
+	switch value := p.Value.(type) {
 	case map[string]any, []any:
-		return withGoNumbers(p.Value), true
+		return withGoNumbers(value), true
+	case Undecoded:
+		return withGoNumbers(value.decode()), true
 	}
 	return nil, false
 }

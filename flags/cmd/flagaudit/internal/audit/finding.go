@@ -97,6 +97,9 @@ type Finding struct {
 	// Literal is a default that may be rewritten to Production's value.
 	Literal *callsites.Literal
 
+	// StandsForOthers marks one that says what was not judged, which no baseline may accept.
+	StandsForOthers bool
+
 	reads callsites.Reading // what its call reads of the flag
 }
 

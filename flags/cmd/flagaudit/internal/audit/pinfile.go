@@ -6,6 +6,7 @@ import "github.com/readyfx/readyfx/flags/internal/pinfile"
 type PinFile struct {
 	Name  string
 	Pins  pinfile.Pins
+	Size  int // in bytes
 	lines map[string]int
 }
 
@@ -15,7 +16,7 @@ func ParsePins(name string, data []byte) (PinFile, error) {
 	if err != nil {
 		return PinFile{}, err
 	}
-	return PinFile{Name: name, Pins: pins, lines: lines}, nil
+	return PinFile{Name: name, Pins: pins, Size: len(data), lines: lines}, nil
 }
 
 func (f PinFile) locate(key string) Location {

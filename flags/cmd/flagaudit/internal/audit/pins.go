@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
@@ -9,7 +10,11 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
 	"github.com/readyfx/readyfx/flags/internal/pinfile"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
+
+// maxPinFindings bounds the findings about pins that no site names, of which a file can hold millions.
+const maxPinFindings = 50_000
 
 func pinFallback(pin pinfile.Pin) *Fallback {
 	if pin.Static {
@@ -64,11 +69,16 @@ func (c *checker) judgeUsedPin(key string, sites []*callsites.Site) {
 // with a dynamic key counts as their user, so that pinning every flag can pass
 // --strict; they are still compared with production.
 func (c *checker) judgeUnclaimedPins() {
-	open := c.openDynamic()
-	for key, pin := range c.Pins.Pins {
-		if c.byKey[key] != nil {
-			continue
+	open, before := c.openDynamic(), len(c.findings)
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Pins.Pins)), func(key string) bool { return c.byKey[key] != nil })
+	for i, key := range keys {
+		if len(c.findings)-before >= maxPinFindings {
+			c.add(Finding{Location: c.Pins.locate(key), StandsForOthers: true}, UnusedPin,
+				fmt.Sprintf("no site names %s, which were not judged after %d findings", terminal.Count(len(keys)-i, "more pin"), maxPinFindings),
+				runPin+", or remove them")
+			return
 		}
+		pin := c.Pins.Pins[key]
 		about := c.aboutPin(key)
 		flag, exists := c.Production[key]
 		if exists {

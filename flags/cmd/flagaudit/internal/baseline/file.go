@@ -12,6 +12,7 @@ import (
 
 	"github.com/readyfx/readyfx/flags/internal/filetext"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/flags/internal/pinfile"
 	"github.com/readyfx/readyfx/internal/errs"
 )
 
@@ -30,14 +31,30 @@ type Baseline struct{ entries []entry }
 // An entry stands for the findings that differ only in their place. Users keep
 // these fields in their repositories, so none may change its name or meaning.
 type entry struct {
-	Rule       string          `json:"rule"`
-	Key        *string         `json:"key,omitempty"`
-	Type       flagvalue.Type  `json:"type,omitempty"`
-	Fallback   flagvalue.Value `json:"fallback,omitempty"`
-	Production flagvalue.Value `json:"production,omitempty"`
+	Rule       string         `json:"rule"`
+	Key        *string        `json:"key,omitempty"`
+	Type       flagvalue.Type `json:"type,omitempty"`
+	Fallback   value          `json:"fallback,omitzero"`
+	Production value          `json:"production,omitzero"`
 	// Files has the file of each finding. Their number is binding, and their names
 	// only help to tell which finding is the new one.
 	Files []string `json:"files"`
+}
+
+// A value leaves an object or array undecoded, since it is only compared, and
+// would take many times its size.
+type value struct{ flagvalue.Value }
+
+func (v value) MarshalJSON() ([]byte, error) { return []byte(flagvalue.Text(v.Value)), nil }
+
+func (v *value) UnmarshalJSON(text []byte) error {
+	if text[0] == '{' || text[0] == '[' {
+		v.Value = pinfile.Undecoded(text)
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(&v.Value)
 }
 
 // Parse reads a baseline file. The caller names the file in an error.
@@ -74,7 +91,6 @@ func parseEntries(text []byte) ([]entry, error) {
 		return nil, errors.New(`it is not a baseline, which has "version": 1 and a list of "findings"`)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(head.Findings))
-	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
 	var entries []entry
 	for _, err = decoder.Token(); err == nil && decoder.More(); {
@@ -95,7 +111,7 @@ func parseEntries(text []byte) ([]entry, error) {
 
 // Marshal returns the file, sorted, with a line for each entry so that changes merge well.
 func (b Baseline) Marshal() ([]byte, error) {
-	lines := make([]string, len(b.entries))
+	lines, size := make([]string, len(b.entries)), 0
 	for i, e := range b.entries {
 		e.Files = slices.Sorted(slices.Values(e.Files))
 		var line strings.Builder
@@ -105,6 +121,9 @@ func (b Baseline) Marshal() ([]byte, error) {
 			return nil, err
 		}
 		lines[i] = "\n    " + strings.TrimSpace(line.String())
+		if size += len(lines[i]); size > MaxSize {
+			return nil, errTooLarge
+		}
 	}
 	slices.Sort(lines)
 	data := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"findings\": [%s\n  ]\n}\n", version, strings.Join(lines, ","))

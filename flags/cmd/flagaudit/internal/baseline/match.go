@@ -15,12 +15,12 @@ func entryOf(f *audit.Finding) entry {
 	case audit.UnusedPin:
 	case audit.FallbackDiffers, audit.StaticDiffers, audit.StalePin:
 		if f.Production != nil {
-			e.Production = f.Production.Value
+			e.Production.Value = f.Production.Value
 		}
 		fallthrough
 	default:
 		if f.Fallback != nil {
-			e.Fallback = f.Fallback.Value
+			e.Fallback.Value = f.Fallback.Value
 		}
 	}
 	return e
@@ -35,7 +35,7 @@ type identity struct {
 }
 
 func (e entry) identity() identity {
-	id := identity{rule: e.Rule, typ: e.Type, fallback: flagvalue.Key(e.Fallback), production: flagvalue.Key(e.Production)}
+	id := identity{rule: e.Rule, typ: e.Type, fallback: flagvalue.Key(e.Fallback.Value), production: flagvalue.Key(e.Production.Value)}
 	if e.Key != nil {
 		id.key, id.keyKnown = *e.Key, true
 	}
@@ -47,6 +47,9 @@ func Of(findings []audit.Finding) Baseline {
 	var b Baseline
 	index := map[identity]int{}
 	for i := range findings {
+		if findings[i].StandsForOthers {
+			continue
+		}
 		e := entryOf(&findings[i])
 		id := e.identity()
 		at, seen := index[id]

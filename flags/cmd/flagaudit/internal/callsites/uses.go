@@ -129,7 +129,8 @@ func (t *tracer) followInto(target ast.Expr, how use) bool {
 // followVariable follows every read of v, and reports whether those are all in the analysed source.
 func (t *tracer) followVariable(v *types.Var, how use) bool {
 	v = v.Origin()
-	if _, ours := t.definition(v); !ours || !t.canHold(v) || v.Kind() == types.ResultVar {
+	// An embedded field has no name that declares it.
+	if _, named := t.definition(v); !named && (!v.Embedded() || t.fileAt(v.Pos()) == nil) || !t.canHold(v) || v.Kind() == types.ResultVar {
 		return false
 	}
 	if !t.seen[v] {

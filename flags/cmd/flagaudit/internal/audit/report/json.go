@@ -1,7 +1,7 @@
 package report
 
 import (
-	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
@@ -12,12 +12,6 @@ import (
 
 // Users' scripts read these shapes: fields may be added, but none changes or goes.
 type (
-	checkJSON struct {
-		Findings []findingJSON `json:"findings"`
-		Summary  summaryJSON   `json:"summary"`
-
-		Baseline *audit.BaselineCounts `json:"baseline,omitempty"`
-	}
 	findingJSON struct {
 		Rule  string      `json:"rule"`
 		Level audit.Level `json:"level"`
@@ -72,13 +66,9 @@ type (
 
 // CheckJSON writes the findings and their counts.
 func CheckJSON(w io.Writer, result audit.Result) error {
-	out := checkJSON{
-		Findings: make([]findingJSON, 0, len(result.Findings)),
-		Summary: summaryJSON{
-			result.Flags, result.Changing, result.Unresolved, result.Count(audit.Error), result.Count(audit.Warning), result.Targeted, result.Unknown,
-		},
-	}
-	out.Baseline = result.Baseline
+	// Findings are written one at a time, since each may repeat a large value.
+	out, before := newIndenter(w), ""
+	_, _ = out.Write([]byte(`{"findings":[`))
 	for _, f := range result.Findings {
 		finding := findingJSON{
 			Rule: f.Rule.ID, Level: f.Level, placeJSON: placeJSON{f.File, f.Line},
@@ -93,9 +83,18 @@ func CheckJSON(w io.Writer, result audit.Result) error {
 		for _, place := range f.Related {
 			finding.Related = append(finding.Related, placeJSON{place.File, place.Line})
 		}
-		out.Findings = append(out.Findings, finding)
+		if err := out.encode(before, finding); err != nil {
+			return err
+		}
+		before = ","
 	}
-	return writeJSON(w, out)
+	err := out.encode(`],"summary":`, summaryJSON{
+		result.Flags, result.Changing, result.Unresolved, result.Count(audit.Error), result.Count(audit.Warning), result.Targeted, result.Unknown,
+	})
+	if err == nil && result.Baseline != nil {
+		err = out.encode(`,"baseline":`, result.Baseline)
+	}
+	return errors.Join(err, out.finish("}"))
 }
 
 // SitesJSON writes the call sites.
@@ -131,11 +130,4 @@ func typeOrNull(t flagvalue.Type) *flagvalue.Type {
 		return nil
 	}
 	return &t
-}
-
-func writeJSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
 }
