@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 const (
@@ -56,9 +58,17 @@ var clients = map[string]struct{ code, want, says string }{
 		"func on(k string) bool { return own.Boolean(nil, k, false, e) || other.Boolean(nil, k, false, e) }\nvar _ = on(`use-grpc`)", "1 of 3" + verdict + "\n", "1 error, 0 warnings"},
 }
 
+// testedClients leaves most to the long tests, since each program has to be compiled.
+func testedClients() []string {
+	if long.Enabled() {
+		return slices.Sorted(maps.Keys(clients))
+	}
+	return []string{"usedapart", "namedapart", "handed", "namedfield", "lost"}
+}
+
 func TestOnlyTheModulesClientIsServedPins(t *testing.T) {
 	s := newLayouts(t)
-	for _, name := range slices.Sorted(maps.Keys(clients)) {
+	for _, name := range testedClients() {
 		t.Run(name, func(t *testing.T) {
 			s, c, code := &shop{T: t, find: s.find}, clients[name], 1
 			if c.want == served {

@@ -68,8 +68,8 @@ func newLayouts(t *testing.T) *shop {
 	for name, programs := range layouts {
 		add(name, programs...)
 	}
-	for name, c := range clients {
-		add(name, c.code)
+	for _, name := range testedClients() {
+		add(name, clients[name].code)
 	}
 	return s
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/baseline"
 	"github.com/readyfx/readyfx/flags/internal/pinfile"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestFindingsAboutUnnamedPinsAreBounded(t *testing.T) {
+	long.Test(t)
 	const most = 50_000
 	in := input(t, sites{call("true")}, one("true"), `{"value": true}`)
 	for i := range most + 7 {

@@ -103,13 +103,6 @@ func TestFileBehindAnotherTagIsLeftOut(t *testing.T) {
 }
 
 func TestEveryMethodOfTheRealSDK(t *testing.T) {
-	t.Parallel()
-	cfg := callsites.Config{Patterns: []string{"./testdata/methods"}, Env: []string{"GOWORK=" + os.Getenv("GOWORK")}}
-	check(t, "testdata/methods", find(t, cfg))
-}
-
-// Package flags calls the SDK's providers, which is no evaluation of the user's.
-func TestTheOldestSDKAndPackageFlags(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	cfg := callsites.Config{Patterns: []string{"./testdata/methods", "../../../.."}, Env: []string{"GOPROXY=" + os.Getenv("GOPROXY")}}
