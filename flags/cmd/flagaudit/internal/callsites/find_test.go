@@ -96,10 +96,11 @@ func TestFlagsmithsDefaultHandlerLeavesTheDefaultUnknown(t *testing.T) {
 
 func TestFileBehindAnotherTagIsLeftOut(t *testing.T) {
 	t.Parallel()
-	sites := find(t, callsites.Config{Dir: "testdata/shapes", Patterns: []string{"./direct"}})
-	if len(sites) == 0 || slices.ContainsFunc(sites, func(s callsites.Site) bool { return s.Key == "premium" }) {
-		t.Errorf("got %v", sites)
-	}
+	dir := module(t, map[string]string{
+		"p.go":       header + `var _ = c.Int(ctx, "k", 1, ec) // want k int 1`,
+		"premium.go": "//go:build premium\n\npackage p\nvar _ = c.Int(ctx, `premium`, 1, ec)",
+	})
+	check(t, dir, find(t, callsites.Config{Dir: dir}))
 }
 
 func TestEveryMethodOfTheRealSDK(t *testing.T) {
@@ -197,17 +198,12 @@ func TestWrappersThatMultiplyEnd(t *testing.T) {
 func TestErrors(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ code, pattern, want string }{
-		"type error":        {code: `var _ = missing`, want: "p.go:7:9: undefined: missing"},
-		"syntax error":      {code: `func (`, want: "p.go:7"},
-		"many errors":       {code: strings.Repeat("var _ int = ``\n", 8), want: "and 3 more"},
-		"no package":        {pattern: "./empty/...", want: "./empty/... matches no Go package"},
-		"no folder":         {pattern: "./gone", want: "gone"},
-		"a file":            {pattern: "p.go", want: "p.go is a file"},
-		"no reason":         {code: `//flagaudit:ignore `, want: "p.go:7: //flagaudit:ignore needs a reason"},
-		"no keys":           {code: `//flagaudit:keys`, want: "p.go:7: //flagaudit:keys needs keys"},
-		"keys and no comma": {code: `//flagaudit:keys a b`, want: "p.go:7: //flagaudit:keys needs keys"},
-		"unknown directive": {code: `//flagaudit:skip it`, want: `p.go:7: unknown directive "//flagaudit:skip"`},
-		"space":             {code: `// flagaudit:ignore it`, want: "p.go:7: a directive begins"},
+		"type error":   {code: `var _ = missing`, want: "p.go:7:9: undefined: missing"},
+		"syntax error": {code: `func (`, want: "p.go:7"},
+		"many errors":  {code: strings.Repeat("var _ int = ``\n", 8), want: "and 3 more"},
+		"no package":   {pattern: "./empty/...", want: "./empty/... matches no Go package"},
+		"no folder":    {pattern: "./gone", want: "gone"},
+		"a file":       {pattern: "p.go", want: "p.go is a file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -217,6 +213,23 @@ func TestErrors(t *testing.T) {
 				t.Errorf("got %v, want %s", err, c.want)
 			}
 		})
+	}
+}
+
+func TestMalformedDirectives(t *testing.T) {
+	t.Parallel()
+	code := "//flagaudit:ignore \n//flagaudit:keys\n//flagaudit:keys a b\n//flagaudit:skip it\n// flagaudit:ignore it"
+	_, err := search(t.Context(), callsites.Config{Dir: module(t, map[string]string{"p.go": header + code})})
+	for _, want := range []string{
+		"p.go:7: //flagaudit:ignore needs a reason",
+		"p.go:8: //flagaudit:keys needs keys",
+		"p.go:9: //flagaudit:keys needs keys",
+		`p.go:10: unknown directive "//flagaudit:skip"`,
+		"p.go:11: a directive begins",
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 

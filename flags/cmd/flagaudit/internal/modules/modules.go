@@ -145,6 +145,11 @@ func (p *planner) loadOf(module string) *Load {
 	if module == "" {
 		load.Dir = p.dir
 	}
+	p.loads = append(p.loads, load)
+	if module != "" && os.Getenv("GOWORK") == "off" {
+		load.Modules = []string{module} // The go command has no workspace to tell of.
+		return load
+	}
 	cmd := exec.CommandContext(p.ctx, "go", "list", "-m", "-f", "{{.Dir}}")
 	cmd.Dir = load.Dir
 	out, err := cmd.Output()
@@ -157,7 +162,6 @@ func (p *planner) loadOf(module string) *Load {
 			load.Env = []string{"GOWORK=off"}
 		}
 	}
-	p.loads = append(p.loads, load)
 	return load
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/exports/formats"
 	"github.com/readyfx/readyfx/flags/internal/flagvalue"
+	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestYAMLIsReadAsItsServiceReadsIt(t *testing.T) {
@@ -87,6 +88,7 @@ func TestLaterDocumentsAreNotLeftOutInSilence(t *testing.T) {
 }
 
 func TestFilesInConfigMapsShareTheLimits(t *testing.T) {
+	long.Test(t)
 	wide := "[" + strings.Repeat("0,", 600_000) + "0]"
 	for _, file := range []string{
 		`{"flags": {"f": {"state": "ENABLED", "variants": {"a": %s}}}}`,
