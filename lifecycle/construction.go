@@ -44,7 +44,7 @@ func constructionFromNow() func(fx.Shutdowner) *construction {
 	return func(shutdowner fx.Shutdowner) *construction {
 		c := &construction{lastNotice: time.Now(), accounted: time.Now()}
 		if began := made.Swap(nil); began != nil {
-			c.add(status.Setup, "main, or the constructors of fx's logger", *began, c.lastNotice)
+			c.add(status.Setup, "main, fx itself or what its logger needs", *began, c.lastNotice)
 		}
 		fxcompat.AppOf(shutdowner).ObserveCalls(c)
 		return c

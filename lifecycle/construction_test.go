@@ -50,7 +50,7 @@ func TestTheTimelineNamesWhatWasSlowInNew(t *testing.T) {
 		},
 		"one for fx's logger": {
 			fx.Options(fx.Provide(newCatalog), fx.WithLogger(func(*catalog) fxevent.Logger { return fxevent.NopLogger })),
-			"setup main, or the constructors of fx's logger",
+			"setup main, fx itself or what its logger needs",
 		},
 		"an invoke":       {fx.Invoke(migrate), "invoke lifecycle_test.migrate"},
 		"many quick ones": {fx.Options(quick...), "setup quick constructors"},

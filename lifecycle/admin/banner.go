@@ -36,9 +36,11 @@ func bannerOf(s status.Snapshot, dependencies []dependencyRow, history []changeR
 		case s.Phase != status.Serving:
 		case d.troubled(), d.condition == recovered:
 			reasons = append(reasons, reason{Key: key, Dependency: &d})
+		case d.condition == working && d.Overdue():
+			reasons = append(reasons, reason{Key: key, Text: fmt.Sprintf("%s (%s) may be hanging. %s", d.Name, d.Class, d.Checks())})
 		case d.condition == working:
 			if end, ok := lastOutage(history, d.Name); ok && s.Taken.Sub(end.At) < lately {
-				notes = append(notes, reason{Key: key, Text: fmt.Sprintf("%s has recovered: it was down for %s, until %s.", d.Name, brief(end.Lasted), end.Time(end.At))})
+				notes = append(notes, reason{Key: key, Text: fmt.Sprintf("%s recovered at %s. It %s.", d.Name, end.Time(end.At), end.Ends)})
 			}
 		}
 	}

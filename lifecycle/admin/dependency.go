@@ -168,6 +168,9 @@ func (d dependencyRow) Remedy() string {
 	switch d.condition {
 	case misconfigured:
 		remedy = "Waiting will not help: correct the setting or the secret, or roll back."
+		if d.critical() {
+			return remedy + " Restart replicas only if the error says so: a new one cannot start without it."
+		}
 	case down:
 		remedy = "Repair it, or the network path to it. The service reconnects by itself."
 	case connecting:

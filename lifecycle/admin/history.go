@@ -11,13 +11,12 @@ import (
 type changeRow struct {
 	status.Change
 	clock
-	// Ends names the trouble that this change ends, and Lasted is how long that lasted.
-	// Ends is empty if there was none, or its beginning has been forgotten.
-	Ends   string
-	Lasted time.Duration
+	// Ends says how long the trouble lasted that this change ends, as in "was down for 4s".
+	// It is empty if there was none, or its beginning has been forgotten.
+	Ends string
 }
 
-// troubles has the states that are trouble, and the word for a time spent in each.
+// troubles has the states that are trouble, and the words for a time spent in each.
 var troubles = map[string]string{"down": "down", "open": "open", "raised": "in trouble", "stalled": "stalled", "held": "held"}
 
 // historyOf puts the newest change first.
@@ -26,20 +25,31 @@ func historyOf(s status.Snapshot) []changeRow {
 		kind status.ChangeKind
 		name string
 	}
-	began := map[subject]status.Change{}
+	type trouble struct {
+		status.Change
+		// warned is how long a warning had stood when it began. A hang is Down only late.
+		warned time.Duration
+	}
+	standing := map[subject]trouble{}
 	var rows []changeRow
 	for _, change := range s.Changes {
-		row, of := changeRow{Change: change, clock: clock{s.Taken}}, subject{change.Kind, change.Name}
-		first, inTrouble := began[of]
+		row, of, begins := changeRow{Change: change, clock: clock{s.Taken}}, subject{change.Kind, change.Name}, trouble{Change: change}
+		if warning := (subject{status.OfWarning, change.Name}); change.Kind == status.OfDependency {
+			if raised, ok := standing[warning]; ok { // A new state ends a warning without a change of its own.
+				begins.warned = change.At.Sub(raised.At)
+				delete(standing, warning)
+			}
+		}
+		first, inTrouble := standing[of]
 		switch _, isTrouble := troubles[change.To]; {
 		case isTrouble && !inTrouble:
-			began[of] = change
+			standing[of] = begins
 		case !isTrouble && inTrouble:
-			row.Ends, row.Lasted = troubles[first.To], change.At.Sub(first.At)
-			delete(began, of)
-		}
-		if change.Kind == status.OfDependency { // A new state ends a warning without a change of its own.
-			delete(began, subject{status.OfWarning, change.Name})
+			row.Ends = fmt.Sprintf("was %s for %s", troubles[first.To], brief(change.At.Sub(first.At)))
+			if first.warned > 0 {
+				row.Ends += fmt.Sprintf(", after %s with a warning", brief(first.warned))
+			}
+			delete(standing, of)
 		}
 		rows = append(rows, row)
 	}

@@ -43,6 +43,19 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestACheckThatHangsShowsBeforeItTimesOut(t *testing.T) {
+	now := time.Unix(10_000, 0)
+	for usual, want := range map[status.Seconds]bool{0.01: true, 1.5: false} {
+		page := httptest.NewRecorder()
+		servePage(page, status.Snapshot{Taken: now, Phase: status.Serving, Ready: true, Live: true, Dependencies: []status.Dependency{
+			{State: "up", Breaker: "closed", CheckResult: status.CheckPassed, CheckTook: usual, CheckingSince: now.Add(-2 * time.Second)},
+		}})
+		if got := strings.Contains(page.Body.String(), "has had no answer for 2s"); got != want {
+			t.Errorf("if checks usually take %vs, the page mentions this one: %t", usual, got)
+		}
+	}
+}
+
 func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 	flags := []status.Flag{{Source: "provider"}, {Source: "static"}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
 	for state, want := range map[string][]string{"up": {"last", "pin", "default"}, "off": nil} {
@@ -70,10 +83,10 @@ func TestHistorySaysHowLongEachTroubleLasted(t *testing.T) {
 	var got []string
 	for _, row := range historyOf(s) {
 		if row.Ends != "" {
-			got = append(got, fmt.Sprint(row.Subject(), " ", row.Lasted))
+			got = append(got, fmt.Sprint(row.Subject(), " ", row.Ends))
 		}
 	}
-	if want := []string{"warning 15s", "circuit 27s", "dependency 21s"}; !slices.Equal(got, want) {
+	if want := []string{"warning was in trouble for 15s", "circuit was open for 27s", "dependency was down for 21s, after 3s with a warning"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -25,7 +25,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
 	"github.com/readyfx/readyfx/internal/long"
-	"github.com/readyfx/readyfx/internal/status"
 )
 
 var update = flag.Bool("update", false, "write docs/images/status.png")
@@ -49,14 +48,6 @@ func newPrices() *prices { time.Sleep(400 * time.Millisecond); return new(prices
 
 func loadCatalog(context.Context) error { time.Sleep(250 * time.Millisecond); return nil }
 
-// hideThisMachine keeps the host's name out of the picture, and the steps that only its load makes slow.
-func hideThisMachine(s *status.Snapshot) {
-	s.Replica = "orders-7d9c6b5f4-x2x8q"
-	s.Start = slices.DeleteFunc(s.Start, func(step status.Step) bool {
-		return slices.Contains([]status.StepKind{status.Setup, status.Invoke, status.Constructor}, step.Kind) && step.Name != "statuspage.newPrices"
-	})
-}
-
 func TestDegradedService(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
@@ -75,7 +66,6 @@ func TestDegradedService(t *testing.T) {
 		optional("events", events, deps.Impact("Orders are stored, but the warehouse does not hear of them.")),
 		optional("payments", &server{connectsIn: 300 * time.Millisecond}, deps.Impact("Customers can pay only by invoice.")),
 		fx.Provide(newPrices), fx.Invoke(func(*prices) {}),
-		fx.Invoke(func(r *status.Recorder) { r.Report(hideThisMachine) }),
 		flags.Module(flags.Config{Pins: []byte(pins), Provider: liveFlags, Domain: t.Name(), Timeout: -1}),
 		fx.Invoke(func(lc fx.Lifecycle) { lc.Append(fx.StartHook(loadCatalog)) }))
 	ctx := b.ctx

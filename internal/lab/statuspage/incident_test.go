@@ -47,9 +47,7 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 	long.Test(t)
 	t.Parallel()
 	s := openShop(t, deps.Impact("Orders cannot be placed."))
-	host, err := os.Hostname()
-	must(t, err)
-	wantTitle := func(verdict string) { s.want(fmt.Sprintf("document.title === %q", verdict+" · orders · "+host)) }
+	wantTitle := func(verdict string) { s.want(fmt.Sprintf("document.title === %q", verdict+" · orders · "+replica)) }
 	const colour = `getComputedStyle(document.querySelector("header")).backgroundColor`
 
 	s.events.fail(errRefused)
@@ -61,7 +59,7 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 
 	s.events.fail(nil)
 	s.redis.fail(errRefused)
-	s.see("header", "✕ Critical outage", "Impact: Orders cannot be placed.", "Do not restart", "events has recovered: it was down for")
+	s.see("header", "✕ Critical outage", "Impact: Orders cannot be placed.", "Do not restart", "events recovered at", "UTC. It was down for")
 	wantTitle("✕ Critical outage")
 	s.want(fmt.Sprintf("%s !== %q", colour, degraded))
 	s.see("#changes", "UTC ✓ up events dependency, was down for")
@@ -115,8 +113,7 @@ func TestTheTimelineNamesASlowConstructor(t *testing.T) {
 	s := newService(t, critical("redis", new(server)), fx.Provide(newSlowCatalog), fx.Invoke(func(*prices) {}))
 	must(t, s.Start(t.Context()))
 	b.open(s.url(t))
-	b.see("#start", "constructor statuspage.newSlowCatalog")
-	b.lacks("#start .held", "redis") // On a starved machine, another part of fx.New may be slower still.
+	b.see("#start .held", "constructor statuspage.newSlowCatalog", "held readiness")
 	b.want(`/ready at [\d.]+[sm]\b/.test(document.querySelector(".axis").textContent)`)
 }
 

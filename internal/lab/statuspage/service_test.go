@@ -14,6 +14,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/lifecycle"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
@@ -30,10 +31,22 @@ func newService(t *testing.T, opts ...fx.Option) *service {
 	s := new(service)
 	s.App = fx.New(fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)),
 		lifecycle.Module(lifecycle.Config{Revision: "4f9c2e1"}), admin.Module(admin.Config{Addr: "127.0.0.1:0", Service: "orders"}),
-		fx.Options(opts...), fx.Populate(&s.Service, &s.registry, &s.admin))
+		fx.Invoke(func(r *status.Recorder) { r.Report(hideThisMachine) }), fx.Options(opts...), fx.Populate(&s.Service, &s.registry, &s.admin))
 	must(t, s.Err())
 	t.Cleanup(func() { must(t, s.Stop(context.Background())) })
 	return s
+}
+
+var slowOnPurpose = []string{"statuspage.newPrices", "statuspage.newSlowCatalog"}
+
+const replica = "orders-7d9c6b5f4-x2x8q"
+
+// hideThisMachine keeps the host's name off the page, and the steps that only its load makes slow.
+func hideThisMachine(s *status.Snapshot) {
+	s.Replica = replica
+	s.Start = slices.DeleteFunc(s.Start, func(step status.Step) bool {
+		return slices.Contains([]status.StepKind{status.Setup, status.Invoke, status.Constructor}, step.Kind) && !slices.Contains(slowOnPurpose, step.Name)
+	})
 }
 
 func (s *service) url(t *testing.T) string {
