@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/readyfx/readyfx/internal/lab/servers"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/internal/status"
 )
 
@@ -52,6 +53,7 @@ func runRuleTests(t *testing.T, tests string) {
 }
 
 func TestEveryRuleHoldsIfTargetsHaveOurLabels(t *testing.T) {
+	long.Test(t)
 	for _, metric := range status.Metrics {
 		for _, label := range metric.Labels {
 			if misleading[label] == "" {

@@ -5,6 +5,7 @@ package alerts_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -29,7 +30,7 @@ global: {scrape_interval: 500ms, evaluation_interval: 500ms}
 rule_files: [alerts.yaml]
 scrape_configs:
   - job_name: orders
-    static_configs: [{targets: [%q, %q]}]
+    static_configs: [{targets: [%q, %q], labels: {name: pod, severity: low, phase: draining, source: k8s, impact: high}}]
 `
 
 func TestPrometheusSeesTwoReplicasLoseEverything(t *testing.T) {
@@ -71,6 +72,16 @@ func TestPrometheusSeesTwoReplicasLoseEverything(t *testing.T) {
 	}
 	if !slices.Equal(raised, want) {
 		t.Errorf("alerts: %+v, want %+v", raised, want)
+	}
+
+	client := &http.Client{Timeout: patience}
+	resp, err := client.Get("http://" + addr + "/api/v1/alerts")
+	must(t, err)
+	defer resp.Body.Close()
+	alerts, err := io.ReadAll(resp.Body)
+	must(t, err)
+	if impact := "Without redis: Orders can be neither placed nor looked up."; !strings.Contains(string(alerts), impact) {
+		t.Errorf("no alert says %q:\n%s", impact, alerts)
 	}
 
 	enter("mend all")
