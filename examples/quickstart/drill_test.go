@@ -22,6 +22,11 @@ func TestDrill(t *testing.T) {
 	drill.Run(t, app)
 }
 
+func TestManifest(t *testing.T) {
+	t.Setenv("REDIS_URL", "redis://redis:6379") // The manifest lacks it. Nothing is dialled.
+	drill.Manifest(t, app, []string{"../deploy/kubernetes.yaml"})
+}
+
 func TestAVisitNeedsRedisButNotEvents(t *testing.T) {
 	t.Setenv("NATS_URL", "")
 	store := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr()})
