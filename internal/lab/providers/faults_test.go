@@ -184,8 +184,9 @@ func TestFlagdInProcessIsSeldomReplacedAtTheDefaults(t *testing.T) {
 		defer openfeature.Shutdown()
 		defer app.RequireStop()
 		time.Sleep(20 * time.Second)
-		if n := built.Load(); n < 2 || n > 5 {
-			t.Errorf("%d instances were built in 20s", n)
+		n := built.Load()
+		if t.Logf("measured: %d instances in 20s", n); n < 2 || n > 5 {
+			t.Error("want 2 to 5")
 		}
 	})
 }
