@@ -36,7 +36,8 @@ func postStreams(t *testing.T, client *http.Client, url string, pace time.Durati
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var callers sync.WaitGroup
-	post() // The others then share its connection.
+	places := make(chan struct{}, 64) // On a starved machine, arrivals would pile up until all time out.
+	post()                            // The others then share its connection.
 	for range 16 {
 		callers.Go(func() {
 			for ctx.Err() == nil && !t.Failed() {
@@ -45,7 +46,8 @@ func postStreams(t *testing.T, client *http.Client, url string, pace time.Durati
 					continue
 				}
 				time.Sleep(rand.N(32 * pace)) //nolint:gosec // It is only jitter.
-				callers.Go(post)
+				places <- struct{}{}
+				callers.Go(func() { post(); <-places })
 			}
 		})
 	}
@@ -67,13 +69,14 @@ func (c distantConn) Read(p []byte) (int, error) {
 // The client keeps its connection through the whole drain, as it does behind a
 // balancer of connections, which sends only new ones to the next replica.
 func TestHTTP2DrainLosesNoStreamedRequest(t *testing.T) {
-	t.Parallel()
 	for _, load := range []struct {
 		scheme string
 		pace   time.Duration
 	}{{"http", 0}, {"https", 0}, {"http", 5 * time.Millisecond}, {"https", 5 * time.Millisecond}} {
 		t.Run(fmt.Sprint(load), func(t *testing.T) {
-			t.Parallel()
+			if load.pace > 0 { // The others take all the processor that they can get.
+				t.Parallel()
+			}
 			scheme := load.scheme
 			var adjust func(*http.Server)
 			client := httpNewClient(t)

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/readyfx/readyfx/examples/adopting/internal/queuetest"
+	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle/drill"
 )
 
 func TestDrill(t *testing.T) {
+	long.Test(t) // The short run drills the plain worker.
 	servers := queuetest.Start(t)
 	t.Setenv("NATS_URL", servers.NATS.URL())
 	t.Setenv("REDIS_URL", servers.Redis.URL())
