@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 )
 
@@ -28,7 +30,7 @@ func (m *monitor) close(ctx context.Context) error {
 	defer context.AfterFunc(ctx, r.abort)()
 	defer m.conn.Close()
 
-	if err := m.awaitDrain(ctx); err != nil || m.conn.IsClosed() {
+	if err := m.awaitDrain(ctx, r); err != nil || m.isClosed(r) {
 		return m.server.Named(err)
 	}
 	if n, err := m.flushAll(ctx); err != nil {
@@ -70,11 +72,11 @@ func (m *monitor) flushAll(ctx context.Context) (unconfirmed uint64, err error) 
 }
 
 // awaitDrain lets a drain that the service began finish: Conn.Drain returns before it has.
-func (m *monitor) awaitDrain(ctx context.Context) error {
+func (m *monitor) awaitDrain(ctx context.Context, r *redialer) error {
 	if !m.conn.IsDraining() {
 		return nil
 	}
-	for m.conn.IsDraining() && ctx.Err() == nil {
+	for !m.isClosed(r) && m.conn.IsDraining() && ctx.Err() == nil {
 		driverkit.Sleep(ctx, awaitEvery)
 	}
 	if ctx.Err() != nil {
@@ -82,6 +84,13 @@ func (m *monitor) awaitDrain(ctx context.Context) error {
 			"and received ones perhaps not handled: %w", m.unconfirmed(), ctx.Err())
 	}
 	return nil
+}
+
+// isClosed also holds for a connection that was closed during its drain. nats.go then calls it
+// draining again, while it waits 5s for a flush that has no socket to go out on.
+func (m *monitor) isClosed(r *redialer) bool {
+	status := m.conn.Status()
+	return status == nats.CLOSED || status == nats.DRAINING_PUBS && r.sockets.IsEmpty()
 }
 
 func (m *monitor) unconfirmed() uint64 {

@@ -35,6 +35,9 @@ func (s *Set) Track(conn net.Conn, err error) (net.Conn, error) {
 	return layeredSocket{tracked}, nil
 }
 
+// IsEmpty reports whether no socket is open.
+func (s *Set) IsEmpty() bool { return len(s.list()) == 0 }
+
 // Drop closes every open socket.
 func (s *Set) Drop() {
 	for _, socket := range s.list() {
