@@ -22,7 +22,6 @@ import (
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 )
 
@@ -38,7 +37,6 @@ func TestGuardedGormOnPostgres(t *testing.T) {
 }
 
 func TestGuardedGormOnMariaDB(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	dsn := func(addr string) string { return servers.MySQLDSN(servers.User, addr) }
 	testGuardedGorm(t, servers.MariaDB(t).Addr(), "mysql", dsn, func(db *sql.DB) gorm.Dialector { return mysql.New(mysql.Config{Conn: db}) })

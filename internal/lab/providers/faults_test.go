@@ -27,7 +27,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle"
 )
 
@@ -45,20 +44,19 @@ var rows = []struct {
 	run    func(*testCase, fault, time.Duration)
 	fault  fault
 	outage time.Duration
-	long   bool
 }{
-	{"refusing-or-missing-at-boot", (*testCase).outAtBoot, gone, briefly, false},
-	{"silent-or-corrupt-at-boot", (*testCase).outAtBoot, useless, briefly, true},
-	{"refusing-or-removed-later", (*testCase).outLater, gone, briefly, true},
-	{"frozen-or-corrupt-later", (*testCase).outLater, useless, briefly, true},
-	{"refusing-or-missing-at-boot-for-a-minute", (*testCase).outAtBoot, gone, atLength, true},
-	{"silent-or-corrupt-at-boot-for-a-minute", (*testCase).outAtBoot, useless, atLength, true},
-	{"refusing-or-removed-later-for-a-minute", (*testCase).outLater, gone, atLength, true},
-	{"frozen-or-corrupt-later-for-a-minute", (*testCase).outLater, useless, atLength, true},
-	{"silent-failover", (*testCase).failOver, useless, 0, true},
-	{"stop-during-init", (*testCase).stopDuringInit, useless, 0, false},
-	{"stop-while-refusing-or-removed", (*testCase).stopWhileOut, gone, briefly, true},
-	{"stop-while-frozen-or-corrupt", (*testCase).stopWhileOut, useless, briefly, true},
+	{"refusing-or-missing-at-boot", (*testCase).outAtBoot, gone, briefly},
+	{"silent-or-corrupt-at-boot", (*testCase).outAtBoot, useless, briefly},
+	{"refusing-or-removed-later", (*testCase).outLater, gone, briefly},
+	{"frozen-or-corrupt-later", (*testCase).outLater, useless, briefly},
+	{"refusing-or-missing-at-boot-for-a-minute", (*testCase).outAtBoot, gone, atLength},
+	{"silent-or-corrupt-at-boot-for-a-minute", (*testCase).outAtBoot, useless, atLength},
+	{"refusing-or-removed-later-for-a-minute", (*testCase).outLater, gone, atLength},
+	{"frozen-or-corrupt-later-for-a-minute", (*testCase).outLater, useless, atLength},
+	{"silent-failover", (*testCase).failOver, useless, 0},
+	{"stop-during-init", (*testCase).stopDuringInit, useless, 0},
+	{"stop-while-refusing-or-removed", (*testCase).stopWhileOut, gone, briefly},
+	{"stop-while-frozen-or-corrupt", (*testCase).stopWhileOut, useless, briefly},
 }
 
 func TestFaults(t *testing.T) {
@@ -72,10 +70,6 @@ func TestFaults(t *testing.T) {
 			}
 			running.Go(func() {
 				t.Run(provider+"/"+row.name, func(t *testing.T) {
-					// flagd's in-process mode takes seconds to redial after any outage.
-					if row.long || provider == "flagd-in-process" && row.outage > 0 {
-						long.Test(t)
-					}
 					awaitsPing := provider == "flagd-in-process" && row.name == "silent-failover"
 					if (row.outage == atLength || awaitsPing) && os.Getenv("READYFX_LAB_PACE") != "default" {
 						t.Skip("takes 20 s or more: set READYFX_LAB_PACE=default")

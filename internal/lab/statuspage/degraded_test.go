@@ -24,7 +24,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 var update = flag.Bool("update", false, "write docs/images/status.png")
@@ -49,7 +48,6 @@ func newPrices() *prices { time.Sleep(400 * time.Millisecond); return new(prices
 func loadCatalog(context.Context) error { time.Sleep(250 * time.Millisecond); return nil }
 
 func TestDegradedService(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	var use struct {

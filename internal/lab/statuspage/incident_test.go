@@ -18,7 +18,6 @@ import (
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/flags"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 var errRefused = errors.New("dial tcp 10.0.3.17:6379: connect: connection refused")
@@ -46,7 +45,6 @@ func openShop(t *testing.T, redisOptions ...deps.Option) *shop {
 }
 
 func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	s := openShop(t, deps.Impact("Orders cannot be placed."))
 	wantTitle := func(verdict string) { s.want(fmt.Sprintf("document.title === %q", verdict+" · orders · "+replica)) }
@@ -69,7 +67,6 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 }
 
 func TestAHangUnderTrafficAndARecoveryWithout(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	// Down is far off, so that the page is seen while the dependency still counts as up.
 	s := openShop(t, deps.DownAfter(1000), deps.AttemptTimeout(time.Second), deps.Breaker(breaker.Config{Timeout: -1, OpenFor: time.Second}))
@@ -96,7 +93,6 @@ func TestAHangUnderTrafficAndARecoveryWithout(t *testing.T) {
 }
 
 func TestChecksThatNeverFailedShowNoRecovery(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	s := openShop(t, deps.Breaker(breaker.Config{OpenFor: time.Millisecond}))
 	for s.handles.Redis.Status().Breaker == breaker.Closed {
@@ -109,7 +105,6 @@ func TestChecksThatNeverFailedShowNoRecovery(t *testing.T) {
 func newSlowCatalog() *prices { time.Sleep(2 * time.Second); return new(prices) }
 
 func TestTheTimelineNamesASlowConstructor(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	s := newService(t, critical("redis", new(server)), fx.Provide(newSlowCatalog), fx.Invoke(func(*prices) {}))
@@ -145,7 +140,6 @@ func (f *flagService) StringEvaluation(ctx context.Context, key, value string, c
 }
 
 func TestFlagsShowTheValueInUseWithoutTraffic(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	always := func(value any) memprovider.InMemoryFlag {

@@ -17,11 +17,9 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestFollowsAServiceFromStartToStop(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	db := new(server).fail(errors.New("the database system is starting up"))
@@ -54,7 +52,6 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 }
 
 func TestRegainsContactUnderAPrefix(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	s := newService(t)
@@ -81,7 +78,6 @@ func TestRegainsContactUnderAPrefix(t *testing.T) {
 }
 
 func TestErrorTextStaysText(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	const markup = `</samp></title>"><img id=markup src=x><script>window.ran=true</script>&amp;`
 	b := newBrowser(t)
@@ -108,7 +104,6 @@ func TestErrorTextStaysText(t *testing.T) {
 }
 
 func TestTwoHundredDependencies(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := newBrowser(t)
 	opts := []fx.Option{critical("zz-slow", &server{connectsIn: time.Second}), optional("zz-broken", new(server).fail(deps.Misconfigured(errors.New("wrong password"))))}

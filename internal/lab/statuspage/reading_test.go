@@ -5,12 +5,9 @@ package statuspage
 import (
 	"fmt"
 	"testing"
-
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestASelectionStays(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	for _, selector := range []string{"header", "#reasons li", "#changes samp"} {
 		t.Run(selector, func(t *testing.T) {
@@ -41,7 +38,6 @@ func TestASelectionStays(t *testing.T) {
 }
 
 func TestTheReadersPlaceStays(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	s := openShop(t)
 	s.resize(phone)

@@ -21,14 +21,12 @@ import (
 	"github.com/readyfx/readyfx/deps/amqpdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 // TestRabbitMQ holds every test, since they share one broker.
 func TestRabbitMQ(t *testing.T) {
-	long.Test(t)
 	b := &broker{RabbitMQServer: servers.RabbitMQ(t)}
 	t.Cleanup(func() {
 		if b.conn != nil {

@@ -20,7 +20,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 const group = "workers"
@@ -129,7 +128,6 @@ func TestAStopFinishesTheBatchInHandAndTheNextWorkerGoesOn(t *testing.T) {
 }
 
 func TestARecordThatKeepsFailingIsNeitherSkippedNorCommitted(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	c := newCluster(t)
 	c.publish(10)
@@ -149,7 +147,6 @@ func TestARecordThatKeepsFailingIsNeitherSkippedNorCommitted(t *testing.T) {
 }
 
 func TestAConsumerMissesNothingAndStaysLiveAcrossOutages(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	for name, outage := range map[string]func(c *cluster, meanwhile func()){
 		"freeze":          func(c *cluster, meanwhile func()) { c.proxies[0].Freeze(); meanwhile(); c.proxies[0].Restore() },
@@ -193,7 +190,6 @@ func TestAConsumerMissesNothingAndStaysLiveAcrossOutages(t *testing.T) {
 }
 
 func TestAStopBeforeAnOutageEndsCommitsOrSaysSo(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	// franz-go forgets the marks once the group's heartbeat has been refused.
 	for heartbeat, committed := range map[time.Duration]int{time.Minute: 10, 2 * time.Second: 0} {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 // late is how far past its deadline a call may return on a loaded machine. One that ignores its
@@ -43,7 +42,6 @@ func TestAMissingTopicIsAnOutageAndIsNotCreated(t *testing.T) {
 }
 
 func TestWritesResumeOnARecreatedTopic(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	c := newCluster(t)
 	handle, _ := conformance.Watch(t, c.driver(topic))
@@ -76,7 +74,6 @@ func TestAnOptionalDependencysWritesKeepTheirDeadlines(t *testing.T) {
 }
 
 func TestADeadTopicBlocksNoCallerAndNoOtherDeclaration(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	c := newCluster(t, kfake.SeedTopics(1, "audit"))
 	small := kgo.MaxBufferedRecords(smallBuffer)

@@ -21,7 +21,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestMain(m *testing.M) {
@@ -120,7 +119,6 @@ func cleanFaults(t *testing.T, shared *servers.MongoServer, provided bool) {
 	conformance.Run(t, func(t *testing.T) conformance.Setup[*mongo.Client] {
 		server := shared
 		if strings.HasSuffix(t.Name(), "/restart") {
-			long.Test(t)
 			server = servers.Mongo(t)
 		}
 		proxy := conformance.Proxy(t, server.Addr())

@@ -20,7 +20,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/drivers/sqlfaults"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestMain(m *testing.M) {
@@ -106,7 +105,6 @@ func writersWait(server sqlfaults.Server) func(*lab.Twins[*sql.DB]) {
 
 // expiredPassword is a login that works, and answers a ping, but may run no statement.
 func expiredPassword(t *testing.T, server sqlfaults.Server) {
-	long.Test(t)
 	lab.Must(t, server.Admin(fmt.Sprintf(dialect.CreateUser, "expired"), "ALTER USER expired PASSWORD EXPIRE"))
 	lab.WantMisconfigured[*sql.DB](t, sqldep.Driver("mysql", servers.MySQLDSN("expired", server.Addr)), "check the credentials")
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/readyfx/readyfx/deps/natsdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 type countingDialer struct{ dials atomic.Int32 }
@@ -103,7 +102,6 @@ func TestAMissingClientCertificateIsMisconfigured(t *testing.T) {
 }
 
 func TestSubscriptionsOutliveFaultsOverTLS(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	certificate, roots := servers.LoopbackCertificate()
 	proxy := conformance.Proxy(t, servers.NATS(t, func(o *server.Options) {

@@ -16,7 +16,6 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 // worker consumes the orders stream, as a function for Handle.Run.
@@ -50,7 +49,6 @@ func (w *worker) consume(intake, _ context.Context, conn *nats.Conn) error {
 }
 
 func TestAConsumerMissesNothingAcrossOutages(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	b := startBroker(t)
 	proxy := conformance.Proxy(t, b.addr())

@@ -23,7 +23,6 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/lifecycle"
 	"github.com/readyfx/readyfx/lifecycle/admin"
 	"github.com/readyfx/readyfx/lifecycle/drill"
@@ -218,7 +217,6 @@ func testGuarded[T any](t *testing.T, server *database, driver func(dsn string) 
 			lab.Eventually(t, "a write", func() bool { return q.exec(t.Context(), write) == nil })
 		},
 		"the timeout bounds each step that has no deadline": func(t *testing.T) {
-			long.Test(t)
 			const timeout = time.Second
 			client, g := guard(t, driver(url), deps.Breaker(breaker.Config{Timeout: timeout, Failures: -1, FailureRatio: -1}))
 			q, slow := use(client), make(chan error, 1)

@@ -27,7 +27,6 @@ import (
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -53,7 +52,6 @@ func TestConnectorThatFetchesItsPassword(t *testing.T) {
 }
 
 func TestOtelsqlSeesEveryCallAndHidesNoDemotion(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d, spans := newOwnDatabase(t), tracetest.NewSpanRecorder()
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
@@ -155,7 +153,6 @@ func TestPgxTracerSeesEveryCall(t *testing.T) {
 }
 
 func TestPgxWarnsOfWritesToAServerThatWasNeverWritable(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	d.Stop()

@@ -19,7 +19,6 @@ import (
 	"github.com/readyfx/readyfx/deps/pgxdep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -58,7 +57,6 @@ func TestPgxDriver(t *testing.T) {
 }
 
 func TestPgxProvided(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Setup[*pgxpool.Pool] {
 		d := cleanDatabase(t)
@@ -77,14 +75,12 @@ func TestPgxProvided(t *testing.T) {
 }
 
 func TestPgxCheckClearsHalfOpenConnections(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	wantSweep(d, pgxDriver(d.url), pgxExec)
 }
 
 func TestPgxTooManyConnections(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	wantBusyIsUp(d, pgxDriver(d.ordinaryURL()), pgxExec)
@@ -105,7 +101,6 @@ func TestPgxTimedOutQueriesGiveUpTheirPlaces(t *testing.T) {
 }
 
 func TestPgxDialsIntoABlackHoleGiveUpTheirPlaces(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newDatabase(t)
 	hole, err := net.Listen("tcp", "127.0.0.1:0") // It accepts connections, and never reads them.
@@ -185,7 +180,6 @@ func (d *database) setReadOnly(value string) {
 }
 
 func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	d.Stop()
@@ -201,7 +195,6 @@ func TestPgxRequirePrimaryRefusesAStandby(t *testing.T) {
 }
 
 func TestPgxRequirePrimaryNoticesADemotion(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	d := newOwnDatabase(t)
 	driver := pgxdep.Driver(d.url, pgxdep.RequirePrimary)
@@ -218,7 +211,6 @@ func TestPgxRequirePrimaryNoticesADemotion(t *testing.T) {
 }
 
 func TestPgxRequirePrimaryFollowsASwitchover(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	for name, notice := range map[string]func(context.Context, deps.Driver[*pgxpool.Pool], *pgxpool.Pool) error{
 		"by a check": func(ctx context.Context, driver deps.Driver[*pgxpool.Pool], pool *pgxpool.Pool) error {

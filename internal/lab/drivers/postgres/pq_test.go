@@ -16,11 +16,9 @@ import (
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestGuardedPQCallsOnHalfOpenConnectionsGiveUpTheirPlaces(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	for name, call := range map[string]func(db *sql.DB, silence func() context.Context) error{
 		"exec": func(db *sql.DB, silence func() context.Context) error {

@@ -20,7 +20,6 @@ import (
 	"github.com/readyfx/readyfx/deps/sqldep"
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func sqlExec(ctx context.Context, db *sql.DB, statement string) error {
@@ -53,13 +52,11 @@ func TestSQLDriver(t *testing.T) {
 }
 
 func TestSQLDriverOnPQ(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] { return sqlSetup(cleanDatabase(t), "postgres") })
 }
 
 func TestSQLProvided(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] {
 		d := cleanDatabase(t)
@@ -96,14 +93,12 @@ func eachSQLDriver(t *testing.T, test func(t *testing.T, d *database, name strin
 }
 
 func TestSQLCheckClearsHalfOpenConnections(t *testing.T) {
-	long.Test(t)
 	eachSQLDriver(t, func(_ *testing.T, d *database, name string) {
 		wantSweep(d, sqldep.Driver(name, d.url, limitPool), sqlExec)
 	})
 }
 
 func TestSQLTooManyConnections(t *testing.T) {
-	long.Test(t)
 	eachSQLDriver(t, func(_ *testing.T, d *database, name string) {
 		wantBusyIsUp(d, sqldep.Driver(name, d.ordinaryURL()), sqlExec)
 	})

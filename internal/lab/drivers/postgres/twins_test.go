@@ -21,7 +21,6 @@ import (
 	lab "github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/drivers/sqlfaults"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 const insert = "INSERT INTO orders (note) VALUES ($1)"
@@ -110,7 +109,6 @@ func pgxClient(url func(*lab.Route) string) sqlfaults.Client[*pgxpool.Pool] {
 
 // It is not parallel, since its logins would slow those of the clean faults past their deadlines.
 func TestTwins(t *testing.T) {
-	long.Test(t)
 	shared := prepare(t, sharedServer(t))
 	var (
 		bare, handle   = lab.Form{Access: lab.Bare}, lab.Form{Access: lab.Handle, Optional: true}

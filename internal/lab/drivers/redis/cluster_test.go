@@ -12,7 +12,6 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 const quickToFail = "cluster-node-timeout 1500"
@@ -23,7 +22,6 @@ func (r routes) cluster() deps.Driver[*redis.ClusterClient] {
 }
 
 func TestClusterDriver(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.Setup[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
@@ -39,7 +37,6 @@ func TestClusterDriver(t *testing.T) {
 }
 
 func TestProvidedCluster(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.Setup[*redis.ClusterClient] {
 		nodes := route(t, servers.RedisCluster(t)...)
@@ -56,7 +53,6 @@ func TestProvidedCluster(t *testing.T) {
 }
 
 func TestClusterThatRefusesEveryKeyWithoutOneMasterIsDown(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	nodes := servers.RedisCluster(t, quickToFail)
 	handle, _ := conformance.Watch(t, redisdep.ClusterDriver(servers.URL("redis", nodes[0].Addr())))
@@ -68,7 +64,6 @@ func TestClusterThatRefusesEveryKeyWithoutOneMasterIsDown(t *testing.T) {
 }
 
 func TestClusterThatServesTheOtherKeysWithoutOneMasterIsUp(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	nodes := route(t, servers.RedisCluster(t, "cluster-node-timeout 4000", "cluster-require-full-coverage no")...)
 	handle, _ := conformance.Watch(t, nodes.cluster())
@@ -91,7 +86,6 @@ func TestClusterThatServesTheOtherKeysWithoutOneMasterIsUp(t *testing.T) {
 }
 
 func TestClusterChecksFindAPromotedReplica(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	nodes := servers.RedisCluster(t, quickToFail)
 	replica := servers.RedisClusterReplica(t, nodes, quickToFail)

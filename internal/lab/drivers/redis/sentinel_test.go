@@ -17,7 +17,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func sentinelURL(sentinel *servers.RedisServer, name, password string) string {
@@ -36,7 +35,6 @@ func watchedMaster(t *testing.T) (master, sentinel *servers.RedisServer, through
 }
 
 func TestSentinelDriver(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) setup {
 		master, sentinel, through := watchedMaster(t)
@@ -58,7 +56,6 @@ func TestSentinelDriver(t *testing.T) {
 }
 
 func TestProvidedSentinel(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) setup {
 		master, sentinel, through := watchedMaster(t)
@@ -77,7 +74,6 @@ func TestProvidedSentinel(t *testing.T) {
 
 // The client hears no announcement when it loses its sentinel with the master, as when they share a host.
 func TestSentinelsPromoteAReplica(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	for name, silenced := range map[string]int{"announced": 0, "with the client's sentinel silent": 1} {
 		t.Run(name, func(t *testing.T) {

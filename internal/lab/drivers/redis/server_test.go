@@ -13,11 +13,9 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	driver := redisAt(proxy.Addr())
@@ -84,7 +82,6 @@ func TestNeverRepeatsAWrite(t *testing.T) {
 }
 
 func TestChecksCostThePoolNothing(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	driver := redisdep.Driver(servers.URL("redis", proxy.Addr()), func(o *redis.Options) { o.ConnMaxIdleTime = 2 * time.Second })
@@ -144,7 +141,6 @@ func TestASubscribersDialKeepsItsTimeout(t *testing.T) {
 
 // With go-redis's own defaults, a client ignores its context's deadline.
 func TestAProvidedClientWithNoOptionsSurvivesFaults(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	proxy := conformance.Proxy(t, servers.Redis(t).Addr())
 	handle, _ := conformance.Watch(t, redisdep.Provided(), graphOf(func() *redis.Client {

@@ -18,7 +18,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 type (
@@ -91,7 +90,6 @@ func TestAMissingClientCertificateIsMisconfigured(t *testing.T) {
 }
 
 func TestFaultsOverTLS(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	addr, trust := overTLS(t, "no")
 	proxy := conformance.Proxy(t, addr)

@@ -20,7 +20,6 @@ import (
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 	"github.com/readyfx/readyfx/internal/lab/faultproxy"
 	"github.com/readyfx/readyfx/internal/lab/servers"
-	"github.com/readyfx/readyfx/internal/long"
 )
 
 type (
@@ -228,7 +227,6 @@ var acrossServers = []string{
 func fewerForms(f conformance.Form) bool { return f.Provided == (f.Access == conformance.Handle) }
 
 func TestTwinsOfACluster(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	cluster := library[*redis.ClusterClient](append(acrossServers, "one master is out of reach")...)
 	for _, node := range servers.RedisCluster(t) {
@@ -265,7 +263,6 @@ func TestTwinsOfACluster(t *testing.T) {
 }
 
 func TestTwinsBehindSentinels(t *testing.T) {
-	long.Test(t)
 	t.Parallel()
 	master := servers.Redis(t)
 	sentinel := servers.RedisSentinel(t, master, 2)
