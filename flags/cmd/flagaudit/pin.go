@@ -59,8 +59,8 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	} else if err != nil {
 		return err
 	}
-	pins.Name = dir.name(p.pins) // An absent file has none yet.
-	in := audit.Input{Pins: pins}
+	// An absent file has no name yet. The lines of the pins are not needed, and are let go.
+	in := audit.Input{Pins: audit.PinFile{Name: dir.name(p.pins), Pins: pins.Pins}}
 	productions, err := p.production.read(cmd)
 	if err != nil {
 		return err

@@ -66,9 +66,8 @@ func Repin(in Input, all bool) (Plan, error) {
 	inCode := used.byKey
 	used = usageOf(in.pinnable())
 	p := &planner{Input: in, usage: used, all: all, plan: Plan{Pins: pinfile.Pins{}}}
-	maps.Copy(p.plan.Pins, in.Pins.Pins)
 
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(inCode)), maps.Keys(in.Pins.Pins))
+	keys := slices.AppendSeq(slices.Grow(slices.Collect(maps.Keys(inCode)), len(in.Pins.Pins)), maps.Keys(in.Pins.Pins))
 	if all {
 		keys = slices.AppendSeq(keys, maps.Keys(in.Production))
 	} else {
@@ -81,8 +80,14 @@ func Repin(in Input, all bool) (Plan, error) {
 		p.plan.Uncovered = len(calls)
 	}
 	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		_, pinned := in.Pins.Pins[key]
+	keys = slices.Compact(keys)
+	p.plan.Steps = make([]Step, 0, len(keys))
+	for _, key := range keys {
+		// A pin is copied when its turn comes, so that those which are dropped take no room.
+		pin, pinned := in.Pins.Pins[key]
+		if pinned {
+			p.plan.Pins[key] = pin
+		}
 		if sites := inCode[key]; !all && !pinned && used.byKey[key] == nil && sites[0].Vendor != "" {
 			p.step(Skipped, key, "pins do not serve calls of the "+sites[0].Vendor+" SDK")
 			continue
