@@ -165,6 +165,44 @@ func TestCallsAreCountedByOutcome(t *testing.T) {
 	})
 }
 
+func TestAFailedCallIsMendedOnlyByTheEndOfItsOwnFault(t *testing.T) {
+	for name, c := range map[string]struct {
+		checksFailAfter, checksFailFor time.Duration
+		want                           bool
+	}{
+		"checks failed with it": {0, time.Minute, true},
+		"checks never failed":   {0, 0, false},
+		"checks failed later":   {time.Minute, time.Minute, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withHarness(t, func(r *harness) {
+				var recorder *status.Recorder
+				var queue *deps.Handle[*queueClient]
+				from := time.Now().Add(time.Second + c.checksFailAfter)
+				r.build(fx.Populate(&recorder, &queue), deps.Optional("queue", deps.Driver[*queueClient]{
+					New: func() (*queueClient, error) { return new(queueClient), nil },
+					Check: func(context.Context, *queueClient) error {
+						if since := time.Since(from); since >= 0 && since < c.checksFailFor {
+							return errRefused
+						}
+						return nil
+					},
+				}))
+				r.must(r.start())
+				time.Sleep(time.Second)
+				for range 10 {
+					_ = queue.Do(r.Context(), func(context.Context, *queueClient) error { return errRefused })
+				}
+				time.Sleep(5 * time.Minute)
+				if got := recorder.Snapshot().Dependencies[0].LastFailure; got == nil || got.Mended != c.want {
+					r.Errorf("got %+v, want mended to be %t", got, c.want)
+				}
+				r.must(r.stop())
+			})
+		})
+	}
+}
+
 func (r *harness) observer(openErr error) fx.Option {
 	return fx.Supply(fx.Annotated{Group: "readyfx.observers", Target: status.Observer{
 		Open:  func() error { r.events.add("open observer"); return openErr },

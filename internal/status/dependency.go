@@ -72,7 +72,7 @@ const (
 type Failure struct {
 	At    time.Time `json:"time"`
 	Error string    `json:"error"`
-	// Mended is set if the checks saw a fault too, and it has ended since the call began.
+	// Mended is set if the checks saw a fault at the same time, and that has ended.
 	// Checks that passed all along say nothing about the next call.
 	Mended bool `json:"mended"`
 }

@@ -72,6 +72,9 @@ type Dependency struct {
 	lastCheck        time.Time
 	checkTook        time.Duration
 	checkResult      status.CheckResult
+	// checksSawFault is set if one has failed since the last that passed, which began at lastPassBegan.
+	checksSawFault bool
+	lastPassBegan  time.Time
 	// recoveredAt is when a fault that the checks had seen was last found to be over.
 	recoveredAt time.Time
 	// startBy is the deadline of a critical start, once its turn has come.

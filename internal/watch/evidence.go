@@ -66,6 +66,7 @@ func (d *Dependency) noteReply(c *Client, at time.Duration) {
 	case v.State == Down && d.callsOverrule(v.Err):
 		// The reply is newer than the check that failed, so only the next check can raise a Warning.
 		d.recovered()
+		d.noteFaultOver()
 		d.overrule(nil)
 		d.CheckSoon()
 	case v.State == Down:
@@ -88,9 +89,21 @@ func (d *Dependency) overrule(warning error) {
 
 // recovered forgets the failures of an outage that has ended. The caller holds d.mu.
 func (d *Dependency) recovered() {
-	d.evidence.failures, d.warnings.failing, d.recoveredAt = failures{}, passing{}, time.Now()
+	d.evidence.failures, d.warnings.failing = failures{}, passing{}
 	if d.session != nil {
 		d.session.gate.AdmitTrialNow()
+	}
+}
+
+// noteFaultOver records, for the status, the end of a fault that the checks have seen. That
+// fault explains a failed call only if no check passed between the two. The caller holds d.mu.
+func (d *Dependency) noteFaultOver() {
+	now := time.Now()
+	d.recoveredAt, d.checksSawFault = now, false
+	if s := d.session; s != nil {
+		if last := s.lastFailure.Load(); last == nil || !last.ended.Before(d.lastPassBegan) {
+			s.mendedAt.Store(&now)
+		}
 	}
 }
 

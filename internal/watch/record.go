@@ -56,6 +56,7 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 	w.attempts++
 	w.lastCheck = time.Now()
 	w.checkTook, w.checkResult = w.lastCheck.Sub(r.began), r.summary()
+	w.checksSawFault = w.checksSawFault || !passed && !inconclusive
 	replies := w.evidence.replies.Load()
 	defer func() { w.repliesAtLastCheck, w.lastFailed = replies, !passed }()
 
@@ -112,10 +113,11 @@ func (w *watcher) recordPass(warning error) time.Duration {
 		w.recovered()
 	} else if w.checkTook > slowCheck && w.session != nil {
 		w.session.gate.AdmitTrialNow()
-		if w.checkTook > stalledCheck && w.checkTook > 2*w.view.Load().checkTook {
-			w.recoveredAt = w.lastCheck
-		}
 	}
+	if stalled := w.checkTook > max(stalledCheck, 2*w.view.Load().checkTook); stalled || w.checksSawFault {
+		w.noteFaultOver()
+	}
+	w.lastPassBegan = w.lastCheck.Add(-w.checkTook)
 	w.failedChecks, w.timeout, w.lastUp, w.warnings.check = 0, w.AttemptTimeout, w.lastCheck, warning
 	// The graph may take an Eager client at any moment from here on.
 	w.keepClient = w.keepClient || (w.Eager && w.Handle != nil)

@@ -57,7 +57,8 @@ func (d *Dependency) describe(now Status, v *view) status.Dependency {
 	}
 	if now.State == Up && now.Breaker != breaker.Closed && v.session != nil {
 		if last := v.session.lastFailure.Load(); last != nil {
-			out.LastFailure = &status.Failure{At: last.ended, Error: textOf(last.err), Mended: !last.began.After(v.recoveredAt)}
+			mendedAt := v.session.mendedAt.Load()
+			out.LastFailure = &status.Failure{At: last.ended, Error: textOf(last.err), Mended: mendedAt != nil && !last.began.After(*mendedAt)}
 		}
 	}
 	return out

@@ -29,6 +29,7 @@ type Session struct {
 
 	circuit     atomic.Int32               // It is the circuit's last reported state.
 	lastFailure atomic.Pointer[failedCall] // It is the cause if the circuit opens.
+	mendedAt    atomic.Pointer[time.Time]  // Calls that began before it failed through a fault that is over.
 	observers   [routes]observer
 	trials      trials
 }

@@ -6,15 +6,12 @@ const fetchTimeout = 4000;
 // One of these stays as it is, as a whole, while any of its text is selected.
 const lines = "h1, p, li, tr, dd, summary";
 
+// selected is read once for each patch, since asking for it lays the page out.
+let selected = null;
 // withheld is set if the last patch has left something out for a selection's sake.
 let withheld = false;
 
-function selectedRange() {
-  const selection = getSelection();
-  return selection.isCollapsed ? null : selection.getRangeAt(0);
-}
-
-const isSelected = (node) => selectedRange()?.intersectsNode(node) ?? false;
+const isSelected = (node) => selected?.intersectsNode(node) ?? false;
 
 // A node is patched only with the one that stands for the same thing.
 const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
@@ -59,8 +56,8 @@ function patchChildren(shown, fresh) {
 
 // insert adds nothing to the middle of a selection.
 function insert(parent, node, next, isNew) {
-  const index = next ? [...parent.childNodes].indexOf(next) : parent.childNodes.length;
-  if (isNew && selectedRange()?.isPointInRange(parent, index)) withheld = true;
+  const index = () => (next ? [...parent.childNodes].indexOf(next) : parent.childNodes.length);
+  if (isNew && selected?.isPointInRange(parent, index())) withheld = true;
   else parent.insertBefore(node, next);
 }
 
@@ -96,6 +93,7 @@ async function refresh() {
     const page = await fetchPage();
     const verdict = page.querySelector("h1").textContent;
     document.title = page.title;
+    selected = getSelection().isCollapsed ? null : getSelection().getRangeAt(0);
     withheld = false;
     keepingPlace(() => {
       patch(document.querySelector("main"), page.querySelector("main"));

@@ -99,7 +99,7 @@ func TestChecksThatNeverFailedShowNoRecovery(t *testing.T) {
 		_ = s.handles.Redis.Do(s.ctx, func(context.Context, *server) error { return errors.New("disk full") })
 	}
 	s.see("#dependencies", "circuit half-open", "disk full", "The last call that failed, at")
-	s.see("h1", "Critical outage")
+	s.lacks("h1", "Recovered", "Healthy")
 }
 
 func newSlowCatalog() *prices { time.Sleep(2 * time.Second); return new(prices) }

@@ -108,7 +108,7 @@ func TestTwoHundredDependencies(t *testing.T) {
 	b := newBrowser(t)
 	opts := []fx.Option{critical("zz-slow", &server{connectsIn: time.Second}), optional("zz-broken", new(server).fail(deps.Misconfigured(errors.New("wrong password"))))}
 	for i := range 198 {
-		opts = append(opts, optional(fmt.Sprintf("shard-%03d", i), &server{connectsIn: time.Duration(i) * time.Millisecond}))
+		opts = append(opts, optional(fmt.Sprintf("shard-%03d", i), &server{connectsIn: time.Duration(i) * time.Millisecond}, deps.CheckEvery(time.Hour)))
 	}
 	s := newService(t, opts...)
 	must(t, s.Start(t.Context()))

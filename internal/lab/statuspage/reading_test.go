@@ -31,6 +31,7 @@ func TestASelectionStays(t *testing.T) {
 			}
 
 			s.want(`getSelection().removeAllRanges(), true`)
+			s.awaitRefresh()
 			s.see("header", "Critical outage", "redis (critical)", "events (optional)")
 			s.want(`document.getElementById("paused").hidden && document.querySelectorAll("#reasons li").length === 2`)
 		})
