@@ -49,7 +49,6 @@ func (b *logBuffer) count(part string) int {
 type service struct {
 	t        *testing.T
 	app      *fx.App
-	api      *openfeature.EvaluationAPI
 	client   *openfeature.Client
 	provider *Provider
 	registry *deps.Registry
@@ -64,7 +63,7 @@ func start(t *testing.T, cfg Config, more ...fx.Option) *service {
 		}
 		return clientOf(p)
 	}
-	s := &service{t: t, api: api}
+	s := &service{t: t}
 	cfg.Pins = testPins
 	s.app = fx.New(fx.NopLogger,
 		fx.Supply(slog.New(slog.NewTextHandler(&s.log, nil))),

@@ -90,11 +90,17 @@ func TestChangesReachTheSDKsHandlers(t *testing.T) {
 	t.Cleanup(openfeature.Shutdown)
 	live := changing{events: make(chan openfeature.Event)}
 	var client *openfeature.Client
-	app := fxtest.New(t, base, fx.Populate(&client), flags.Module(flags.Config{
+	var provider *flags.Provider
+	app := fxtest.New(t, base, fx.Populate(&client, &provider), flags.Module(flags.Config{
 		Pins:     pins,
 		Provider: func(context.Context) (openfeature.FeatureProvider, error) { return live, nil },
 	}))
 	defer app.RequireStart().RequireStop()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := provider.Wait(ctx); err != nil { // A change before the provider is in use is no news.
+		t.Fatal(err)
+	}
 	changed := make(chan struct{})
 	onChange := func(e openfeature.EventDetails) {
 		if slices.Contains(e.FlagChanges, "banner") {
@@ -105,13 +111,13 @@ func TestChangesReachTheSDKsHandlers(t *testing.T) {
 
 	event := openfeature.Event{EventType: openfeature.ProviderConfigChange}
 	event.FlagChanges = []string{"banner"}
-	for events, deadline := live.events, time.After(time.Minute); ; {
+	for events := live.events; ; {
 		select {
 		case events <- event:
 			events = nil
 		case <-changed:
 			return
-		case <-deadline:
+		case <-ctx.Done():
 			t.Fatal("the handler was not called")
 		}
 	}

@@ -3,6 +3,7 @@ package flags
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -10,9 +11,12 @@ import (
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
+	"go.uber.org/fx"
+	"go.uber.org/fx/fxtest"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/lifecycle"
 )
 
 // The pin of use-grpc is true, so false is a live answer, and one for its context alone.
@@ -163,7 +167,7 @@ func TestAProviderThatTakesOursPlaceIsAWarning(t *testing.T) {
 	for name, cfg := range map[string]Config{"live": {Provider: newStateless(liveFalse).build}, "pins only": {}} {
 		bubble(t, name, func(t *testing.T) {
 			s := start(t, cfg)
-			if err := s.api.SetProviderAndWait(t.Context(), openfeature.NoopProvider{}); err != nil {
+			if err := s.provider.ShutdownWithContext(t.Context()); err != nil { // So the SDK does.
 				t.Fatal(err)
 			}
 			pass(2 * checkEvery)
@@ -176,10 +180,25 @@ func TestAProviderThatTakesOursPlaceIsAWarning(t *testing.T) {
 	bubble(t, "but not after the stop", func(t *testing.T) {
 		s := start(t, Config{})
 		s.stop()
-		if err := s.api.Shutdown(t.Context()); err != nil || s.log.count("out of use") > 0 {
+		if err := s.provider.ShutdownWithContext(t.Context()); err != nil || s.log.count("out of use") > 0 {
 			t.Errorf("got %v, and %d warnings", err, s.log.count("out of use"))
 		}
 	})
+}
+
+func TestTheSDKTellsOfAProviderThatTakesOursPlace(t *testing.T) {
+	var log logBuffer
+	app := fxtest.New(t, fx.NopLogger, fx.Supply(slog.New(slog.NewTextHandler(&log, nil))),
+		lifecycle.Module(lifecycle.Config{}), Module(Config{Pins: testPins, Domain: t.Name()}))
+	defer app.RequireStart().RequireStop()
+	if err := openfeature.SetNamedProviderAndWait(t.Name(), openfeature.NoopProvider{}); err != nil {
+		t.Fatal(err)
+	}
+	for began := time.Now(); log.count("the pins are out of use") == 0; time.Sleep(time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatal("no warning was logged")
+		}
+	}
 }
 
 func TestHungEvaluationsAreBounded(t *testing.T) {
