@@ -27,7 +27,7 @@ type ending[R any] struct {
 // callDetached runs fn on a goroutine of its own, so that the caller's wait can end
 // with the context though fn's does not. Ending fn itself would take closing its
 // connection, and with it other callers' work. A call that is left running keeps its
-// slot in the breaker, which so bounds how many there are.
+// slot in the breaker, which so bounds how many there are, unless the client's queue does.
 func callDetached[T, R any](dep *watch.Dependency, session *watch.Session, call *admission.Call, client T, fn func(context.Context, T) (R, error)) (none R, _ error) {
 	var decided atomic.Bool // The first to set it decides whether the caller gets the ending.
 	ended := make(chan ending[R], 1)
@@ -63,7 +63,7 @@ func callDetached[T, R any](dep *watch.Dependency, session *watch.Session, call 
 		case <-time.After(detachGrace):
 			if decided.CompareAndSwap(false, true) {
 				defer close(settled)
-				call.Settle(outcome, err)
+				session.LeaveRunning(call, outcome, err)
 				return none, err
 			}
 			e = <-ended

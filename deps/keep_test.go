@@ -3,6 +3,7 @@ package deps_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,55 +14,47 @@ import (
 )
 
 func TestContextsAreKeptWhileTheClientHoldsWork(t *testing.T) {
-	keeping := func(t *testing.T, holdsWork bool) (*seam, *handle) {
+	keeping := func(t *testing.T, queued int64) *handle {
 		s := new(seam)
 		d := s.building()
 		d.IgnoresContext = true
 		d.Watch = func(_ *conn, calls *deps.Calls) bool {
-			s.calls.Store(calls)
-			(*watch.Calls)(calls).KeepContextsWhile(func() bool { return holdsWork })
+			(*watch.Calls)(calls).KeepContextsWhile(func() int64 { return queued })
 			return true
 		}
-		_, h := optionalHandle(t, d, deps.Breaker(breaker.Config{MaxConcurrent: 4}))
-		return s, h
+		_, h := optionalHandle(t, d, deps.Breaker(breaker.Config{MaxConcurrent: 4, Failures: -1, FailureRatio: -1}))
+		return h
 	}
 	bubble(t, "past the function's return", func(t *testing.T) {
-		_, h := keeping(t, false)
+		h := keeping(t, 0)
 		ctx, err := deps.Call(t.Context(), h, func(ctx context.Context, _ *conn) (context.Context, error) { return ctx, nil })
 		noError(t, err)
 		pass(time.Minute)
 		noError(t, ctx.Err())
 	})
 	bubble(t, "but not for a client without work", func(t *testing.T) {
-		_, h := keeping(t, false)
+		h := keeping(t, 0)
 		err := h.Do(t.Context(), func(ctx context.Context, _ *conn) error { return hang(ctx) })
 		equal(t, "the function's own error", err, context.DeadlineExceeded)
 	})
-	for name, answers := range map[string]bool{"while nothing answers": false, "until they crowd out calls that are answered": true} {
-		bubble(t, name, func(t *testing.T) {
-			s, h := keeping(t, true)
-			var cancelled atomic.Int32
-			abandon := func() {
-				err := h.Do(t.Context(), func(ctx context.Context, _ *conn) error {
-					if answers {
-						time.Sleep(time.Second)
-						s.record(nil)
-					}
-					if slow(time.Minute)(ctx) != nil {
-						cancelled.Add(1)
-					}
-					return nil
-				})
-				equal(t, "the caller's timeout", errors.Is(err, context.DeadlineExceeded) || cancelled.Load() > 0, true)
-				pass(0)
+	for queued, want := range map[int64]int{3: 3 + 4, 1 << 20: 20} {
+		bubble(t, fmt.Sprintf("with a free slot for each of %d queued", queued), func(t *testing.T) {
+			h := keeping(t, queued)
+			for range 2 { // The second round finds every slot as the first did.
+				var admitted, cancelled atomic.Int32
+				for range 20 {
+					_ = h.Do(t.Context(), func(ctx context.Context, _ *conn) error {
+						admitted.Add(1)
+						if slow(time.Minute)(ctx) != nil {
+							cancelled.Add(1)
+						}
+						return nil
+					})
+				}
+				pass(2 * time.Minute)
+				equal(t, "admitted", int(admitted.Load()), want)
+				equal(t, "cancelled", cancelled.Load(), 0)
 			}
-			abandon()
-			abandon()
-			equal(t, "cancelled with half the slots taken", cancelled.Load(), 0)
-			abandon()
-			equal(t, "all cancelled with more taken", cancelled.Load() == 3, answers)
-			pass(time.Minute)
-			equal(t, "any cancelled", cancelled.Load() > 0, answers)
 		})
 	}
 }

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle/internal/fxcompat"
@@ -91,11 +93,12 @@ func (b *startBarriers) open(next int) []*watch.Dependency {
 	return due
 }
 
-// endChecks is called before the OnStop of hook i, and ends the checks of the clients
-// that it may close. They would fail, or connect again.
-func (b *startBarriers) endChecks(i int) {
+// beforeOnStop flushes the clients that the OnStop of hook i may close, and ends their
+// checks, which would fail or connect again.
+func (b *startBarriers) beforeOnStop(ctx context.Context, i int, deadline time.Time) {
 	for _, p := range b.provided {
 		if i < p.after {
+			p.dep.Flush(ctx, deadline)
 			p.dep.EndChecks()
 		}
 	}

@@ -39,8 +39,9 @@ func (o *orchestrator) unwind(given context.Context, last int) error {
 		case h.closesDependencies:
 			errs = append(errs, o.closeDependencies(o.hooksStarted-1))
 		case h.onStop != nil:
-			o.barriers.endChecks(o.hooksStarted - 1)
 			b := o.renewedStopBudget()
+			o.barriers.beforeOnStop(b.ctx, o.hooksStarted-1, o.endOfFlush(b, o.hooksStarted-1))
+			b = o.renewedStopBudget()
 			errs = append(errs, o.runOnStop(b.ctx, h, o.endOfStep(b, o.hooksStarted-1)))
 		}
 	}
@@ -71,6 +72,15 @@ func (o *orchestrator) endOfStep(b *budget, i int) time.Time {
 		return bounded.BeforeTail(b.deadline)
 	}
 	return b.deadline
+}
+
+// endOfFlush is endOfStep for a step that waits for a server.
+func (o *orchestrator) endOfFlush(b *budget, i int) time.Time {
+	deadline := o.endOfStep(b, i)
+	if ofStop := o.stopDeadline(context.Background(), 0); o.phase().neverServed() && ofStop.Before(deadline) {
+		return ofStop // A start timeout that allows for a migration is too long for a flush.
+	}
+	return deadline
 }
 
 // drain fails readiness, waits for the balancer, and finishes the work in hand.
@@ -145,11 +155,7 @@ func (o *orchestrator) closeDependencies(i int) error {
 		o.log().Info("stopping: closing dependencies")
 	}
 	b := o.renewedStopBudget()
-	deadline, rollback := o.endOfStep(b, i), o.phase().neverServed()
-	if ofStop := o.stopDeadline(context.Background(), 0); rollback && ofStop.Before(deadline) {
-		deadline = ofStop // A start timeout that allows for a migration is too long for a Close.
-	}
-	err := o.registry.Close(b.ctx, deadline, rollback)
+	err := o.registry.Close(b.ctx, o.endOfFlush(b, i), o.phase().neverServed())
 	o.log().Info("service has stopped", "after", time.Since(o.began).Round(time.Millisecond))
 	o.registry.FlushLog(o.endOfStep(b, i)) // The logger's own OnStop hook may be next.
 	return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -31,7 +32,8 @@ type checker struct {
 	probe     probe
 	last      layout // It is the last that a broker gave.
 	wasOut    bool   // The last check failed.
-	recreated bool   // The topic's ID has changed.
+	recreated bool   // The topic's ID has changed, and the producer has not been reset since.
+	unread    bool   // It changed under a consumer, which has read nothing since.
 }
 
 func newChecker(client *kgo.Client, topic string, hooks *hooks) *checker {
@@ -49,11 +51,13 @@ func newChecker(client *kgo.Client, topic string, hooks *hooks) *checker {
 
 func (c *checker) watch(calls *watch.Calls) (seesReplies bool) {
 	// When the context of a partition's first record ends, franz-go fails all that are behind it.
-	calls.KeepContextsWhile(func() bool { return c.client.BufferedProduceRecords() > 0 })
+	calls.KeepContextsWhile(c.client.BufferedProduceRecords)
 	calls.ExplainHandleErrors(refusal)
 	c.calls.Store(calls)
 	if c.hooks != nil {
 		c.hooks.calls.Store(calls)
+	} else {
+		calls.FlushAtStop(c.flush)
 	}
 	return c.hooks != nil
 }
@@ -86,6 +90,9 @@ func (c *checker) check(ctx context.Context) error {
 	c.repair(found)
 
 	warning := found.warning()
+	if c.unread && c.consumes() {
+		warning = errUnread
+	}
 	if c.hooks != nil {
 		warning = cmp.Or(warning, c.hooks.cannotConnect(found.leaders))
 	}
@@ -97,10 +104,22 @@ func (c *checker) check(ctx context.Context) error {
 
 var errLate = errors.New("the brokers answer too late for a check: look at the network and their load, or raise deps.AttemptTimeout")
 
+// franz-go refuses a recreated topic for good. The driver does not reset a consumer, since only the
+// service knows where in the new topic to begin.
+var errUnread = errors.New("the topic was created anew, and the client has not been seen to consume from it since: " +
+	"restart the service, or call PurgeTopicsFromClient and AddConsumeTopics")
+
+func (c *checker) consumes() bool { return slices.Contains(c.client.GetConsumeTopics(), c.topic) }
+
 // repair renews what a broker's answer shows to be stale in the client.
 func (c *checker) repair(found layout) {
 	healed := c.wasOut || c.last.leaderless > found.leaderless
-	c.recreated = c.recreated || c.last.id != [16]byte{} && found.id != [16]byte{} && found.id != c.last.id
+	hasRead := c.hooks != nil && c.hooks.hasRead.Swap(false)
+	if c.last.id != [16]byte{} && found.id != [16]byte{} && found.id != c.last.id {
+		c.recreated, c.unread = true, c.consumes()
+	} else if hasRead {
+		c.unread = false
+	}
 	c.last, c.wasOut = found, false
 	if healed && c.client.BufferedProduceRecords() > 0 {
 		c.client.ForceMetadataRefresh() // The records would wait for the next load, up to 5s away.

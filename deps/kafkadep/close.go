@@ -98,6 +98,18 @@ func (c *checker) shut(ctx context.Context) error {
 	return fmt.Errorf("the client is still closing (does a promise or a group callback block?): %w", ctx.Err())
 }
 
+// flush leaves the client open, for its owner to close.
+func (c *checker) flush(ctx context.Context) error {
+	if c.client.Context().Err() != nil {
+		return nil //nolint:nilerr // It is closed already.
+	}
+	err := c.client.Flush(ctx)
+	if records := c.client.BufferedProduceRecords(); err != nil && records > 0 {
+		return diagnose.Name(serverName(c.topic), fmt.Errorf("%d records are still buffered: %w", records, err))
+	}
+	return nil
+}
+
 // closeForeign flushes and closes a client that the driver did not build, unless it is closed.
 func closeForeign(ctx context.Context, client *kgo.Client) error {
 	if client.Context().Err() != nil {

@@ -30,6 +30,7 @@ type hooks struct {
 	acknowledged atomic.Int64
 	failed       atomic.Int64
 	lostTopic    atomic.Bool // A record has failed because the topic's ID is gone.
+	hasRead      atomic.Bool // A batch of the topic has been fetched since the last good check.
 
 	// One buffered record at a time is the sample. A record that is stuck soon becomes
 	// it and stays it, however many others go through.
@@ -83,7 +84,10 @@ func (h *hooks) OnProduceBatchWritten(kgo.BrokerMetadata, string, int32, kgo.Pro
 	}
 }
 
-func (h *hooks) OnFetchBatchRead(kgo.BrokerMetadata, string, int32, kgo.FetchBatchMetrics) {
+func (h *hooks) OnFetchBatchRead(_ kgo.BrokerMetadata, topic string, _ int32, _ kgo.FetchBatchMetrics) {
+	if topic == h.topic {
+		h.hasRead.Store(true)
+	}
 	h.calls.Load().Record(context.Background(), time.Time{}, nil)
 }
 

@@ -41,8 +41,8 @@ func Driver(seeds []string, topic string, opts ...kgo.Opt) deps.Driver[*kgo.Clie
 
 // Provided returns a source for a *kgo.Client that the graph builds and closes. The topic is
 // checked as [Driver]'s is. franz-go takes no hooks once a client is built, so of the service's
-// calls only those through the handle are seen, and a buffer that grows without shrinking. Call
-// Flush before Close, or records are lost. It is safe for concurrent use.
+// calls only those through the handle are seen, and a buffer that grows without shrinking. It is
+// flushed before its constructor's OnStop hooks run. It is safe for concurrent use.
 func Provided(topic string) deps.Source[*kgo.Client] {
 	return kindFor(serveraddr.Trim(topic)).Provided()
 }

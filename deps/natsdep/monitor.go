@@ -77,6 +77,9 @@ func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *mon
 func (m *monitor) watch(calls *watch.Calls) (seesReplies bool) {
 	m.calls.Store(calls)
 	calls.ExplainHandleErrors(refusal)
+	if _, ok := m.transport.(provided); ok {
+		calls.FlushAtStop(m.flushProvided)
+	}
 	return true
 }
 

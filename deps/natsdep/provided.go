@@ -3,6 +3,7 @@ package natsdep
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,11 +17,22 @@ const (
 	waitForOwnAttempt    = nats.DefaultReconnectWait / 2 // Without it, a blip would look like an outage.
 )
 
-// Provided returns a source for a *nats.Conn that the graph builds, flushes and closes. It is checked
-// as [Driver]'s is, and made to reconnect if it is half-open. Its options stay its own: give it
-// nats.MaxReconnects(-1) and nats.IgnoreAuthErrorAbort(), or a long outage closes it for good.
-// It is safe for concurrent use.
+// Provided returns a source for a *nats.Conn that the graph builds and closes. It is checked as
+// [Driver]'s is, made to reconnect if it is half-open, and flushed before its constructor's OnStop
+// hooks run. Its options stay its own: give it nats.MaxReconnects(-1) and nats.IgnoreAuthErrorAbort(),
+// or a long outage closes it for good. It is safe for concurrent use.
 func Provided() deps.Source[*nats.Conn] { return kind.Provided() }
+
+// flushProvided leaves the connection open, and leaves alone one that the service has begun to close.
+func (m *monitor) flushProvided(ctx context.Context) error {
+	if m.conn.IsClosed() || m.conn.IsDraining() {
+		return nil
+	}
+	if n, err := m.flushAll(ctx); err != nil {
+		return m.server.Named(fmt.Errorf("%d published messages are unconfirmed: %w", n, err))
+	}
+	return nil
+}
 
 // provided is the transport of a connection that was built elsewhere.
 type provided struct{ conn *nats.Conn }

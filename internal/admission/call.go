@@ -18,6 +18,7 @@ type Observer interface {
 const (
 	running int32 = iota
 	ended         // Its outcome is recorded, but it still holds its slot.
+	freed         // It still runs, without a slot.
 	closed
 )
 
@@ -114,7 +115,11 @@ func (c *Call) EndAs(outcome Outcome, err error) {
 	}
 	changed := was == running && c.record(outcome, err)
 	// The slot is freed before OnChange runs, which may need it or may panic.
-	c.gate.releaseSlot()
+	if was == freed {
+		c.gate.withoutSlot.Add(-1)
+	} else {
+		c.gate.releaseSlot()
+	}
 	c.gate.load.leave(&c.share)
 	if c.observer != nil {
 		c.observer.Closed()
@@ -130,6 +135,17 @@ func (c *Call) Settle(outcome Outcome, err error) {
 	if c.gate != nil && c.progress.CompareAndSwap(running, ended) && c.record(outcome, err) {
 		c.gate.circuit.changes.deliver()
 	}
+}
+
+// FreeSlot has a settled call run on without its slot, unless limit others do so already.
+func (c *Call) FreeSlot(limit int64) {
+	g := c.gate
+	if g.withoutSlot.Add(1) > limit || !c.progress.CompareAndSwap(ended, freed) {
+		g.withoutSlot.Add(-1)
+		return
+	}
+	g.releaseSlot()
+	g.load.leave(&c.share)
 }
 
 func (c *Call) record(outcome Outcome, err error) (changed bool) {

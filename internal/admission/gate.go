@@ -6,7 +6,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -53,7 +52,9 @@ type Gate struct {
 	// maxRunning is a hard cap on running, if it is positive.
 	maxRunning int64
 	running    atomic.Int64
-	errFull    error
+	// withoutSlot counts the calls that run on after FreeSlot.
+	withoutSlot atomic.Int64
+	errFull     error
 }
 
 // New returns a gate whose circuit is closed. The name appears in its errors.
@@ -206,10 +207,6 @@ func (g *Gate) Refusal() error {
 
 // Timeout returns the limit on a Scoped call, or 0 if there is none.
 func (g *Gate) Timeout() time.Duration { return g.timeout }
-
-// MaxHung returns how many calls can hang before others are refused, which is negative
-// if there is no such limit.
-func (g *Gate) MaxHung() int { return cmp.Or(int(g.maxRunning), followedAbove+maxOverdue) }
 
 // AdmitTrialNow lets an open circuit admit its trial call without waiting out
 // OpenFor. It calls nothing and takes no lock.

@@ -89,6 +89,7 @@ func (d *Dependency) markUsed() {
 func (d *Dependency) mayHoldData() bool { return d.Critical || d.used.Load() }
 
 func (d *Dependency) close(ctx context.Context, deadline time.Time, hurried bool) error {
+	d.Flush(ctx, deadline) // A Provided client may have no OnStop hook.
 	d.mu.Lock()
 	s := d.session
 	d.session = nil

@@ -75,7 +75,8 @@ type Client struct {
 	attached    atomic.Bool // Watch has been called for it.
 	seesReplies atomic.Bool // It is what Watch returned.
 	explain     atomic.Pointer[func(error) error]
-	kept        keptContexts
+	queued      func() int64 // It is nil unless the driver keeps contexts.
+	flush       atomic.Pointer[func(context.Context) error]
 	// ignoresContext is Driver.IgnoresContext for this client alone.
 	ignoresContext atomic.Bool
 }

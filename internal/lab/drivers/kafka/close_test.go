@@ -4,6 +4,7 @@ package kafka_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/kafkadep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 )
 
@@ -74,5 +78,55 @@ func TestCloseFlushesAClientThatWasBuiltElsewhere(t *testing.T) {
 	conformance.Must(t, c.driver(topic).Close(patiently(t), client))
 	if c.stored() != 1 || client.Context().Err() == nil {
 		t.Errorf("%d records stored, and the client's context has %v", c.stored(), client.Context().Err())
+	}
+}
+
+func TestAProvidedClientIsFlushedBeforeItsOwnerClosesIt(t *testing.T) {
+	t.Parallel()
+	const records, unflushed = 7, "7 records are still buffered"
+	for name, test := range map[string]struct {
+		plain, neverClosed, frozen bool
+		produced, stored           int
+	}{
+		"plain":                    {plain: true, produced: records},
+		"provided":                 {produced: records, stored: records},
+		"never closed":             {neverClosed: true, produced: records, stored: records},
+		"frozen":                   {frozen: true, produced: records},
+		"frozen, nothing buffered": {frozen: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t)
+			client := c.plain(kgo.ManualFlushing())
+			declaration := deps.Critical("events", conformance.Patience/2, kafkadep.Provided(topic))
+			if test.plain {
+				declaration = deps.Unmanaged[*kgo.Client]("It is the control.")
+			}
+			service := conformance.NewService(t, declaration,
+				fx.Provide(func(lc fx.Lifecycle) *kgo.Client {
+					if !test.neverClosed {
+						lc.Append(fx.StopHook(client.Close))
+					}
+					return client
+				}),
+				fx.Invoke(func(lc fx.Lifecycle, client *kgo.Client) {
+					lc.Append(fx.StopHook(func() {
+						for range test.produced {
+							client.Produce(context.Background(), kgo.StringRecord("last words"), nil)
+						}
+					}))
+				}))
+			conformance.Must(t, service.Start())
+			if test.frozen {
+				c.proxies[0].Freeze()
+			}
+			conformance.Must(t, service.Stop())
+			if c.stored() != test.stored {
+				t.Errorf("%d records are stored, want %d", c.stored(), test.stored)
+			}
+			if want := test.frozen && test.produced > 0; strings.Contains(service.Log(), unflushed) != want {
+				t.Errorf("that the log says %q is not %v", unflushed, want)
+			}
+		})
 	}
 }

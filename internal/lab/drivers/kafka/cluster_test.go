@@ -105,6 +105,14 @@ func (c *cluster) driverAs(opts ...kgo.Opt) deps.Driver[*kgo.Client] {
 	return kafkadep.Driver(c.ListenAddrs(), topic, append(opts, noMetrics)...)
 }
 
+// plain returns a client that readyfx has not built, and closes it when the test ends.
+func (c *cluster) plain(opts ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(c.ListenAddrs()...), kgo.DefaultProduceTopic(topic), login(password), noMetrics)...)
+	conformance.Must(c.t, err)
+	c.t.Cleanup(client.Close)
+	return client
+}
+
 func (c *cluster) stored() int { return int(c.PartitionInfo(topic, 0).HighWatermark) }
 
 func login(password string) kgo.Opt {

@@ -5,6 +5,7 @@ package kafka_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/deps/kafkadep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
 )
 
@@ -55,6 +57,50 @@ func TestWritesResumeOnARecreatedTopic(t *testing.T) {
 			t.Error("the new topic is empty after a write")
 		}
 	}
+}
+
+func TestAConsumerOfARecreatedTopicWarns(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	consume := kgo.ConsumeTopics(topic)
+	provided := c.plain(consume)
+	providedHandle, _ := conformance.Watch(t, kafkadep.Provided(topic), fx.Supply(provided))
+	builtHandle, _ := conformance.Watch(t, c.driver(topic, consume))
+	producer, _ := conformance.Watch(t, c.driver(topic))
+	for _, handle := range []*deps.Handle[*kgo.Client]{providedHandle, builtHandle, producer} {
+		conformance.Await(t, handle, deps.Up)
+	}
+	built, err := deps.Call(t.Context(), builtHandle, func(_ context.Context, client *kgo.Client) (*kgo.Client, error) { return client, nil })
+	conformance.Must(t, err)
+	reads := func(client *kgo.Client) func() bool {
+		return func() bool { return client.PollFetches(conformance.Within(t, time.Second)).NumRecords() > 0 }
+	}
+	warns := func(handle *deps.Handle[*kgo.Client]) bool {
+		warning := handle.Status().Warning
+		return warning != nil && strings.Contains(warning.Error(), "created anew")
+	}
+	plain := c.plain(consume)
+	c.publish(1)
+	for _, client := range []*kgo.Client{plain, provided, built} {
+		conformance.Eventually(t, "the first record", reads(client))
+	}
+
+	conformance.Must(t, errors.Join(c.DeleteTopic(topic), c.CreateTopic(topic, 1, nil)))
+	c.publish(3)
+	for range 3 {
+		if reads(plain)() {
+			t.Fatal("the plain client reads the new topic, so there is nothing to warn of")
+		}
+	}
+	conformance.Eventually(t, "both consumers to warn", func() bool { return warns(builtHandle) && warns(providedHandle) })
+	if warns(producer) {
+		t.Errorf("a client that consumes nothing warns: %v", producer.Status().Warning)
+	}
+
+	built.PurgeTopicsFromClient(topic)
+	built.AddConsumeTopics(topic)
+	conformance.Eventually(t, "a record of the new topic", reads(built))
+	conformance.Eventually(t, "the Warning to end", func() bool { return !warns(builtHandle) })
 }
 
 func TestAnOptionalDependencysWritesKeepTheirDeadlines(t *testing.T) {

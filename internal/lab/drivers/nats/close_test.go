@@ -5,6 +5,7 @@ package nats_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -181,4 +182,62 @@ func TestCloseWaitsForTheServicesDrain(t *testing.T) {
 
 	stuck := draining(func(*nats.Msg) { <-t.Context().Done() })
 	conformance.WantError(t, driver.Close(conformance.Within(t, conformance.Attempt), stuck), "before its drain had finished")
+}
+
+func TestAProvidedConnectionIsFlushedBeforeItsOwnerClosesIt(t *testing.T) {
+	t.Parallel()
+	const messages, unflushed = 7, "7 published messages are unconfirmed"
+	for name, test := range map[string]struct {
+		plain, staysAway, closedEarly bool
+		published, arrive             int
+	}{
+		"plain":                        {plain: true, published: messages},
+		"provided":                     {published: messages, arrive: messages},
+		"the server stays away":        {staysAway: true, published: messages},
+		"away, with nothing published": {staysAway: true},
+		"closed by a user":             {staysAway: true, closedEarly: true, published: messages},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			addr := servers.NATS(t).Addr().String()
+			reader := conformance.Open(t, natsAt(addr))
+			inbox, err := reader.SubscribeSync("orders")
+			conformance.Must(t, errors.Join(err, reader.Flush()))
+			proxy := conformance.Proxy(t, addr)
+			// With an hour between its own attempts, only the driver can bring the connection back.
+			conn, err := nats.Connect(servers.URL("nats", proxy.Addr()), nats.Timeout(conformance.Patience),
+				nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(time.Hour))
+			conformance.Must(t, err)
+			declaration := deps.Critical("events", conformance.Patience/2, natsdep.Provided())
+			if test.plain {
+				declaration = deps.Unmanaged[*nats.Conn]("It is the control.")
+			}
+			service := conformance.NewService(t, declaration,
+				fx.Provide(func(lc fx.Lifecycle) *nats.Conn { lc.Append(fx.StopHook(conn.Close)); return conn }),
+				fx.Invoke(func(lc fx.Lifecycle, conn *nats.Conn) {
+					lc.Append(fx.StopHook(func() (err error) {
+						for range test.published {
+							err = errors.Join(err, conn.Publish("orders", nil))
+						}
+						if test.closedEarly {
+							conn.Close()
+						}
+						if !test.staysAway {
+							proxy.Restore()
+						}
+						return err
+					}))
+				}))
+			conformance.Must(t, service.Start())
+			proxy.Refuse()
+			conformance.Eventually(t, "the client to notice", conn.IsReconnecting)
+			conformance.Must(t, errors.Join(service.Stop(), reader.Flush()))
+			if arrived, _, _ := inbox.Pending(); arrived != test.arrive {
+				t.Errorf("%d messages have arrived, want %d", arrived, test.arrive)
+			}
+			if want := test.staysAway && test.published > 0 && !test.closedEarly; strings.Contains(service.Log(), unflushed) != want {
+				t.Errorf("that the log says %q is not %v", unflushed, want)
+			}
+		})
+	}
 }
