@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -61,6 +62,22 @@ func (c *child) await(text string) string {
 }
 
 func (c *child) terminate() { c.must(c.cmd.Process.Signal(syscall.SIGTERM)) }
+
+// terminateAgain returns once a child that drains has logged a further SIGTERM. It sends
+// several, since the module begins to listen a moment after the drain does.
+func (c *child) terminateAgain() {
+	c.Helper()
+	ctx, cancel := context.WithCancel(c.Context())
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer cancel()
+	sending.Go(func() {
+		for ctx.Err() == nil && c.cmd.Process.Signal(syscall.SIGTERM) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	})
+	c.await("the stop goes on")
+}
 
 func (c *child) interrupt() { c.must(c.cmd.Process.Signal(os.Interrupt)) }
 
@@ -145,8 +162,7 @@ func TestRequestsAreServedAfterOneCtrlCAndASecondCutsTheDelay(t *testing.T) {
 			wantStatus("/livez", http.StatusOK)
 			wantStatus("/readyz", http.StatusServiceUnavailable)
 
-			c.terminate()
-			c.await("the stop goes on")
+			c.terminateAgain()
 			wantStatus("/", http.StatusOK)
 
 			c.interrupt()
@@ -172,8 +188,7 @@ func TestSecondSIGTERMLeavesTheDelayAlone(t *testing.T) {
 			c.await(moment)
 			c.terminate()
 			c.await("draining")
-			c.terminate()
-			c.await("the stop goes on")
+			c.terminateAgain()
 			c.wantCleanEnd("exit status 0")
 			c.log.wantCount(t, 0, "second Ctrl-C")
 		})
