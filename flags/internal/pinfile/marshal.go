@@ -32,6 +32,9 @@ func Marshal(pins Pins) ([]byte, error) {
 	separator := "\n    "
 	for _, key := range slices.Sorted(maps.Keys(pins)) {
 		pin := pins[key]
+		if text, ok := pin.Value.(Undecoded); ok {
+			pin.Value = text.normal()
+		}
 		write(separator, key)
 		write(`: {"value": `, pin.Value)
 		if pin.Static {

@@ -24,9 +24,28 @@ func TestALargeFileIsKeptAsTextAndReadWhole(t *testing.T) {
 	if got, ok := pins["last"].Object(); !ok || !reflect.DeepEqual(got, want) {
 		t.Errorf("Object = %#v", got)
 	}
-	written, err := Marshal(pins)
-	if again, _ := Parse(written); err != nil || !reflect.DeepEqual(again, pins) {
-		t.Errorf("the pins changed in being written: %v", err)
+}
+
+func TestAPinIsWrittenAlikeInASmallFileAndALargeOne(t *testing.T) {
+	for _, value := range []string{
+		`[]`, `{}`, `{"b": 1.50, "a": [{"z": 9007199254740993, "y": null}, {}, 1e3], "a b": {"d": true, "c": -0}}`,
+		`{"\u0062": "\u00e9\/<\u003e\ud800x\ud83d\ude00", "a\"": "\b\u000a\u007f", "a#": "` + "\u2028" + `", "\n": 0, "😀": 1, "\uffee": 2}`,
+	} {
+		var written [2]string
+		for i, file := range [][]byte{[]byte(`{"version": 1, "flags": {"last": {"value": ` + value + `}}}`), beyondAllowance(value)} {
+			pins, err := Parse(file)
+			if _, undecoded := pins["last"].Value.(Undecoded); err != nil || undecoded != (i == 1) {
+				t.Fatalf("got a %T, %v", pins["last"].Value, err)
+			}
+			text, err := Marshal(Pins{"last": pins["last"]})
+			if err != nil {
+				t.Fatal(err)
+			}
+			written[i] = string(text)
+		}
+		if written[0] != written[1] {
+			t.Errorf("a small file gives %s, and a large one %s", written[0], written[1])
+		}
 	}
 }
 
