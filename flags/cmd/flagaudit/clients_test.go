@@ -49,6 +49,8 @@ var clients = map[string]struct{ code, want, says string }{
 
 	"lost":          {otherProvider + injected + "var _ = fx.Supply(openfeature.NewClient(`other`))", inDoubt, "it may get the client that"},
 	"inmap":         {otherProvider + "var m = map[int]*openfeature.Client{1: openfeature.NewClient(`other`)}\n" + serves("m[1]"), inDoubt, ""},
+	"factory":       {otherProvider + newOther + "type maker func() *openfeature.Client\nvar _ = fx.Provide(func() (maker, error) { return newOther, nil }, func(m maker) { app.Serve(m(), e) })", inDoubt, ""},
+	"defined":       {otherProvider + newOther + "type own openfeature.Client\nvar _ = fx.Provide(func() *own { return (*own)(newOther()) }, func(o *own) { app.Serve((*openfeature.Client)(o), e) })", inDoubt, ""},
 	"unknownclient": {otherProvider + setting + serves("openfeature.NewClient(setting())"), inDoubt, "a domain that is chosen at run time"},
 	"unknownmodule": {embedded + setting + "var _ = flags.Module(flags.Config{Pins: pins, Domain: setting()})\n" + serves("openfeature.NewClient(`shop`)"), inDoubt, ""},
 
@@ -81,4 +83,12 @@ func TestOnlyTheModulesClientIsServedPins(t *testing.T) {
 			}
 		})
 	}
+}
+
+// This program has a module to itself, since its assertion casts doubt on every client that is lost in an interface.
+func TestAClientMayBeTakenOutOfAnInterface(t *testing.T) {
+	s := newServedShop(t)
+	s.write("app/app.go", s.read("app/app.go")+anchor)
+	s.program("cmd", "app", clients["interfaceapart"].code+"\nfunc use(c openfeature.IClient) { app.Serve(c.(*openfeature.Client), e) }", shopPins)
+	s.run(check+"--strict", 1, inDoubt)
 }

@@ -82,18 +82,53 @@ func (p *program) reachOf(b *binder) *reach {
 			}
 		}
 	}
+	r.lost = r.lost || r.lostAsInterface && p.assertsClient()
 	return r
 }
 
 // lose notes that the client is out of sight in a value of type t, or as its result.
 func (r *reach) lose(t types.Type) {
-	if fn, ok := t.Underlying().(*types.Signature); ok && !slices.ContainsFunc(slices.Collect(fn.Results().Variables()), func(v *types.Var) bool { return isClient(v.Type()) }) {
-		r.lostAsInterface = true
-	} else if methods, ok := t.Underlying().(*types.Interface); ok && !methods.Empty() {
+	if givesInterface(t) {
 		r.lostAsInterface = true
 	} else {
 		r.lost = true
 	}
+}
+
+// givesInterface reports whether a value of type t can only give a client as an interface with methods.
+func givesInterface(t types.Type) bool {
+	if fn, ok := t.Underlying().(*types.Signature); ok {
+		results := slices.Collect(fn.Results().Variables())
+		return !slices.ContainsFunc(results, func(v *types.Var) bool { return isClient(v.Type()) }) &&
+			slices.ContainsFunc(results, func(v *types.Var) bool {
+				return types.IsInterface(v.Type()) && v.Type() != types.Universe.Lookup("error").Type()
+			})
+	}
+	methods, ok := t.Underlying().(*types.Interface)
+	return ok && !methods.Empty()
+}
+
+// assertsClient reports whether the source takes the SDK's client out of an interface.
+func (p *program) assertsClient() bool {
+	for _, pkg := range p.packages {
+		for _, file := range pkg.Syntax {
+			for n := range ast.Preorder(file) {
+				var asserted []ast.Expr
+				switch n := n.(type) {
+				case *ast.TypeAssertExpr:
+					asserted = []ast.Expr{n.Type}
+				case *ast.CaseClause:
+					asserted = n.List
+				}
+				for _, expr := range asserted {
+					if typed := pkg.TypesInfo.Types[expr]; typed.IsType() && isOpenFeatureType(pointee(typed.Type), "Client") {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
 }
 
 // isClient reports whether t is the SDK's client, or could be asserted to be.
