@@ -21,6 +21,8 @@ type finder func(context.Context, callsites.Config) ([]callsites.Site, error)
 type codeOptions struct {
 	tags   []string
 	search finder
+	// pinned, if it is set, makes find return the unseen sites of those keys too.
+	pinned func(key string) bool
 }
 
 func addCodeOptions(cmd *cobra.Command, find finder) *codeOptions {
@@ -40,6 +42,12 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	}
 	for _, module := range leftOut {
 		note(cmd, "the module in %s is not audited: name it too, or name no packages", dir.name(module))
+	}
+	var others []string
+	if o.pinned != nil {
+		if others, err = modules.Others(cmd.Context(), string(dir), loads); err != nil {
+			return nil, fmt.Errorf("looking for Go modules: %w", err)
+		}
 	}
 	liftMemoryLimit()
 	defer limitMemory()
@@ -61,6 +69,9 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 			Shared:   load.Shared,
 			Imported: imported,
 			Progress: func(step string) { status.set(where + step) },
+
+			Pinned:       o.pinned,
+			OtherModules: others,
 		})
 		if load.MayBeEmpty && errors.Is(err, callsites.ErrNoPackage) {
 			continue
@@ -81,7 +92,7 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 		}
 	}
 	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
-	if len(sites) == 0 {
+	if !slices.ContainsFunc(sites, func(site callsites.Site) bool { return !site.Unseen }) {
 		return nil, fmt.Errorf("%s: %w", strings.TrimPrefix(strings.Join(patterns, " ")+" in ", " in ")+string(dir), audit.ErrNoSites)
 	}
 	for i := range sites {

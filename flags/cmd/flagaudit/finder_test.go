@@ -27,11 +27,12 @@ func findOnce(ctx context.Context, cfg callsites.Config) ([]callsites.Site, erro
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintf("%q %v %q", [][]string{{cfg.Dir, os.Getenv("GOWORK")}, cfg.Patterns, cfg.Tags, cfg.Env}, cfg.Shared, code)
+	key := fmt.Sprintf("%q %v %q", [][]string{{cfg.Dir, os.Getenv("GOWORK")}, cfg.Patterns, cfg.Tags, cfg.Env, cfg.OtherModules}, cfg.Shared, code)
 	found, ok := searches[key]
 	if !ok {
 		fresh := cfg
 		fresh.Imported = map[string]callsites.Supply{}
+		fresh.Pinned = func(string) bool { return true }
 		found.sites, found.err = callsites.Find(ctx, fresh)
 		found.imported = fresh.Imported
 		searches[key] = found
@@ -39,7 +40,9 @@ func findOnce(ctx context.Context, cfg callsites.Config) ([]callsites.Site, erro
 	for path, supply := range found.imported {
 		cfg.Imported[path] = cfg.Imported[path].With(supply)
 	}
-	sites := slices.Clone(found.sites)
+	sites := slices.DeleteFunc(slices.Clone(found.sites), func(site callsites.Site) bool {
+		return site.Unseen && (cfg.Pinned == nil || site.KeyKnown && !cfg.Pinned(site.Key))
+	})
 	for i := range sites {
 		sites[i].OnError = slices.Clone(sites[i].OnError)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,9 +35,10 @@ func newPin(find finder) *cobra.Command {
 		Use:   "pin --production SRC --pins FILE [flags] [packages]",
 		Short: "Write production's values to the pin file",
 		Long: `Pin writes what production serves for each key that the code uses, and prints what
-changed. It keeps static pins and reasons. It drops a pin that nothing can use, so
-name every package that shares the file; without packages, it reads all under the
-working directory. A key on which several productions disagree keeps its old pin.
+changed. It keeps static pins and reasons. It drops a pin that nothing can use, but
+keeps one that another package, or a file for other build tags, may use. Without
+packages, it reads all under the working directory. A key on which several
+productions disagree keeps its old pin.
 If it fails, the file is as it was.`,
 		Example: `  flagaudit pin --production flags.flagd.json --pins pins.json
   kubectl get featureflag shop -o yaml | flagaudit pin --production - --pins pins.json --all`,
@@ -65,6 +67,9 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if err != nil {
 		return err
 	}
+	if len(in.Pins.Pins) > 0 {
+		p.code.pinned = func(key string) bool { return in.Pins.Pins[key].Value != nil }
+	}
 	find := func() ([]callsites.Site, error) { return p.code.find(cmd, dir, patterns) }
 	in.Sites, err = find()
 	if absent && err != nil && strings.Contains(err.Error(), filepath.Base(p.pins)+": no matching files found") {
@@ -73,6 +78,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if err != nil {
 		return err
 	}
+	in.Sites, in.Unseen = splitUnseen(in.Sites)
 	plan, err := audit.RepinAll(in, productions, p.all)
 	if err != nil {
 		return err
@@ -84,6 +90,17 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 		}
 	}
 	return report.PlanText(cmd.OutOrStdout(), plan, dir.name(p.pins), write)
+}
+
+// splitUnseen leaves out the unseen sites of a file that the search of another module has audited.
+func splitUnseen(all []callsites.Site) (seen, unseen []callsites.Site) {
+	audited := map[string]bool{}
+	for _, site := range all {
+		if !site.Unseen {
+			seen, audited[site.File] = append(seen, site), true
+		}
+	}
+	return seen, slices.DeleteFunc(all, func(site callsites.Site) bool { return audited[site.File] })
 }
 
 // withEmptyPins puts an empty pin file in place for a while, because code that

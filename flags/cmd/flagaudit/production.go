@@ -69,22 +69,20 @@ func (o *productionOptions) read(cmd *cobra.Command) ([]audit.Production, error)
 	o.reading.Budget = new(document.Budget)
 	productions := make([]audit.Production, len(names))
 	for i, name := range names {
-		flags, err := o.readOne(cmd, o.sources[i], name)
-		if err != nil {
+		if productions[i], err = o.readOne(cmd, o.sources[i], name); err != nil {
 			return nil, err
 		}
-		productions[i] = audit.Production{Name: name, Flags: flags}
 	}
 	return productions, nil
 }
 
-func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (exports.Flags, error) {
+func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (none audit.Production, err error) {
 	if o.timeout <= 0 {
-		return nil, errors.New("--timeout must be above zero, such as 30s")
+		return none, errors.New("--timeout must be above zero, such as 30s")
 	}
 	attributes, err := parseContext(o.context)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	var warnings []string
 	defer func() { // after the progress line is cleared
@@ -108,14 +106,14 @@ func (o *productionOptions) readOne(cmd *cobra.Command, src, name string) (expor
 	}
 	pages, err := source.Load(cmd.Context(), config)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
 	reading := o.reading
 	reading.Context, reading.ContextSent = attributes, source.SendsContext(config)
 	reading.Warn = func(message string) { warnings = append(warnings, message) }
 	flags, _, err := formats.Read(pages, o.format.chosen, reading)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
-	return flags, nil
+	return audit.Production{Name: name, Flags: flags, MayBeCut: !document.HasEndMark(pages[len(pages)-1])}, nil
 }

@@ -85,7 +85,7 @@ func TestFindings(t *testing.T) {
 		{"no default, disabled, pinned", sites{noDefault(flagvalue.Boolean)}, disabled, on, "a.go:1 unresolved", "hands back"},
 		{"no type", sites{noDefault("")}, one("true"), off, "a.go:1 unresolved, pins.json:2 stale-pin", `unresolved site of "k"`},
 		{"ignored", sites{ignored(call("1"))}, one("true"), off, "", ""},
-		{"unused", nil, one("true"), off, "pins.json:2 unused-pin", "nothing uses"},
+		{"unused", nil, one("true"), off, "pins.json:2 unused-pin", "no audited code uses"},
 		{"dynamic", sites{dynamic()}, one("true"), on, "a.go:1 unresolved, pins.json:2 unused-pin", "a dynamic site such as a.go:1 may use it"},
 		{"dynamic, ignored", sites{ignored(dynamic())}, one("true"), on, "", ""},
 		{"dynamic, stale pin", sites{ignored(dynamic())}, one("true"), off, "pins.json:2 stale-pin", "a.go:1 may use it"},

@@ -24,6 +24,11 @@ type Input struct {
 	// Embedded holds the files that the sites name in PinFiles. They serve their
 	// sites in place of Pins.
 	Embedded map[string]PinFile
+
+	// Unseen holds the places outside the audited code that may use a pin, and MayBeCut says
+	// that the export has no end mark. Both only keep [Repin] from dropping pins.
+	Unseen   []callsites.Site
+	MayBeCut bool
 }
 
 // ErrNoSites refuses code that evaluates no flag: to pass it would hide a wrong

@@ -88,9 +88,9 @@ func (c *checker) judgeUnclaimedPins() {
 		subject := fmt.Sprintf("the pin of %s (%s)", show.Key(key), show.Value(pin.Value))
 		switch {
 		case len(c.dynamic) == 0 && pin.Static:
-			c.add(about, UnusedPin, "nothing uses "+subject, "remove it from the file: flagaudit pin keeps static pins")
+			c.add(about, UnusedPin, "no audited code uses "+subject, "remove it from the file: flagaudit pin keeps static pins")
 		case len(c.dynamic) == 0:
-			c.add(about, UnusedPin, "nothing uses "+subject, runPin+" to drop it")
+			c.add(about, UnusedPin, "no audited code uses "+subject, runPin+", which drops it unless other code may use it")
 		case open != nil:
 			about.Related = []Location{locate(open)}
 			c.add(about, UnusedPin,

@@ -14,10 +14,12 @@ import (
 type Production struct {
 	Name  string
 	Flags exports.Flags
+	// MayBeCut says that the export would also have been read if its end were missing.
+	MayBeCut bool
 }
 
 func (in Input) against(p Production) Input {
-	in.Source, in.Production = p.Name, p.Flags
+	in.Source, in.Production, in.MayBeCut = p.Name, p.Flags, p.MayBeCut
 	return in
 }
 
@@ -98,18 +100,19 @@ func RepinAll(in Input, productions []Production, all bool) (Plan, error) {
 	if len(productions) == 1 {
 		return Repin(in.against(productions[0]), all)
 	}
-	common := exports.Flags{}
+	common := Production{Name: productions[0].Name, Flags: exports.Flags{}}
 	for _, p := range productions {
 		if _, err := in.against(p).usage(); err != nil {
 			return Plan{}, err
 		}
+		common.MayBeCut = common.MayBeCut || p.MayBeCut
 		for key, flag := range p.Flags {
-			if _, done := common[key]; !done {
-				common[key] = commonFlag(productions, key, flag)
+			if _, done := common.Flags[key]; !done {
+				common.Flags[key] = commonFlag(productions, key, flag)
 			}
 		}
 	}
-	return Repin(in.against(Production{productions[0].Name, common}), all)
+	return Repin(in.against(common), all)
 }
 
 func commonFlag(productions []Production, key string, flag exports.Flag) exports.Flag {

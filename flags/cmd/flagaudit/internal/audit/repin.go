@@ -64,8 +64,8 @@ func Repin(in Input, all bool) (Plan, error) {
 		return Plan{}, err
 	}
 	inCode := used.byKey
-	used = usageOf(in.pinnable())
-	p := &planner{Input: in, usage: used, all: all, plan: Plan{Pins: pinfile.Pins{}}}
+	used = usageOf(in.pinnable(in.Sites))
+	p := &planner{Input: in, usage: used, unseen: usageOf(in.pinnable(in.Unseen)), all: all, plan: Plan{Pins: pinfile.Pins{}}}
 
 	keys := slices.AppendSeq(slices.Grow(slices.Collect(maps.Keys(inCode)), len(in.Pins.Pins)), maps.Keys(in.Pins.Pins))
 	if all {
@@ -99,10 +99,10 @@ func Repin(in Input, all bool) (Plan, error) {
 
 // pinnable returns the sites that the pin file serves, or will once it is passed to
 // flags.Module. If programs embed it, those that embed another are left out.
-func (in Input) pinnable() []callsites.Site {
+func (in Input) pinnable(sites []callsites.Site) []callsites.Site {
 	embeds := func(site callsites.Site) bool { return slices.Contains(site.PinFiles, in.Pins.Name) }
 	embedded := slices.ContainsFunc(in.Sites, embeds)
-	return slices.DeleteFunc(slices.Clone(in.Sites), func(site callsites.Site) bool {
+	return slices.DeleteFunc(slices.Clone(sites), func(site callsites.Site) bool {
 		return site.Vendor != "" || embedded && !embeds(site) && !site.OtherPins && (site.NoModule || len(site.PinFiles) > 0)
 	})
 }
@@ -110,8 +110,9 @@ func (in Input) pinnable() []callsites.Site {
 type planner struct {
 	Input
 	usage
-	all  bool
-	plan Plan
+	unseen usage
+	all    bool
+	plan   Plan
 }
 
 func (p *planner) decide(key string) {
@@ -119,14 +120,17 @@ func (p *planner) decide(key string) {
 	flag, exists := p.Production[key]
 	sites := p.byKey[key]
 	wanted := sites != nil || p.all && exists
+	user := p.possibleUser(key)
 	outcome, fits := p.outcome(flag, old.Value, sites)
 	switch {
 	case old.Static:
 		if exists && fits && outcome.Unknown == "" && !flagvalue.Equal(old.Value, outcome.Value) {
 			p.leave(key, "it is static, though production serves "+describeOutcome(outcome))
 		}
-	case !wanted && len(p.dynamic) == 0:
+	case !wanted && user == "":
 		p.drop(key, "nothing uses it")
+	case !exists && old.Value != nil && p.MayBeCut:
+		p.leave(key, "production has no such flag, but YAML or TOML may have been cut short: if the flag is gone, remove the pin")
 	case !exists && old.Value != nil:
 		p.drop(key, "production has no such flag, so an outage would bring it back")
 	case !exists:
@@ -144,8 +148,21 @@ func (p *planner) decide(key string) {
 	case !flagvalue.Equal(old.Value, outcome.Value):
 		p.set(key, outcome.Value)
 	case !wanted:
-		p.leave(key, "no site names it, but a dynamic site may use it")
+		p.leave(key, "no site names it, but "+user+" may use it")
 	}
+}
+
+// possibleUser puts into words what may use a key that no site names, or returns "".
+func (p *planner) possibleUser(key string) string {
+	if len(p.dynamic) > 0 {
+		return "a dynamic site"
+	}
+	for _, sites := range [][]*callsites.Site{p.unseen.byKey[key], p.unseen.dynamic} {
+		if len(sites) > 0 {
+			return locate(sites[0]).String() + ", which the packages or the build tags leave out,"
+		}
+	}
+	return ""
 }
 
 // serves reports whether a pin of value would reach a site, as far as their types are known.

@@ -64,7 +64,11 @@ func (c *checker) judgeSite(site *callsites.Site) {
 	switch {
 	case !exists:
 		c.missingKey(about, describeRefusal(site, about), "create the flag, or remove the call")
-		c.comparePinWithRefusal(site, about, "create the flag, or "+runPin+" to drop the pin")
+		remedy := "create the flag, or " + runPin + " to drop the pin"
+		if c.MayBeCut {
+			remedy = "check that the export is whole, then create the flag or remove the pin"
+		}
+		c.comparePinWithRefusal(site, about, remedy)
 	case site.Type == "":
 		c.add(about, Unresolved, "unresolved site of "+show.Key(site.Key)+because(site),
 			"call the method of one type, or "+ignoreSite)

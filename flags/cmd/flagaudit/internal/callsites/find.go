@@ -23,9 +23,9 @@ import (
 )
 
 // Find returns the sites in the packages that cfg names, sorted by file, line,
-// column and key. Code that does not compile, a pattern that matches no package
-// and a malformed directive are errors; code without sites is not. It is safe for
-// concurrent use, unless the calls share cfg.Imported.
+// column and key, and after them the Unseen ones. Code that does not compile, a pattern
+// that matches no package and a malformed directive are errors; code without sites is
+// not. It is safe for concurrent use, unless the calls share cfg.Imported.
 func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	src, err := load(ctx, cfg)
 	if err != nil {
@@ -42,7 +42,13 @@ func Find(ctx context.Context, cfg Config) ([]Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.sites(withoutPlaceholders(flows), directives, supplies)
+	flows = withoutPlaceholders(flows)
+	sites, err := p.sites(flows, directives, supplies)
+	if err != nil || cfg.Pinned == nil {
+		return sites, err
+	}
+	unseen, err := p.unseenSites(ctx, cfg, flows, supplies)
+	return append(sites, unseen...), err
 }
 
 func (cfg Config) step(text string) {

@@ -71,6 +71,7 @@ type propagator struct {
 // those that differ only in the call of the SDK.
 func (p *program) flows(ctx context.Context, directives directives, byClient bool) ([]*flow, error) {
 	pr := &propagator{program: p, directives: directives, byClient: byClient, arrived: map[[2]node]*arrivals{}}
+	p.wrappers = map[string][]wrapper{}
 	for _, fn := range p.functions {
 		if e := p.evaluatorOf(fn); e != nil {
 			for _, u := range p.usesOfName(fn) {

@@ -35,9 +35,10 @@ type program struct {
 	embedders  []*types.Named           // structs that may have promoted methods
 	foreign    map[string][]*types.Func // see foreignMethods
 
-	structs structIndex
-	results map[resultOf]*term
-	uses    map[ast.Node][]use
+	structs  structIndex
+	results  map[resultOf]*term
+	uses     map[ast.Node][]use
+	wrappers map[string][]wrapper // by name; see noteWrapper
 	// usedElsewhere holds the literals that are also part of something other than a
 	// default, and so must not be rewritten.
 	usedElsewhere map[ast.Expr]bool

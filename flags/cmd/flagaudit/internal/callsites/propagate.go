@@ -30,6 +30,9 @@ func (pr *propagator) propagate(f *flow) {
 	if decl, ok := fn.Node().(*ast.FuncDecl); ok && f.key.open() && isProviderMethod(pr.object(decl.Name).(*types.Func)) {
 		return
 	}
+	if f.key.open() && f.by.sdk == openFeature {
+		pr.noteWrapper(fn, f.key)
+	}
 	uses := pr.usesOf(fn)
 	for _, u := range uses {
 		if u.escapes {

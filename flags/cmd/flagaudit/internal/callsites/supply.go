@@ -55,7 +55,7 @@ func (s Supply) With(other Supply) Supply {
 
 // supplies says how the programs in sight serve pins.
 type supplies struct {
-	byPackage map[string]Supply // of the named packages
+	byPackage map[string]Supply // of the packages that may have sites
 	imported  map[string]Supply // see Config.Imported
 	strays    []stray
 }
@@ -71,7 +71,7 @@ type stray struct {
 	standing standing
 }
 
-// pinSupplies works out the supply of each named package that is part of a program.
+// pinSupplies works out the supply of each package that is part of a program.
 // It adds those of other modules' packages to imported, unless that is nil.
 func (p *program) pinSupplies(imported map[string]Supply) *supplies {
 	serving, pins, domains := p.usesOfFlags()
@@ -103,9 +103,10 @@ func (p *program) pinSupplies(imported map[string]Supply) *supplies {
 			}
 		}
 		for _, pkg := range held {
-			if p.named[pkg.PkgPath] {
+			if p.named[pkg.PkgPath] || isUsers(pkg) || importsSDK(pkg) {
 				all.byPackage[pkg.PkgPath] = all.byPackage[pkg.PkgPath].With(own)
-			} else {
+			}
+			if !p.named[pkg.PkgPath] {
 				all.export(pkg, own)
 			}
 		}

@@ -103,6 +103,13 @@ func IsJSONObject(data []byte) bool {
 	return err == nil && bytes.HasPrefix(bytes.TrimLeft(text, space), []byte("{"))
 }
 
+// HasEndMark reports whether Decode, which has accepted data, would have noticed a missing
+// end. It does in JSON, while YAML and TOML that are cut between lines are valid still.
+func HasEndMark(data []byte) bool {
+	text, err := filetext.Decode(data)
+	return err == nil && !IsYAML(text) && !isTOML(bytes.TrimLeft(text, space))
+}
+
 // IsYAML reports whether data, which Decode has accepted, was written in YAML.
 func IsYAML(data []byte) bool {
 	text, err := filetext.Decode(data)

@@ -86,19 +86,44 @@ type planner struct {
 	loads []*Load
 }
 
-// markShared passes over a go.mod that cannot be read, since loading it says what is wrong.
+// Others returns the folders of the modules at and under dir that none of the loads has.
+func Others(ctx context.Context, dir string, loads []*Load) ([]string, error) {
+	all, err := beneath(ctx, dir)
+	if own := enclosing(dir); own != "" {
+		all = append(all, own)
+	}
+	return slices.DeleteFunc(all, func(module string) bool {
+		return slices.ContainsFunc(loads, func(l *Load) bool { return l.has(module) })
+	}), err
+}
+
+// Requirements returns the paths of the modules that the one in a folder requires.
+func Requirements(module string) []string {
+	_, required := readGoMod(module)
+	return required
+}
+
+// readGoMod passes over a go.mod that cannot be read, since loading it says what is wrong.
+func readGoMod(module string) (path string, required []string) {
+	text, _ := os.ReadFile(filepath.Join(module, "go.mod"))
+	file, err := modfile.ParseLax("go.mod", text, nil)
+	if err != nil || file.Module == nil {
+		return "", nil
+	}
+	for _, r := range file.Require {
+		required = append(required, r.Mod.Path)
+	}
+	return file.Module.Mod.Path, required
+}
+
 func (p *planner) markShared() {
 	owners, requirers := map[string][]*Load{}, map[string][]*Load{}
 	for _, load := range p.loads {
 		for _, module := range load.Modules {
-			text, _ := os.ReadFile(filepath.Join(module, "go.mod"))
-			file, err := modfile.ParseLax("go.mod", text, nil)
-			if err != nil || file.Module == nil {
-				continue
-			}
-			owners[file.Module.Mod.Path] = append(owners[file.Module.Mod.Path], load)
-			for _, required := range file.Require {
-				requirers[required.Mod.Path] = append(requirers[required.Mod.Path], load)
+			path, requirements := readGoMod(module)
+			owners[path] = append(owners[path], load)
+			for _, required := range requirements {
+				requirers[required] = append(requirers[required], load)
 			}
 		}
 	}
@@ -198,6 +223,9 @@ func beneath(ctx context.Context, root string) (modules []string, err error) {
 	})
 	return modules, err
 }
+
+// IsOutside reports whether a folder is no part of the module above it.
+func IsOutside(dir string) bool { return isForeign(filepath.Base(dir)) || isModule(dir) }
 
 // isForeign reports a folder that the go command passes over, or that holds other
 // people's code. Some CI systems keep the module cache, NAME@VERSION, in the checkout.

@@ -1,0 +1,216 @@
+package callsites
+
+import (
+	"context"
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/modules"
+)
+
+// A wrapper is a function whose callers supply a key, as far as a call shows it without types.
+type wrapper struct {
+	params   int
+	variadic bool
+	key      int // the argument that is the whole key, or -1
+}
+
+// noteWrapper records, under each name by which it can be called, that key depends on the parameters of fn.
+func (p *program) noteWrapper(fn node, key *term) {
+	params := p.signature(fn).Params()
+	w := wrapper{params.Len(), p.signature(fn).Variadic(), -1}
+	if v := innermost(key); key.id == parameterOf(v).id {
+		w.key = slices.Index(slices.Collect(params.Variables()), v)
+	}
+	var names []ast.Expr
+	if decl, ok := fn.Node().(*ast.FuncDecl); ok {
+		names = append(names, decl.Name)
+	} else if pair, ok := fn.Parent().Node().(*ast.KeyValueExpr); ok {
+		names = append(names, pair.Key)
+	} else {
+		names, _ = sides(fn.Parent().Node())
+	}
+	for _, expr := range names {
+		if name := lastName(expr); !slices.Contains(p.wrappers[name], w) {
+			p.wrappers[name] = append(p.wrappers[name], w)
+		}
+	}
+}
+
+// lastName returns the name that ends an expression such as a.b or f[T], or "".
+func lastName(expr ast.Expr) string {
+	switch expr := ast.Unparen(expr).(type) {
+	case *ast.Ident:
+		return expr.Name
+	case *ast.SelectorExpr:
+		return expr.Sel.Name
+	case *ast.IndexExpr:
+		return lastName(expr.X)
+	case *ast.IndexListExpr:
+		return lastName(expr.X)
+	}
+	return ""
+}
+
+// unseenSites returns the places outside the named packages' files that may use a pin.
+// Packages that were loaded give their sites. The other files cannot be type-checked,
+// so they are judged by their text, which may find too much.
+func (p *program) unseenSites(ctx context.Context, cfg Config, flows []*flow, all *supplies) ([]Site, error) {
+	s := &skimmer{program: p, pinned: cfg.Pinned, read: map[string]bool{}, constants: map[[2]string][]string{}}
+	for _, f := range flows {
+		if pkg := p.fileOf(f.site.Node()).pkg.PkgPath; !p.named[pkg] && f.by.sdk == openFeature {
+			var key string
+			known := f.key.kind == scalar && f.key.value.Kind() == constant.String
+			if known {
+				key = constant.StringVal(f.key.value)
+			}
+			at := p.position(sitePos(p, f.site))
+			s.sites = append(s.sites, Site{File: at.Filename, Line: at.Line, Key: key, KeyKnown: known, Unseen: true, Supply: all.byPackage[pkg]})
+		}
+	}
+	for _, pkg := range p.packages {
+		s.learn(pkg)
+	}
+	byFolder := map[string]Supply{}
+	for pkg := range packages.Postorder(p.listed) {
+		byFolder[pkg.Dir] = all.byPackage[pkg.PkgPath]
+	}
+	for _, pkg := range p.packages {
+		for _, path := range pkg.IgnoredFiles {
+			if isUsers(pkg) || p.named[pkg.PkgPath] {
+				if err := s.file(path, byFolder[pkg.Dir]); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	for _, module := range cfg.Modules {
+		if err := s.module(ctx, module, func(folder string) Supply { return byFolder[folder] }); err != nil {
+			return nil, err
+		}
+	}
+	for _, module := range cfg.OtherModules {
+		// A module that requires none of ours cannot get at a file that they embed.
+		supply := Supply{NoModule: !s.isRequiredBy(module)}
+		if err := s.module(ctx, module, func(string) Supply { return supply }); err != nil {
+			return nil, err
+		}
+	}
+	return s.sites, nil
+}
+
+// A skimmer looks for uses of pins in files for which there are no types.
+type skimmer struct {
+	*program
+	pinned    func(key string) bool
+	read      map[string]bool
+	constants map[[2]string][]string // the strings of the loaded packages, by the package's name and their own
+	sites     []Site
+}
+
+// learn notes the files and the constants of a package that was loaded.
+func (s *skimmer) learn(pkg *packages.Package) {
+	for _, path := range pkg.GoFiles {
+		s.read[path] = true
+	}
+	for _, name := range pkg.Types.Scope().Names() {
+		if c, ok := pkg.Types.Scope().Lookup(name).(*types.Const); ok && c.Val().Kind() == constant.String {
+			id := [2]string{pkg.Name, name}
+			s.constants[id] = append(s.constants[id], constant.StringVal(c.Val()))
+		}
+	}
+}
+
+func (s *skimmer) isRequiredBy(module string) bool {
+	required := modules.Requirements(module)
+	return slices.ContainsFunc(s.listed, func(pkg *packages.Package) bool {
+		return pkg.Module != nil && slices.Contains(required, pkg.Module.Path)
+	})
+}
+
+func (s *skimmer) module(ctx context.Context, root string, supplyOf func(folder string) Supply) error {
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(root, name)
+		switch {
+		case entry != nil && entry.IsDir() && name != "." && (err != nil || modules.IsOutside(path)):
+			return fs.SkipDir // The go command cannot build a folder that it cannot read either.
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return ctx.Err()
+		}
+		return s.file(path, supplyOf(filepath.Dir(path)))
+	})
+}
+
+// file gives a site for each pinned key that the file spells or names by a constant,
+// and a dynamic one for each call that may evaluate some other key.
+func (s *skimmer) file(path string, supply Supply) error {
+	name := filepath.Base(path)
+	if s.read[path] || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || name[0] == '.' || name[0] == '_' {
+		return nil
+	}
+	s.read[path] = true
+	fset := token.NewFileSet()
+	syntax, err := parser.ParseFile(fset, path, nil, parser.SkipObjectResolution)
+	if syntax == nil { // What is left of a file with syntax errors is still worth reading.
+		return fmt.Errorf("looking for uses of the pins: %w", err)
+	}
+	add := func(at ast.Node, key string, known bool) {
+		line := fset.PositionFor(at.Pos(), false).Line
+		s.sites = append(s.sites, Site{File: path, Line: line, Key: key, KeyKnown: known, Unseen: true, Supply: supply})
+	}
+	for n := range ast.Preorder(syntax) {
+		for _, text := range s.stringsOf(n, syntax) {
+			if s.pinned(text) {
+				add(n, text, true)
+			}
+		}
+		if call, ok := n.(*ast.CallExpr); ok && s.hidesKey(call, syntax) {
+			add(call, "", false)
+		}
+	}
+	return nil
+}
+
+// stringsOf returns what n may stand for, if it is a string literal or a known constant.
+func (s *skimmer) stringsOf(n ast.Node, in *ast.File) []string {
+	switch n := n.(type) {
+	case *ast.BasicLit:
+		if text, err := strconv.Unquote(n.Value); err == nil {
+			return []string{text}
+		}
+	case *ast.Ident:
+		return s.constants[[2]string{in.Name.Name, n.Name}]
+	case *ast.SelectorExpr:
+		return s.constants[[2]string{lastName(n.X), n.Sel.Name}]
+	}
+	return nil
+}
+
+// hidesKey reports whether call looks like an evaluation whose key is not in plain sight.
+func (s *skimmer) hidesKey(call *ast.CallExpr, in *ast.File) bool {
+	name := lastName(call.Fun)
+	candidates := s.wrappers[name]
+	if openFeature.method(name) != nil {
+		// The arguments are a context, the key, the default, an evaluation context and options.
+		candidates = append(slices.Clip(candidates), wrapper{params: 5, variadic: true, key: 1})
+	}
+	return name != "" && slices.ContainsFunc(candidates, func(w wrapper) bool {
+		n := len(call.Args)
+		fits := n == w.params || w.variadic && n >= w.params-1
+		return fits && (w.key < 0 || w.key >= n || s.stringsOf(call.Args[w.key], in) == nil)
+	})
+}

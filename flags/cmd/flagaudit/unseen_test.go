@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/readyfx/readyfx/internal/long"
+)
+
+const (
+	importsSDK = "import of `github.com/open-feature/go-sdk/openfeature`\nvar (c *of.Client; e of.EvaluationContext)\n"
+	otherOS    = "//go:build plan9\n\n"
+	// wrappers is a file of the package app.
+	wrappers = "package app\n" + importsSDK + "const Named, Unused = `named`, `unused`\n" +
+		"func On(key string) bool { return c.Boolean(nil, key, false, e) }\n" +
+		"var Feature = func(name string) bool { return On(`feature.` + name) }\n"
+)
+
+// pinsOf returns a file with a stale pin for each key, and an export that has them all.
+func pinsOf(keys ...string) (pins, export string) {
+	for _, key := range keys {
+		pins += fmt.Sprintf(`, %q: {"value": false}`, key)
+		export += fmt.Sprintf(`, %q: true`, key)
+	}
+	return `{"version": 1, "flags": {` + pins[1:] + "}}", "{" + export[1:] + "}"
+}
+
+func (s *shop) writeAll(files map[string]string) {
+	for path, text := range files {
+		s.must(os.MkdirAll(filepath.Dir(path), 0o700))
+		s.write(path, text)
+	}
+}
+
+func TestPinKeepsWhatCodeOutOfSightUses(t *testing.T) {
+	s := newShop(t)
+	s.must(os.RemoveAll("dynamic"))
+	pins, export := pinsOf("use-grpc", "tagged", "named", "wrapped", "key-of-os", "whole-package", "unnamed", "far", "module", "unused")
+	s.writeAll(map[string]string{
+		"pins.json": pins, "flags.json": export, "app/on.go": wrappers,
+		"app/tagged.go":      "//go:build other\n\npackage app\nvar _ = c.Boolean(nil, `tagged`, false, e) || On(Named)\n",
+		"app/on_plan9.go":    "package app\nconst key = `key-of-os`\nvar _ = On(`wrapped`)\n",
+		"app/on_test.go":     "package app\nvar _ = On(`unused`)\n",
+		"app/testdata/a.go":  "package a\nvar _ = On(`unused`)\n",
+		"app/template.go":    "//go:build ignore\n\npackage {{.Name}}\n",
+		"agent/agent.go":     otherOS + "package agent\nimport `example.com/shop/app`\nvar _ = app.On(`whole-package`)\n",
+		"worker/worker.go":   "package worker\n" + importsSDK + "func on(k string) bool { return c.Boolean(nil, `un`+k, false, e) }\nvar _ = on(`named`)\n",
+		"far/far.go":         "package far\nimport `example.com/shop/app`\nvar _ = app.On(`far`)\n",
+		"nested/go.mod":      "module example.com/nested\n",
+		"nested/lib/main.go": "package main\n" + importsSDK + "var _ = c.Boolean(nil, `module`, false, e)\n",
+	})
+	s.run(pin+"./app", 0, `dropped "unused": false (nothing uses it)`, "wrote 9 pins")
+	if after := s.read("pins.json"); strings.Contains(after, "false") {
+		t.Errorf("a pin was not updated: %s", after)
+	}
+	s.run(pin+"./app", 0, "is up to date", `"tagged": true (no site names it, but app/tagged.go:4, which`, "worker/worker.go:5")
+}
+
+func TestPinKeepsAllForAKeyThatItCannotReadOutOfSight(t *testing.T) {
+	s := newShop(t)
+	s.must(os.RemoveAll("dynamic"))
+	pins, export := pinsOf("use-grpc", "feature.x")
+	s.writeAll(map[string]string{"flags.json": export, "app/on.go": wrappers})
+	for call, want := range map[string]string{
+		"Feature(`x`)":                        "changed",
+		"c.Boolean(nil, os.Args[1], true, e)": "changed",
+		"flag.String(name, ``, usage)":        "dropped",
+	} {
+		s.writeAll(map[string]string{"pins.json": pins, "app/on_plan9.go": "package app\nvar _ = " + call})
+		s.run(pin, 0, want+` "feature.x"`)
+	}
+}
+
+func TestAProgramWithAnotherPinFileKeepsNoPin(t *testing.T) {
+	s := newServedShop(t)
+	s.write("app/app.go", s.read("app/app.go")+anchor)
+	pins, export := pinsOf("use-grpc", "unused")
+	const dynamic = "var c *openfeature.Client\nvar _ = c.Boolean(nil, string(pins), false, e)\n"
+	s.program("a", "app", servesEmbedded, pins)
+	s.program("b", "app", servesEmbedded+dynamic, pins)
+	s.writeAll(map[string]string{
+		"flags.json": export, "b/b_plan9.go": "package main\n" + dynamic,
+		"apart/go.mod": "module example.com/apart\n", "apart/main.go": "package main\n" + dynamic,
+	})
+	s.run("pin --production flags.json --pins a/pins.json ./a ./app", 0, `dropped "unused"`)
+}
+
+func TestAModuleThatIsAuditedTooIsNotOutOfSight(t *testing.T) {
+	long.Test(t)
+	s := newShop(t)
+	s.write("dynamic/dynamic.go", strings.Replace(s.read("dynamic/dynamic.go"), "// The key", "//flagaudit:keys use-grpc\n// The key", 1))
+	pins, export := pinsOf("use-grpc", "unused")
+	s.writeAll(map[string]string{
+		"pins.json": pins, "flags.json": export, "cart/cart.go": "package cart\nimport _ `example.com/shop/dynamic`\n",
+		"cart/go.mod": strings.Replace(s.read("go.mod"), "shop", "cart", 1) + "require example.com/shop v0.0.0\nreplace example.com/shop => ../\n",
+	})
+	s.run(pin, 0, `dropped "unused"`)
+}
+
+func TestAnExportThatMayBeCutDropsNoPinInUse(t *testing.T) {
+	s := newShop(t)
+	s.must(os.RemoveAll("dynamic"))
+	const pins = `{"version": 1, "flags": {"use-grpc": {"value": true}, "unused": {"value": true}}}`
+	s.writeAll(map[string]string{
+		"cut.yaml":   "theme:\n  variations: {a: light}\n  defaultRule: {variation: a}\n",
+		"cut.toml":   "[theme]\nvariations = {a = 'light'}\ndefaultRule = {variation = 'a'}\n",
+		"whole.json": `{"theme": "light"}`,
+	})
+	for sources, want := range map[string]string{
+		"cut.yaml": "kept   ", "cut.toml": "kept   ", "whole.json --production cut.yaml": "kept   ", "whole.json": "dropped",
+	} {
+		s.write("pins.json", pins)
+		s.run("pin --pins pins.json ./app --production "+sources, 0, want+` "use-grpc"`, `dropped "unused"`)
+	}
+	s.write("pins.json", pins)
+	s.run("check --pins pins.json --production cut.yaml ./app", 1, "check that the export is whole")
+}
