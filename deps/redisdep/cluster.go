@@ -14,8 +14,9 @@ import (
 //
 // The dependency is Up while a master answers and says that the cluster is serving, with a Warning
 // if another fails. So one lost master makes it Down only if the cluster then refuses every key, as
-// it does by default when no replica takes over. The defaults are [Driver]'s, and opts run last: a
-// write whose reply was lost is not sent again unless MaxRetries is positive.
+// it does by default when no replica takes over. Likewise, with several masters, failed calls open
+// the circuit only while checks fail too. The defaults are [Driver]'s, and opts run last: a write
+// whose reply was lost is not sent again unless MaxRetries is positive.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func ClusterDriver(url string, opts ...func(*redis.ClusterOptions)) deps.Driver[*redis.ClusterClient] {

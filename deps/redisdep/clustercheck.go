@@ -107,6 +107,13 @@ func (c *clusterChecker) follow(nodes []*redis.Client) []*poolChecker {
 	return checkers
 }
 
+// isSharded reports whether the last check found more than one master.
+func (c *clusterChecker) isSharded() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.checkers) > 1
+}
+
 func (c *clusterChecker) LoginFailed() { c.each((*poolChecker).LoginFailed) }
 
 // Yield is never called, since it is the nodes' clients that dial.

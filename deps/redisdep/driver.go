@@ -76,7 +76,13 @@ func (k kind[C]) building(build func(*sockets.Set) (C, *hook, error)) deps.Drive
 	})
 }
 
-func (s *state[C]) check(ctx context.Context) error { return s.hook.checker.Check(ctx) }
+func (s *state[C]) check(ctx context.Context) error {
+	err := s.hook.checker.Check(ctx)
+	if cluster, ok := s.hook.checker.(*clusterChecker); ok {
+		s.hook.calls.Load().SetSharded(cluster.isSharded())
+	}
+	return err
+}
 
 func (s *state[C]) watch(calls *watch.Calls) (seesReplies bool) {
 	if earlier := s.hook.calls.Swap(calls); s.open == nil && earlier == nil {

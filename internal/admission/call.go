@@ -162,6 +162,11 @@ func (c *Call) record(outcome Outcome, err error) (changed bool) {
 			forCircuit = Discounted
 		}
 	}
+	if (outcome == Failed || outcome == GivenUp) && c.gate.shardsServe.Load() {
+		if forCircuit = Discounted; c.IsTrial() {
+			forCircuit = Succeeded // Else the other shards' calls would wait for one of theirs to be the trial.
+		}
+	}
 	if c.observer != nil {
 		c.observer.Ended(c, now, outcome, err)
 	}

@@ -47,6 +47,7 @@ type Gate struct {
 	timeout      time.Duration
 	benign       func(error) bool
 	circuit      *circuit // It is nil if the circuit can never open.
+	shardsServe  atomic.Bool
 
 	load load
 	// maxRunning is a hard cap on running, if it is positive.
@@ -215,3 +216,7 @@ func (g *Gate) AdmitTrialNow() {
 		g.circuit.phase.Load().trialDue.Store(true)
 	}
 }
+
+// SetShardsServe says whether some of the dependency's shards are known to serve. While they are,
+// a failure may be one shard's alone, so it neither opens the circuit nor keeps it open.
+func (g *Gate) SetShardsServe(serve bool) { g.shardsServe.Store(serve) }

@@ -104,6 +104,14 @@ func (c *Calls) ExplainHandleErrors(explain func(error) error) { c.client.explai
 // Driver.IgnoresContext.
 func (c *Calls) IgnoresContext() { c.client.ignoresContext.Store(true) }
 
+// SetSharded says whether the client's calls go to several servers that fail apart, and its check
+// passes while one serves. Failures then count against the circuit only while checks fail too.
+func (c *Calls) SetSharded(sharded bool) {
+	if c != nil {
+		c.client.sharded.Store(sharded)
+	}
+}
+
 // uses reports whether c is the current client. What others say is out of date.
 func (d *Dependency) uses(c *Client) bool { return d.sessionOf(c) != nil }
 

@@ -79,6 +79,7 @@ type Client struct {
 	flush       atomic.Pointer[func(context.Context) error]
 	// ignoresContext is Driver.IgnoresContext for this client alone.
 	ignoresContext atomic.Bool
+	sharded        atomic.Bool
 }
 
 // NewClient returns the holder of the T that pointer points to.

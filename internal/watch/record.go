@@ -59,6 +59,9 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 	w.checksSawFault = w.checksSawFault || !passed && !inconclusive
 	replies := w.evidence.replies.Load()
 	defer func() { w.repliesAtLastCheck, w.lastFailed = replies, !passed }()
+	if s := w.session; s != nil && !inconclusive {
+		s.gate.SetShardsServe(passed && s.client.sharded.Load())
+	}
 
 	switch up := w.State() == Up; {
 	case passed:

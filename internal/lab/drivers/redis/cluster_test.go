@@ -5,9 +5,12 @@ package redis_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
+	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
@@ -83,6 +86,69 @@ func TestClusterThatServesTheOtherKeysWithoutOneMasterIsUp(t *testing.T) {
 	wantSteady(t, handle, before)
 	conformance.Must(t, set(keys[1]))
 	conformance.WantError(t, set(keys[0]))
+}
+
+func TestOneMasterOpensNoCircuit(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]func(routes){
+		"refused": func(nodes routes) { nodes.proxies[0].Refuse() },
+		"frozen":  func(nodes routes) { nodes.proxies[0].Freeze() },
+		// Checks pass, as they do in a manual failover.
+		"writes paused": func(nodes routes) { nodes.servers[0].Do("client", "pause", 600_000, "write") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nodes := route(t, servers.RedisCluster(t)...)
+			plain := redis.NewClusterClient(&redis.ClusterOptions{
+				Addrs: []string{nodes.servers[1].Addr()}, Username: servers.User, Password: servers.Password,
+				Dialer: nodes.dial, ContextTimeoutEnabled: true,
+			})
+			defer plain.Close()
+			conformance.Must(t, setKey(t.Context(), plain))
+			g := guard(t, nodes.cluster(), fx.Options())
+			awaitWrites(t, g.Handle)
+			fault(nodes)
+
+			for _, set := range []func(context.Context, string) error{
+				func(ctx context.Context, key string) error { return plain.Set(ctx, key, "value", 0).Err() },
+				func(ctx context.Context, key string) error { return g.Client.Set(ctx, key, "value", 0).Err() },
+				func(ctx context.Context, key string) error {
+					return g.Handle.Do(ctx, func(ctx context.Context, client *redis.ClusterClient) error {
+						return client.Set(ctx, key, "value", 0).Err()
+					})
+				},
+			} {
+				for range 8 { // That is more in a row than a default circuit takes.
+					conformance.WantError(t, set(conformance.Within(t, 200*time.Millisecond), keys[0]))
+				}
+				conformance.Must(t, set(conformance.Within(t, conformance.Patience), keys[1]))
+			}
+			conformance.Eventually(t, "a Warning", func() bool {
+				_ = setKey(conformance.Within(t, 200*time.Millisecond), g.Client) // It fails on the first master.
+				return g.Handle.Status().Warning != nil
+			})
+		})
+	}
+}
+
+func TestAllMastersOpenTheCircuitAndOneClosesIt(t *testing.T) {
+	t.Parallel()
+	nodes := route(t, servers.RedisCluster(t)...)
+	g := guard(t, nodes.cluster(), fx.Options(), deps.DownAfter(1000))
+	awaitWrites(t, g.Handle)
+	awaitCircuit := func(want breaker.State) {
+		t.Helper()
+		conformance.Eventually(t, "the circuit to be "+want.String(), func() bool {
+			conformance.WantError(t, g.Client.Get(conformance.Within(t, 200*time.Millisecond), keys[0]).Err())
+			return g.Handle.Status().Breaker == want
+		})
+	}
+	for _, proxy := range nodes.proxies {
+		proxy.Refuse()
+	}
+	awaitCircuit(breaker.Open)
+	nodes.proxies[1].Restore()
+	awaitCircuit(breaker.Closed)
 }
 
 func TestClusterChecksFindAPromotedReplica(t *testing.T) {
