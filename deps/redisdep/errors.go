@@ -15,6 +15,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/watch"
 )
 
@@ -87,7 +88,30 @@ func isReply(err error) bool {
 // isLookupFailure reports whether no sentinel named a master. Such an error has no type, and wraps
 // what each sentinel said, which may be redis.Nil.
 func isLookupFailure(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "all sentinels specified in configuration are unreachable")
+	return err != nil && strings.Contains(err.Error(), lookupFailed)
+}
+
+const lookupFailed = "all sentinels specified in configuration are unreachable"
+
+var errUnknownMaster = errors.New("a sentinel does not know the master")
+
+// withoutNil rebuilds a failed lookup's error with errUnknownMaster in place of redis.Nil, which
+// errors.Is would take for a missing key.
+func withoutNil(err error) error {
+	causes := []error{errUnknownMaster}
+	if joined, ok := errs.As[joinedError](err); ok {
+		for _, cause := range joined.Unwrap() {
+			if !errors.Is(cause, redis.Nil) {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	return fmt.Errorf("redis: %s: %w", lookupFailed, errors.Join(causes...))
+}
+
+type joinedError interface {
+	error
+	Unwrap() []error
 }
 
 // unlessForbidden returns err, unless it says that the user may not run the command.
@@ -104,7 +128,7 @@ func remedy(err error) string {
 	switch {
 	case isLookupFailure(err) && diagnose.Has[net.Error](err) && tlsFix == "":
 		return "" // the sentinel that is away may know better
-	case isLookupFailure(err) && errors.Is(err, redis.Nil):
+	case isLookupFailure(err) && diagnose.IsAny(err, redis.Nil, errUnknownMaster):
 		return "check master_name: no sentinel knows it"
 	case isLookupFailure(err) && redis.IsAuthError(err):
 		return "check the sentinels' credentials"

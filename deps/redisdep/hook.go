@@ -65,6 +65,12 @@ func (h *hook) process(ctx context.Context, class class, cmds []redis.Cmder, pip
 
 	began := time.Now()
 	err = h.retries.send(ctx, class, cmds, pipelined, send)
+	if isLookupFailure(err) && errors.Is(err, redis.Nil) {
+		err = withoutNil(err)
+		for _, cmd := range cmds {
+			cmd.SetErr(err)
+		}
+	}
 	// A caller's deadline is the usual way to end a blocking command.
 	outwaited := class == blocking && err != nil && hasEnded(ctx)
 	if calls != nil && !outwaited {
@@ -81,7 +87,7 @@ func (h *hook) process(ctx context.Context, class class, cmds []redis.Cmder, pip
 // record reports what a call shows about the server. The guard reports the faults of the calls
 // that it has admitted.
 func (h *hook) record(ctx context.Context, calls *watch.Calls, began time.Time, cmds []redis.Cmder, err error, admitted bool) {
-	if err == nil || err == redis.Nil && len(cmds) == 1 { //nolint:errorlint // A wrapped Nil is a sentinel's, and this is the hot path.
+	if err == nil || err == redis.Nil && len(cmds) == 1 { //nolint:errorlint // This is the hot path.
 		calls.Record(ctx, began, nil)
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
+	"github.com/readyfx/readyfx/deps/internal/driverkit/poolcheck"
 	"github.com/readyfx/readyfx/deps/internal/sockets"
 )
 
@@ -66,7 +67,8 @@ func newMasterChecker(client *redis.Client, name, sentinelPassword string) check
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
-			return client.Options().Dialer(ctx, network, addr)
+			// go-redis leaves a silent sentinel only if the lookup's context outlasts the reads that time out.
+			return client.Options().Dialer(poolcheck.Lasting(ctx), network, addr)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -37,11 +37,12 @@ type attempt struct {
 // it becomes the check's own.
 func (c *Checker) start(get func(context.Context) (Conn, error), borrows bool) *attempt {
 	lifetime := c.lifetime
-	ctx, cancel := context.WithTimeout(lifetime, patience)
+	lasting, end := context.WithTimeout(lifetime, patience)
+	ctx, cancel := context.WithCancel(context.WithValue(lasting, lastingKey{}, lasting))
 	a := &attempt{began: time.Now(), borrows: borrows, cancel: cancel}
 	c.running.Add(1)
 	go func() {
-		defer cancel()
+		defer end()
 		// This turns a panic into an error, and waits however long the client takes.
 		a.err = bounded.Call(context.Background(), 0, func(context.Context) error {
 			conn, err := get(ctx)
@@ -68,6 +69,17 @@ func (c *Checker) start(get func(context.Context) (Conn, error), borrows bool) *
 		}
 	}()
 	return a
+}
+
+type lastingKey struct{}
+
+// Lasting returns the context for a step of [Pool.Dial] that must not begin anew at each check. It
+// ends as Dial's does, except that a newer login does not cancel it.
+func Lasting(ctx context.Context) context.Context {
+	if lasting, ok := ctx.Value(lastingKey{}).(context.Context); ok {
+		return lasting
+	}
+	return ctx
 }
 
 // stop cancels an attempt, which may be nil. Its result will be disregarded.

@@ -4,9 +4,11 @@ package redis_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,9 +25,9 @@ func sentinelURL(sentinel *servers.RedisServer, name, password string) string {
 	return fmt.Sprintf("%s?master_name=%s&username=%s&password=%s", servers.URL("redis", sentinel.Addr()), name, servers.User, password)
 }
 
-func (r routes) sentinel(seed *servers.RedisServer) deps.Driver[*redis.Client] {
+func (r routes) sentinel(seed *servers.RedisServer, opts ...func(*redis.FailoverOptions)) deps.Driver[*redis.Client] {
 	return redisdep.SentinelDriver(sentinelURL(seed, servers.RedisMasterName, servers.Password),
-		func(o *redis.FailoverOptions) { o.Dialer, o.PoolSize = r.dial, poolSize })
+		append(opts, func(o *redis.FailoverOptions) { o.Dialer, o.PoolSize = r.dial, poolSize })...)
 }
 
 func watchedMaster(t *testing.T) (master, sentinel *servers.RedisServer, through routes) {
@@ -75,7 +77,7 @@ func TestProvidedSentinel(t *testing.T) {
 // The client hears no announcement when it loses its sentinel with the master, as when they share a host.
 func TestSentinelsPromoteAReplica(t *testing.T) {
 	t.Parallel()
-	for name, silenced := range map[string]int{"announced": 0, "with the client's sentinel silent": 1} {
+	for name, silenced := range map[string]bool{"announced": false, "with the client's sentinel silent": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			master := servers.Redis(t)
@@ -89,16 +91,32 @@ func TestSentinelsPromoteAReplica(t *testing.T) {
 				sentinel.Await("slaves=1,sentinels=3", "info", "sentinel")
 			}
 			through := route(t, slices.Concat([]*servers.RedisServer{master}, sentinels, []*servers.RedisServer{replica})...)
-			handle, _ := conformance.Watch(t, through.sentinel(sentinels[0]))
+			// The fault comes at the worst moment: a check has logged in, and its question then hangs.
+			var due, struck atomic.Bool
+			handle, _ := conformance.Watch(t, through.sentinel(sentinels[0], func(o *redis.FailoverOptions) {
+				o.OnConnect = func(context.Context, *redis.Conn) error {
+					if due.Swap(false) {
+						through.proxies[0].Freeze()
+						if silenced {
+							through.proxies[1].Freeze()
+						}
+						struck.Store(true)
+					}
+					return nil
+				}
+			}))
 			awaitWrites(t, handle)
+			due.Store(true)
+			conformance.Eventually(t, "a login", struck.Load)
+			conformance.Await(t, handle, deps.Down)
 
 			began := time.Now()
-			for _, proxy := range through.proxies[:1+silenced] {
-				proxy.Freeze()
-			}
-			master.Stop()
+			master.Do("client", "pause", 600_000) // As on a lost host, no socket closes.
 			replica.Await("role:master", "info", "replication")
 			promoted := time.Now()
+			if silenced { // Checks alone must do it, since the dial of a call gets past a silent sentinel only by chance.
+				conformance.Await(t, handle, deps.Up)
+			}
 			awaitWrites(t, handle)
 			t.Logf("promoted after %v, and writes succeed %v later", promoted.Sub(began), time.Since(promoted))
 			conformance.Must(t, handle.Do(t.Context(), func(ctx context.Context, client *redis.Client) error {
@@ -130,11 +148,40 @@ func TestAMasterWithoutItsSentinelsIsUp(t *testing.T) {
 func TestAnUnknownMasterIsNoMissingKey(t *testing.T) {
 	t.Parallel()
 	_, sentinel, _ := watchedMaster(t)
+	options := func() *redis.FailoverOptions {
+		return &redis.FailoverOptions{
+			MasterName: "other", SentinelAddrs: []string{sentinel.Addr()},
+			SentinelUsername: servers.User, SentinelPassword: servers.Password,
+		}
+	}
+	ctx := conformance.Within(t, conformance.Patience)
+	plain := redis.NewFailoverClient(options())
+	defer plain.Close()
+	if err := plain.Get(ctx, "stock").Err(); !errors.Is(err, redis.Nil) {
+		t.Errorf("go-redis's error no longer matches redis.Nil, so it needs no mending: %v", err)
+	}
+
 	driver := redisdep.SentinelDriver(sentinelURL(sentinel, "other", servers.Password))
-	client, err := driver.New()
+	built, err := driver.New()
 	conformance.Must(t, err)
-	defer func() { conformance.Must(t, driver.Close(conformance.Within(t, conformance.Patience), client)) }()
-	if err := setKey(t.Context(), client); !strings.Contains(fmt.Sprint(err), "nil") || driver.Benign(err) {
-		t.Errorf("got %v, want the sentinel's nil, and not benign", err)
+	defer func() { conformance.Must(t, driver.Close(ctx, built)) }()
+	provided, cluster := redis.NewFailoverClient(options()), redis.NewFailoverClusterClient(options())
+	one, _ := conformance.Watch(t, redisdep.Provided(), graphOf(func() *redis.Client { return provided }))
+	all, _ := conformance.Watch(t, redisdep.ProvidedCluster(), graphOf(func() *redis.ClusterClient { return cluster }))
+	conformance.Await(t, one, deps.Down)
+	conformance.Await(t, all, deps.Down)
+
+	for name, client := range map[string]redis.Cmdable{"built": built, "provided": provided, "provided cluster": cluster} {
+		errs := map[string]error{"command": client.Get(ctx, "stock").Err()}
+		for kind, pipeline := range map[string]redis.Pipeliner{"pipeline": client.Pipeline(), "transaction": client.TxPipeline()} {
+			get := pipeline.Get(ctx, "stock")
+			_, errs[kind] = pipeline.Exec(ctx)
+			errs["command in a "+kind] = get.Err()
+		}
+		for kind, err := range errs {
+			if errors.Is(err, redis.Nil) || !strings.Contains(fmt.Sprint(err), "does not know the master") || driver.Benign(err) {
+				t.Errorf("%s, %s: got %v, want a fault that names the cause and is no redis.Nil", name, kind, err)
+			}
+		}
 	}
 }
