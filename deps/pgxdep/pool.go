@@ -34,7 +34,7 @@ func newPool(config *pgxpool.Config, client *pgxpool.Pool) *pool {
 	p := &pool{client: client, config: config, name: "postgres at " + strings.Join(addresses(config.ConnConfig), ", ")}
 	p.checker = poolcheck.New(poolcheck.Pool{
 		Stats: p.stats, Borrow: p.borrow, Dial: p.dial, Sweep: p.sweep, Retire: func() { p.client.Reset() },
-		DialsUnseen: client != nil, Refused: isReply, Describe: p.describe,
+		DialsUnseen: client != nil, MayBePooler: true, Refused: isReply, Describe: p.describe,
 		LimitSetting: "pool_max_conns", Release: "close every Rows, end every Tx and release every Conn",
 	})
 	return p

@@ -50,6 +50,7 @@ func newPool(db *sql.DB, c *connector) *pool {
 	}
 	if c != nil {
 		p.target, checked.Dial = c.target, p.dial
+		checked.MayBePooler = p.dialect != unknownDialect // Another driver may connect only at its first query.
 	} else {
 		p.dialect = dialectOf("", db.Driver(), "")
 	}

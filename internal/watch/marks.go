@@ -13,6 +13,7 @@ type (
 	warning       struct{}
 	unfit         struct{}
 	inconclusive  struct{}
+	queued        struct{}
 	lost          struct{}
 )
 
@@ -37,6 +38,10 @@ func Unfit(err error) error { return mark[unfit](err) }
 // Inconclusive marks a check that could not be made, and so changes no state.
 func Inconclusive(err error) error { return mark[inconclusive](err) }
 
+// Queued marks a failed check that waits in a queue, where the service's calls would wait too. It
+// makes a dependency that is Up turn Down only while those calls are failing.
+func Queued(err error) error { return mark[queued](err) }
+
 // Lost marks a check that found its client closed for good. A Dial driver's client is
 // then replaced at once, since it has no work left that this could end.
 func Lost(err error) error { return mark[lost](Unfit(err)) }
@@ -52,3 +57,6 @@ func IsUnfit(err error) bool { return hasMark[unfit](err) }
 
 // IsInconclusive reports whether err carries that mark.
 func IsInconclusive(err error) bool { return hasMark[inconclusive](err) }
+
+// IsQueued reports whether err carries that mark.
+func IsQueued(err error) bool { return hasMark[queued](err) }

@@ -43,6 +43,7 @@ func (r result) summary() status.CheckResult {
 //	fails                some succeed                 Up, with a Warning
 //	fails, a few times   none succeeds                Up, with a Warning
 //	fails, DownAfter     none since the first         Down
+//	waits in a queue     are not failing              Up, with a Warning
 //	cannot be made       some succeed                 Up
 //	cannot be made       none                         as it was, with a Warning
 func (w *watcher) record(ctx context.Context, r result) time.Duration {
@@ -93,7 +94,7 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 			w.overrule(warning)
 			return w.pace.afterFailureWhileUp()
 		}
-		if w.failedChecks++; w.failedChecks < w.DownAfter {
+		if w.failedChecks++; w.failedChecks < w.DownAfter || IsQueued(r.err) && w.warnings.failing.err == nil {
 			w.warnings.check = warning
 			w.moveTo(Up, nil)
 			return w.pace.afterFailureWhileUp()

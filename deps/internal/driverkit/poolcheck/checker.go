@@ -18,6 +18,9 @@ const (
 	slowAnswer = 250 * time.Millisecond
 	// crowdedFor is how long no own connection is kept after a login has failed.
 	crowdedFor = 30 * time.Second
+	// longestQueue is how long a pooler is taken to be paused or full, and not without a server.
+	// PgBouncer by default fails a query that has waited so long.
+	longestQueue = 2 * time.Minute
 )
 
 // Checker checks one pool. It is safe for concurrent use.
@@ -49,8 +52,9 @@ type Checker struct {
 
 	loginErr              error // It is why the last login did not do, if it did not.
 	answerTook, loginTook time.Duration
-	sinceLogin            int  // It counts checks.
-	unanswered            int  // It counts checks in a row.
+	sinceLogin            int // It counts checks.
+	unanswered            int // It counts checks in a row.
+	lastAnswer            time.Time
 	complained            bool // It is set if the last answer was a Warning or Unfit.
 	load                  load
 }

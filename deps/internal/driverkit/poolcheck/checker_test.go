@@ -27,6 +27,7 @@ type world struct {
 	loginErr  error
 	frozen    bool
 	noLogins  bool  // It makes them hang.
+	paused    bool  // It lets logins through, and makes questions wait.
 	era       int   // Connections of an earlier era are mute, or else give oldAnswer.
 	oldAnswer error // It is what a server that has lost its name says.
 
@@ -45,10 +46,13 @@ func (w *world) locked(f func()) {
 	f()
 }
 
-func (w *world) trip(ctx context.Context, era int) error {
+func (w *world) trip(ctx context.Context, era int, asks bool) error {
 	for began := time.Now(); ; time.Sleep(25 * time.Millisecond) {
 		var done bool
-		w.locked(func() { done = !w.frozen && (era == w.era || w.oldAnswer != nil) && time.Since(began) >= w.roundTrip })
+		w.locked(func() {
+			waits := w.frozen || w.paused && asks
+			done = !waits && (era == w.era || w.oldAnswer != nil) && time.Since(began) >= w.roundTrip
+		})
 		if done || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -56,7 +60,7 @@ func (w *world) trip(ctx context.Context, era int) error {
 }
 
 func (c *conn) Ask(ctx context.Context) (err error) {
-	if err = c.w.trip(ctx, c.era); err != nil {
+	if err = c.w.trip(ctx, c.era, true); err != nil {
 		c.failed = true
 		return err
 	}
@@ -89,7 +93,7 @@ func (w *world) login(ctx context.Context, own bool) (_ Conn, err error) {
 		<-ctx.Done()
 	}
 	for range 2 {
-		if err := w.trip(ctx, c.era); err != nil {
+		if err := w.trip(ctx, c.era, false); err != nil {
 			return nil, err
 		}
 	}
@@ -177,6 +181,8 @@ func (w *world) checks(n int) (results string, err error) {
 			letter, rest = "W", 5*time.Second
 		case watch.IsInconclusive(err):
 			letter = "?"
+		case watch.IsQueued(err):
+			letter = "Q"
 		}
 		results += letter
 		time.Sleep(rest)
@@ -283,6 +289,22 @@ func TestFreezeFailsAndLeavesNoTrace(t *testing.T) {
 		w.locked(func() { w.frozen = false })
 		w.expect("..")
 		w.want("destroyed", &w.destroyed, 0)
+	})
+}
+
+func TestQuestionsCountAsQueuedWhileLoginsWorkAndNotForEver(t *testing.T) {
+	run(t, true, func(w *world) {
+		w.expect(".")
+		w.locked(func() { w.paused = true })
+		w.expect("F")
+		w.checker.pool.MayBePooler = true
+		w.expect("QQQ", "full or paused")
+		w.locked(func() { w.frozen = true })
+		w.expect("F")
+		w.locked(func() { w.frozen = false })
+		w.expect(strings.Repeat("Q", 20))
+		time.Sleep(longestQueue / 2)
+		w.expect("F", "full or paused")
 	})
 }
 

@@ -13,6 +13,7 @@
 //	warn or are unfit  answers well    nil; the pool's connections are retired
 //	are all in use     is refused      Warning
 //	are all in use     cannot be made  inconclusive
+//	are mute           is then mute    the error, marked as queued if there may be a pooler
 //	fail or are mute   fails           the error
 //
 // A check that would pass warns if the pool is starved, or grows without a limit.
@@ -50,6 +51,9 @@ type Pool struct {
 	// for a pool that drops every connection when one login fails, which a check must not bring about
 	// by taking the last idle one. It needs Dial.
 	Spare bool
+	// MayBePooler says that the server may be a pooler, which lets clients log in and queues their
+	// questions while it is paused or full. It needs a Dial that returns only once it has logged in.
+	MayBePooler bool
 
 	// LimitSetting names what limits the pool, such as "SetMaxOpenConns".
 	LimitSetting string

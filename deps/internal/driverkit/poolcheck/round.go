@@ -49,7 +49,7 @@ func (r *round) run(ctx context.Context) error {
 		}
 	}
 	if r.unanswered++; answered(r.onOpen) || answered(r.onNew) || r.late > 0 {
-		r.unanswered = 0
+		r.unanswered, r.lastAnswer = 0, time.Now()
 	}
 	return r.verdict(ctx)
 }
@@ -305,7 +305,7 @@ func (r *round) verdict(ctx context.Context) error {
 			r.late.Round(time.Millisecond)))
 	}
 
-	failure := cmp.Or(loginErr, openErr, r.refusal)
+	failure, login := cmp.Or(loginErr, openErr, r.refusal), cmp.Or(r.newestLogin, r.oldestLogin)
 	switch {
 	case failure != nil && r.pool.Refused(failure) && r.stats.InUse > 0 && now.Idle+now.InUse > 0:
 		return loginsFail(failure)
@@ -313,8 +313,12 @@ func (r *round) verdict(ctx context.Context) error {
 		return failure
 	case r.pool.Dial == nil && r.open == nil && r.waiter.waited() > 0:
 		return watch.Inconclusive(errors.New("no check can be made, so it may be frozen"))
-	case r.oldestLogin != nil && r.oldestLogin.connected.Load() && r.pool.Dial != nil:
-		return fmt.Errorf("the login worked, so a pooler may be full or paused: %w", context.Cause(ctx))
+	case r.pool.MayBePooler && r.startedNow(login) && login.connected.Load():
+		err := fmt.Errorf("the login worked, so a pooler may be full or paused: %w", context.Cause(ctx))
+		if r.began.Sub(r.lastAnswer) < longestQueue {
+			return watch.Queued(err)
+		}
+		return err
 	}
 	return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 }
