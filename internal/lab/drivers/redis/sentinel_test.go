@@ -154,7 +154,7 @@ func TestAnUnknownMasterIsNoMissingKey(t *testing.T) {
 			SentinelUsername: servers.User, SentinelPassword: servers.Password,
 		}
 	}
-	ctx := conformance.Within(t, conformance.Patience)
+	ctx := t.Context() // go-redis bounds each call by itself.
 	plain := redis.NewFailoverClient(options())
 	defer plain.Close()
 	if err := plain.Get(ctx, "stock").Err(); !errors.Is(err, redis.Nil) {
@@ -164,7 +164,7 @@ func TestAnUnknownMasterIsNoMissingKey(t *testing.T) {
 	driver := redisdep.SentinelDriver(sentinelURL(sentinel, "other", servers.Password))
 	built, err := driver.New()
 	conformance.Must(t, err)
-	defer func() { conformance.Must(t, driver.Close(ctx, built)) }()
+	defer func() { conformance.Must(t, driver.Close(conformance.Within(t, conformance.Patience), built)) }()
 	provided, cluster := redis.NewFailoverClient(options()), redis.NewFailoverClusterClient(options())
 	one, _ := conformance.Watch(t, redisdep.Provided(), graphOf(func() *redis.Client { return provided }))
 	all, _ := conformance.Watch(t, redisdep.ProvidedCluster(), graphOf(func() *redis.ClusterClient { return cluster }))
