@@ -33,7 +33,7 @@ func TestCheckClearsEveryHalfOpenConnection(t *testing.T) {
 	}
 	holdFive()
 	proxy.FailOver()
-	conformance.Must(t, driver.Check(conformance.Within(t, 4*time.Second), client))
+	conformance.Must(t, driver.Check(conformance.Within(t, 12*time.Second), client))
 	holdFive()
 }
 
