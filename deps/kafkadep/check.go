@@ -56,6 +56,7 @@ func (c *checker) watch(calls *watch.Calls) (seesReplies bool) {
 	c.calls.Store(calls)
 	if c.hooks != nil {
 		c.hooks.calls.Store(calls)
+		calls.ExcuseOvertaken(c.hooks.overtaken)
 	} else {
 		calls.FlushAtStop(c.flush)
 	}
@@ -88,6 +89,8 @@ func (c *checker) check(ctx context.Context) error {
 		return describe(c.topic, err)
 	}
 	c.repair(found)
+	// At other times the circuit must be able to open, since a topic that refuses every write passes its checks.
+	c.calls.Load().SetSharded(found.leaderless > 0)
 
 	warning := found.warning()
 	if c.unread && c.consumes() {

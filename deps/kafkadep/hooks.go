@@ -29,8 +29,9 @@ type hooks struct {
 	produced     atomic.Int64
 	acknowledged atomic.Int64
 	failed       atomic.Int64
-	lostTopic    atomic.Bool // A record has failed because the topic's ID is gone.
-	hasRead      atomic.Bool // A batch of the topic has been fetched since the last good check.
+	newestAcked  atomic.Int64 // It is the latest timestamp among the acknowledged records, in Unix milliseconds.
+	lostTopic    atomic.Bool  // A record has failed because the topic's ID is gone.
+	hasRead      atomic.Bool  // A batch of the topic has been fetched since the last good check.
 
 	// One buffered record at a time is the sample. A record that is stuck soon becomes
 	// it and stays it, however many others go through.
@@ -64,6 +65,10 @@ func (h *hooks) OnProduceRecordUnbuffered(record *kgo.Record, err error) {
 	}
 	if err == nil {
 		h.acknowledged.Add(1)
+		// franz-go calls this for one record at a time. The service may have dated a record ahead.
+		if at := record.Timestamp.UnixMilli(); at > h.newestAcked.Load() && at <= time.Now().UnixMilli() {
+			h.newestAcked.Store(at)
+		}
 		return
 	}
 	h.failed.Add(1)
@@ -77,6 +82,10 @@ func (h *hooks) OnProduceRecordUnbuffered(record *kgo.Record, err error) {
 		h.calls.Load().Record(record.Context, record.Timestamp, err)
 	}
 }
+
+// overtaken reports whether a record that was produced after began has been acknowledged. A partition
+// keeps its order, so a write that has waited since then is held up by its own partition.
+func (h *hooks) overtaken(began time.Time) bool { return h.newestAcked.Load() > began.UnixMilli() }
 
 func (h *hooks) OnProduceBatchWritten(kgo.BrokerMetadata, string, int32, kgo.ProduceBatchMetrics) {
 	if h.awaitsAcks {

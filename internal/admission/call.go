@@ -35,6 +35,7 @@ type Call struct {
 	lasting  atomic.Bool
 	// blocks is set if the call has made a command that waits by design, for as long as it may.
 	blocks   atomic.Bool
+	oneShard atomic.Bool
 	reported atomic.Bool
 	progress atomic.Int32
 }
@@ -61,6 +62,9 @@ func MarkLasting(ctx context.Context) {
 		c.gate.load.leave(&c.share)
 	}
 }
+
+// MarkOneShard is [Gate.SetShardsServe] for this call alone.
+func (c *Call) MarkOneShard() { c.oneShard.Store(true) }
 
 // FirstToReport reports true once, so that a failure which both a driver and a handle
 // see is evidence only once.
@@ -162,7 +166,7 @@ func (c *Call) record(outcome Outcome, err error) (changed bool) {
 			forCircuit = Discounted
 		}
 	}
-	if (outcome == Failed || outcome == GivenUp) && c.gate.shardsServe.Load() {
+	if (outcome == Failed || outcome == GivenUp) && (c.oneShard.Load() || c.gate.shardsServe.Load()) {
 		if forCircuit = Discounted; c.IsTrial() {
 			forCircuit = Succeeded // Else the other shards' calls would wait for one of theirs to be the trial.
 		}

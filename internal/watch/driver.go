@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"sync/atomic"
+	"time"
 )
 
 // Driver is a deps.Driver without its type parameter. It is never changed once
@@ -76,6 +77,7 @@ type Client struct {
 	seesReplies atomic.Bool // It is what Watch returned.
 	explain     atomic.Pointer[func(error) error]
 	queued      func() int64 // It is nil unless the driver keeps contexts.
+	overtaken   func(began time.Time) bool
 	flush       atomic.Pointer[func(context.Context) error]
 	// ignoresContext is Driver.IgnoresContext for this client alone.
 	ignoresContext atomic.Bool

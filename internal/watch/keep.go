@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"time"
 
 	"github.com/readyfx/readyfx/internal/admission"
 )
@@ -14,6 +15,11 @@ const maxWithoutSlot = 10_000
 // a handle gives its function then outlives the function, and ends with the call's only
 // if nothing is queued at that moment. Call it in Watch.
 func (c *Calls) KeepContextsWhile(queued func() int64) { c.client.queued = queued }
+
+// ExcuseOvertaken is for a driver with IgnoresContext whose dependency has shards. A call that
+// times out is not counted by the circuit if overtaken reports that a later one has been
+// answered, since another shard then serves. Call it in Watch.
+func (c *Calls) ExcuseOvertaken(overtaken func(began time.Time) bool) { c.client.overtaken = overtaken }
 
 // keptContext has a call's values, and no deadline.
 type keptContext struct{ context.Context }
@@ -40,6 +46,9 @@ func (s *Session) ContextFor(call *admission.Call) (_ context.Context, returned 
 // accounts for gives up its slot, or the calls for one dead part of a dependency would take
 // every slot from the parts that answer.
 func (s *Session) LeaveRunning(call *admission.Call, outcome admission.Outcome, err error) {
+	if overtaken := s.client.overtaken; overtaken != nil && overtaken(call.Began()) {
+		call.MarkOneShard()
+	}
 	call.Settle(outcome, err)
 	if queued := s.client.queued; queued != nil {
 		call.FreeSlot(min(queued(), maxWithoutSlot))

@@ -131,3 +131,54 @@ func TestAStuckPartitionKeepsItsRecordsAndLeavesTheSlotsFree(t *testing.T) {
 		})
 	}
 }
+
+func TestAStuckPartitionOpensNoCircuit(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"plain", "refusing", "without a leader"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := twoPartitions(t)
+			var handle *deps.Handle[*kgo.Client]
+			do := c.plainCaller()
+			if name != "plain" {
+				handle = c.handleWith(breaker.Config{})
+				do = handle.Do
+			}
+			defer c.refuseStuck()()
+			if name == "without a leader" {
+				defer c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Partitions: []int32{stuck}, Err: kerr.LeaderNotAvailable, Count: -1}).Remove()
+				conformance.Eventually(t, "a Warning", func() bool { return handle.Status().Warning != nil })
+			}
+			// Most writes are for the stuck partition.
+			for round := range 6 {
+				var waiting sync.WaitGroup
+				for range 10 {
+					waiting.Go(func() { _ = do(conformance.Within(t, impatience), writeTo(stuck)) })
+				}
+				if name == "refusing" {
+					// Only the answers to later writes tell this from a topic that takes none.
+					for deadline := time.Now().Add(impatience); time.Now().Before(deadline); time.Sleep(impatience / 4) {
+						conformance.Must(t, do(patiently(t), writeTo(healthy)))
+					}
+				}
+				waiting.Wait()
+				if err := do(patiently(t), writeTo(healthy)); err != nil {
+					t.Fatalf("a write to the healthy partition, in round %d: %v", round, err)
+				}
+			}
+			if handle != nil {
+				conformance.Eventually(t, "a Warning", func() bool { return handle.Status().Warning != nil })
+			}
+		})
+	}
+}
+
+func TestATopicThatRefusesEveryWriteOpensTheCircuit(t *testing.T) {
+	t.Parallel()
+	c := twoPartitions(t)
+	handle := c.handleWith(breaker.Config{})
+	defer c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1}).Remove()
+	conformance.Eventually(t, "a refusal", func() bool {
+		return errors.Is(handle.Do(conformance.Within(t, impatience), writeTo(healthy)), breaker.ErrOpen)
+	})
+}
