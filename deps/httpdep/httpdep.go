@@ -93,12 +93,16 @@ func (d *driver) build(opts []func(*http.Client)) *http.Client {
 	return client
 }
 
-// placeholder keeps the user's options, for their wrappers, if it is the address that is wrong.
+// placeholder builds a client that sends nothing. It keeps the user's options, for their wrappers,
+// if it is the address that is wrong.
 func (d *driver) placeholder() *http.Client {
+	var opts []func(*http.Client)
 	if d.addressErr != nil {
-		return d.build(d.opts)
+		opts = d.opts
 	}
-	return d.build(nil)
+	client := d.build(opts)
+	client.Transport = refuser{cmp.Or(client.Transport, http.DefaultTransport)}
+	return client
 }
 
 func (d *driver) check(ctx context.Context, client *http.Client) error {

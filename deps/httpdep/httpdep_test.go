@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/internal/errs"
 )
@@ -114,4 +115,19 @@ func TestACheckNamesASilentServerBeforeItsDeadline(t *testing.T) {
 			t.Error("the check took all its time, so the watcher may miss its error")
 		}
 	})
+}
+
+func TestAPlaceholderSendsNothing(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	ownTransport := func(client *http.Client) { client.Transport = server.Client().Transport }
+	for _, address := range []string{server.URL, ""} {
+		resp, err := httpdep.Driver(address, ownTransport).Placeholder().Get(server.URL)
+		if err == nil {
+			resp.Body.Close()
+		}
+		if !errors.Is(err, deps.ErrUnavailable) {
+			t.Errorf("with the address %q: got %v, want a refusal", address, err)
+		}
+	}
 }

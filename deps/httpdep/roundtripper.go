@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/readyfx/readyfx/breaker"
+	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/internal/admission"
 )
 
@@ -93,9 +94,6 @@ func (r *roundTripper) RoundTrip(req *http.Request) (resp *http.Response, err er
 }
 
 // refuse answers a request that was not admitted.
-//
-// A dependency's guard lies above the user's wrappers, such as otelhttp's. To show them the refusal,
-// the request goes on under a context that has ended, which net/http does not send.
 func (r *roundTripper) refuse(req *http.Request, cause error) (*http.Response, error) {
 	if errors.Is(cause, admission.ErrRefused) {
 		cause = refusedError{cause}
@@ -106,9 +104,22 @@ func (r *roundTripper) refuse(req *http.Request, cause error) (*http.Response, e
 		}
 		return nil, cause
 	}
+	return refuseThrough(r.next, req, cause)
+}
+
+// A refuser is the transport of a placeholder.
+type refuser struct{ next http.RoundTripper }
+
+func (r refuser) RoundTrip(req *http.Request) (*http.Response, error) {
+	return refuseThrough(r.next, req, refusedError{deps.ErrUnavailable})
+}
+
+// refuseThrough shows a refusal to the user's wrappers in next, such as otelhttp's. The request goes
+// on under a context that has ended, which net/http does not send.
+func refuseThrough(next http.RoundTripper, req *http.Request, cause error) (*http.Response, error) {
 	ended, cancel := context.WithCancelCause(req.Context())
 	cancel(cause)
-	if resp, err := r.next.RoundTrip(req.WithContext(ended)); err == nil {
+	if resp, err := next.RoundTrip(req.WithContext(ended)); err == nil {
 		return resp, nil // A wrapper has answered by itself, as a cache may.
 	}
 	return nil, cause
