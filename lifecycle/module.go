@@ -42,14 +42,15 @@ func ModuleFrom[In any](build func(In) Config) fx.Option {
 // use it once.
 func Serve[H http.Handler]() fx.Option {
 	line := caller.OfUser()
-	return fx.Invoke(
+	announce := fx.Provide(fx.Annotated{Group: "readyfx.serves", Target: func() testhooks.Serves { return testhooks.Serves{} }})
+	return fx.Options(announce, fx.Invoke(
 		func(p serveParams) error {
 			if p.Orchestrator == nil {
 				return fmt.Errorf("lifecycle.Serve (%s) has no listener to serve on: add lifecycle.Module to fx.New", line)
 			}
 			return nil
 		},
-		func(s *Service, handler H) error { return s.setHandler(handler) })
+		func(s *Service, handler H) error { return s.setHandler(handler) }))
 }
 
 type serveParams struct {
@@ -67,6 +68,7 @@ func module(provideConfig fx.Option) fx.Option {
 				return o, o.registry, (*deps.Registry)(o.registry), o.registry.Recorder()
 			},
 			(*orchestrator).provideService,
+			(*orchestrator).provideProbes,
 			constructionFromNow(),
 		),
 		provideConfig,

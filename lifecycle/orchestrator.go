@@ -111,7 +111,7 @@ func (o *orchestrator) setLogger(logger *slog.Logger) {
 	}
 }
 
-func (o *orchestrator) provideService(cfg Config) (*Service, watch.Probes, error) {
+func (o *orchestrator) provideService(cfg Config) (*Service, serviceBuilt, error) {
 	service, err := newService(o.testHooks.config(cfg), o.state, o.registry, func(err error) {
 		o.log().Error("shutting down, because a server died", "error", redact.Error(err))
 		o.shutDown(fx.ExitCode(1))
@@ -119,7 +119,24 @@ func (o *orchestrator) provideService(cfg Config) (*Service, watch.Probes, error
 	if o.service = service; err == nil {
 		o.testHooks.describe(o, cfg)
 	}
-	return service, watch.Probes{}, err
+	return service, serviceBuilt{}, err
+}
+
+// serviceBuilt has the Service built without asking for it, which drill.Manifest would
+// take for the application's own use of it.
+type serviceBuilt struct{}
+
+type portParams struct {
+	fx.In
+	Service   serviceBuilt
+	Observers []status.Observer `group:"readyfx.observers"`
+}
+
+// provideProbes has all the library's ports built, so that an Eager dependency's wait
+// opens them, whichever module asks for its client first.
+func (o *orchestrator) provideProbes(p portParams) watch.Probes {
+	o.observers.waiting = p.Observers
+	return watch.Probes{}
 }
 
 // shutDown asks main to stop the application.
@@ -162,15 +179,14 @@ func (o *orchestrator) beginEarly() {
 
 type probesParams struct {
 	fx.In
-	// Probes has a member for each Eager declaration, and each of those needs the Service.
+	// Probes has a member for each Eager declaration, and each of those needs the ports.
 	Probes []watch.Probes `group:"readyfx.probes"`
 }
 
 type vetParams struct {
 	fx.In
-	Probes    watch.Probes      // It has the Service built, which drill.Manifest must not see asked for.
+	Probes    watch.Probes      // Asking for it builds the Service and the other ports.
 	Unmanaged []watch.Unmanaged `group:"readyfx.unmanaged"`
-	Observers []status.Observer `group:"readyfx.observers"`
 }
 
 // vet fails fx.New for what is wrong with the declarations.
@@ -178,6 +194,5 @@ func (o *orchestrator) vet(p vetParams) error {
 	if err := o.registry.Refusal(); err != nil {
 		return err
 	}
-	o.observers.waiting = p.Observers
 	return o.checkUndeclared(p.Unmanaged)
 }

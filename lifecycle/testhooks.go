@@ -64,8 +64,8 @@ func (t testHooks) describe(o *orchestrator, cfg Config) {
 			DrainDelay: cfg.DrainDelay, FittedDelay: fitDelay(cfg.DrainDelay, timeout-marginOfStop(timeout)),
 			AdjustsServer: cfg.Server != nil, TLS: server.TLSConfig != nil,
 			UnencryptedHTTP2: server.Protocols != nil && server.Protocols.UnencryptedHTTP2(),
-			Serves:           s.handler.Load() != nil, Wraps: s.wraps.Load(),
-			HasStartHooks: slices.ContainsFunc(o.hooks, func(h *hook) bool { return h.onStart != nil }),
+			Wraps:            s.wraps.Load(),
+			HasStartHooks:    slices.ContainsFunc(o.hooks, func(h *hook) bool { return h.onStart != nil }),
 		}
 		for _, a := range s.attached {
 			described.Attached = append(described.Attached, a.name)

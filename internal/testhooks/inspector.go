@@ -15,6 +15,10 @@ const (
 // HealthServer is the name under which grpchealth.Register attaches itself.
 const HealthServer = "gRPC health"
 
+// Serves is in the group "readyfx.serves" if the application has a lifecycle.Serve.
+// That tells so without a call to the handler's constructors.
+type Serves struct{}
+
 // An Inspector is told how the application is configured, before the TestHooks
 // change that. Its methods are called inside fx.New.
 type Inspector interface {
@@ -33,8 +37,8 @@ type Service struct {
 	DrainDelay, FittedDelay time.Duration
 	// AdjustsServer is set if there is a Config.Server. The other two say what it turned on.
 	AdjustsServer, TLS, UnencryptedHTTP2 bool
-	// Serves and Wraps are set once lifecycle.Serve and Service.Wrap have been used.
-	Serves, Wraps bool
+	// Wraps is set once Service.Wrap has been used.
+	Wraps bool
 	// Attached names the servers given to Service.Attach.
 	Attached []string
 	// HasStartHooks is set if the application has an OnStart hook of its own.

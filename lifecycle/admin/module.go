@@ -38,8 +38,6 @@ type Config struct {
 
 // Module serves the admin port. It provides *[Handler], *[Collector] and the
 // Config itself, so that a test can fx.Replace it. It needs lifecycle.Module.
-// For the port to be open while fx.New waits for an Eager dependency, list
-// lifecycle.Module before any fx.Module that declares or uses it.
 func Module(cfg Config) fx.Option {
 	return module(fx.Provide(func() Config { return cfg }))
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,8 +15,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/internal/bounded"
+	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
-	"github.com/readyfx/readyfx/internal/status"
 	"github.com/readyfx/readyfx/internal/testhooks"
 	"github.com/readyfx/readyfx/internal/watch"
 	"github.com/readyfx/readyfx/lifecycle"
@@ -29,10 +32,6 @@ var (
 	errInspected = errors.New("drill.Manifest has seen what it needs")
 	errWithheld  = watch.Misconfigured(errors.New("drill.Manifest connects to nothing: give this dependency a drill.Stub"))
 )
-
-// alwaysConnect are the clients that cannot be had without a connection. An HTTP client
-// dials whichever URL it is given, and the others dial as soon as they exist.
-var alwaysConnect = []string{"*http.Client", "*nats.Conn", "*kgo.Client", "*mongo.Client"}
 
 // inspector is what Manifest puts in the graph, as its TestHooks and as the decorator
 // of its drivers. The addresses are production's, so it lets no driver reach one.
@@ -74,7 +73,7 @@ func (in *inspector) build(options fx.Option, lacksEnv bool) error {
 	)
 	switch err := application.Err(); {
 	case errors.Is(err, errInspected):
-	case in.configured && (lacksEnv || in.withheld.Load()) && fxcompat.MissingValues(err.Error()) == nil:
+	case in.configured && (lacksEnv || in.withheld.Load() || needsContainer(err)) && fxcompat.MissingValues(err.Error()) == nil:
 		in.endedEarly = redact.Error(err) // Production has what the test lacks, and may well build.
 	default:
 		return err
@@ -82,6 +81,14 @@ func (in *inspector) build(options fx.Option, lacksEnv bool) error {
 	in.app.Service, in.app.Partial = in.describe(), in.endedEarly != nil
 	in.app.StartTimeout, in.app.StopTimeout = application.StartTimeout(), application.StopTimeout()
 	return nil
+}
+
+// needsContainer reports whether err comes of building outside the container, where its
+// files are missing and its ports may be taken or forbidden.
+func needsContainer(err error) bool {
+	op, isNetwork := errs.As[*net.OpError](err)
+	_, isRefused := errs.As[*os.SyscallError](err)
+	return errors.Is(err, fs.ErrNotExist) || isNetwork && op.Op == "listen" && isRefused
 }
 
 // registryParams are optional so that the error for a missing lifecycle.Module is ours.
@@ -92,11 +99,13 @@ type registryParams struct {
 
 type configuredParams struct {
 	fx.In
-	Config    lifecycle.Config
-	Probes    watch.Probes      // Asking for it builds the Service.
-	Observers []status.Observer `group:"readyfx.observers"` // These are the other ports.
-	Unmanaged []watch.Unmanaged `group:"readyfx.unmanaged"`
-	Stubs     []*testhooks.Stub `group:"readyfx.stubs"`
+	Config     lifecycle.Config
+	Probes     watch.Probes // Asking for it builds the Service and the other ports.
+	Graph      fx.DotGraph
+	Shutdowner fx.Shutdowner
+	Serves     []testhooks.Serves `group:"readyfx.serves"`
+	Unmanaged  []watch.Unmanaged  `group:"readyfx.unmanaged"`
+	Stubs      []*testhooks.Stub  `group:"readyfx.stubs"`
 }
 
 func wantLifecycle(p registryParams) error {
@@ -109,17 +118,21 @@ func wantLifecycle(p registryParams) error {
 // configure has the graph build the library's ports, and ends the build there if the
 // application's own constructors could reach a server.
 func (in *inspector) configure(p configuredParams) error {
-	in.configured, in.app.EagerWait = true, eagerWait(in.registry.All())
+	in.configured, in.app.Serves = true, len(p.Serves) > 0
+	in.app.EagerWait += eagerWait(in.registry.All())
+	graph := fxcompat.Parse(p.Graph).WithDecorators(fxcompat.AppOf(p.Shutdowner).Decorators())
 	if p.Config.AllowUndeclared || len(p.Unmanaged) > 0 {
 		in.endedEarly = errors.New("a client that is not declared could dial its server")
 	}
 	for _, dep := range in.registry.All() {
 		stubbed := slices.ContainsFunc(p.Stubs, func(s *testhooks.Stub) bool { return s.Name == dep.Name })
 		switch {
-		case dep.State() == watch.Off && !dep.Guarded: // The graph gets no client.
+		case dep.State() == watch.Off: // The graph gets a placeholder at most.
 		case dep.Provided && dep.Eager: // Its constructor runs even with a stub.
 			in.endedEarly = fmt.Errorf("the constructor of %v could dial its server", dep.Spec)
-		case !stubbed && (dep.Provided || needsServer(dep.Spec)):
+		case dep.Provided && (!stubbed || !graph.IsReplaced(fxcompat.KeyOf(dep.Type, dep.GraphName()))):
+			in.endedEarly = fmt.Errorf("the constructor of %v could dial its server: to build on, give one client to both drill.Stub and fx.Replace", dep.Spec)
+		case dep.Eager && !stubbed:
 			in.endedEarly = fmt.Errorf("%v could dial its server: to build on, give it a drill.Stub", dep.Spec)
 		}
 	}
@@ -129,59 +142,29 @@ func (in *inspector) configure(p configuredParams) error {
 	return nil
 }
 
-// needsServer reports whether the graph cannot have the client without a server being dialled.
-func needsServer(spec *watch.Spec) bool {
-	return spec.Eager || spec.HasBareClient() && slices.Contains(alwaysConnect, spec.Type.String())
-}
-
-// eagerWait returns how long fx.New may wait. Eager dependencies connect side by side,
-// except along an After, and except the Provided ones, which the graph builds in turn.
-func eagerWait(all []*watch.Dependency) time.Duration {
-	var longest, provided time.Duration
-	chains := map[*watch.Dependency]time.Duration{}
-	var chain func(*watch.Dependency) time.Duration
-	chain = func(dep *watch.Dependency) time.Duration {
-		if _, seen := chains[dep]; !seen && dep.State() != watch.Off {
-			chains[dep] = 0
-			var before time.Duration
-			for _, earlier := range dep.Before() {
-				before = max(before, chain(earlier))
-			}
-			chains[dep] = before + dep.Timeout
-		}
-		return chains[dep]
-	}
-	for _, dep := range all {
-		if dep.Eager {
-			longest = max(longest, chain(dep))
-		}
-		if dep.Eager && dep.Provided {
-			provided += dep.Timeout
-		}
-	}
-	return max(longest, provided)
-}
-
 // Wrap returns a driver that makes no call to a server, and whose client cannot either.
-// Where the graph needs a client and there is no placeholder, New is called: it does no I/O.
+// If the graph needs a client and there is no placeholder, the build ends there.
 func (in *inspector) Wrap(spec *watch.Spec, declared *watch.Driver) (*watch.Driver, error) {
+	if spec.Eager && spec.Handle == nil && !declared.Off { // deps.AddCritical waits on the spot.
+		in.app.EagerWait += spec.Timeout
+	}
 	driver := *declared.Unwatched()
 	driver.Recover = nil
 	if declared.Substitute {
 		driver.Check = func(context.Context, *watch.Client) error { return nil }
 		return &driver, nil
 	}
-	if needsServer(spec) || spec.HasBareClient() && declared.Placeholder != nil {
+	if !declared.Off && (spec.Eager || spec.HasBareClient()) {
 		in.withheld.Store(true)
 	}
 	driver.Check = func(context.Context, *watch.Client) error { return errWithheld }
 	driver.Fetch = func(context.Context) (any, error) { return nil, errWithheld }
 	switch {
 	case declared.Given != nil: // The graph has built it.
-	case !spec.HasBareClient() || declared.Dials || needsServer(spec):
-		driver.Open = func(context.Context) (*watch.Client, error) { return nil, errWithheld }
-	case declared.Placeholder != nil:
+	case spec.HasBareClient() && declared.Placeholder != nil && !declared.Dials && (!spec.Eager || declared.Off):
 		driver.Open = func(context.Context) (*watch.Client, error) { return declared.Placeholder(), nil }
+	default:
+		driver.Open = func(context.Context) (*watch.Client, error) { return nil, errWithheld }
 	}
 	return &driver, nil
 }

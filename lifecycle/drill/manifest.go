@@ -1,6 +1,8 @@
 package drill
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -31,6 +33,7 @@ func Container(name string) ManifestOption { return containerName(name) }
 //
 //   - a probe whose port, path, scheme or gRPC service the service does not answer;
 //   - a liveness probe that asks for readiness, or the reverse;
+//   - no readiness probe, for a service that takes traffic;
 //   - a probe that would kill a start which is within its timeouts;
 //   - a readiness probe that is slower than lifecycle.Config.DrainDelay;
 //   - a grace period below fx.StopTimeout plus the preStop sleep;
@@ -41,11 +44,13 @@ func Container(name string) ManifestOption { return containerName(name) }
 //
 // The container's literal env values, and those of the ConfigMaps in the files, are set
 // while app is called and the application is built. Give any others with t.Setenv.
-// Like that, Manifest cannot be used in a parallel test.
+// To override one, such as the path of a mounted file, call t.Setenv inside app.
+// Manifest cannot be used in a parallel test.
 //
 // No dependency is dialled or waited for. Constructors get clients that never connect.
-// Where they could reach a server all the same, as with deps.Eager, deps.Provided or
-// an undeclared client, only the configuration is built. A [Stub] lets the build go on.
+// Where they could reach a server all the same, as with deps.Eager, deps.Provided, a
+// driver that has no Placeholder or an undeclared client, the build ends early, and
+// servers of your own are not seen. A [Stub] lets the build go on.
 func Manifest(t testing.TB, app func() fx.Option, files []string, opts ...ManifestOption) {
 	t.Helper()
 	var settings manifestSettings
@@ -75,7 +80,7 @@ func checkContainer(t testing.TB, app func() fx.Option, container *kube.Containe
 	defer setEnv(t, container.Env.Values)()
 	built, endedEarly, err := inspect(app, container.Env.Incomplete())
 	if err != nil {
-		t.Errorf("%v: the application cannot be built with the environment of %v: %v%s", container.At, container, err, lacking(container.Env))
+		t.Errorf("%v: the application cannot be built with the environment of %v: %v%s", container.At, container, err, remedyForBuild(err, container.Env))
 		return
 	}
 	if endedEarly != nil {
@@ -109,8 +114,11 @@ func setEnv(t testing.TB, values map[string]string) (restore func()) {
 	}
 }
 
-// lacking names the variables that the build has had to do without.
-func lacking(env kube.Env) string {
+// remedyForBuild names what the build has had to do without.
+func remedyForBuild(err error, env kube.Env) string {
+	if errors.Is(err, fs.ErrNotExist) {
+		return "\nThe test lacks the container's files: to point at a copy, call t.Setenv inside the function that returns the application."
+	}
 	names := env.Unknown
 	if env.FromSecret || env.FromOtherConfigMap {
 		names = append(names, "those of envFrom")

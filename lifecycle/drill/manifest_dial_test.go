@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/readyfx/readyfx/deps/redisdep"
 	"github.com/readyfx/readyfx/flags"
 	"github.com/readyfx/readyfx/lifecycle"
+	"github.com/readyfx/readyfx/lifecycle/drill"
 )
 
 func TestManifestDialsNothing(t *testing.T) {
@@ -36,22 +38,35 @@ func TestManifestDialsNothing(t *testing.T) {
 	}
 	cache := redisdep.Driver("redis://" + addr)
 	pings := fx.Invoke(func(client *redis.Client) error { return client.Ping(t.Context()).Err() })
+	gets := func(client *http.Client) error {
+		resp, err := client.Get("http://" + addr)
+		if err == nil {
+			resp.Body.Close()
+		}
+		return err
+	}
+	stub := new(conn)
 	dialsInConstructor := fx.Options(fx.Provide(func() (*conn, error) { return nil, dial() }), fx.Invoke(func(*conn) {}))
 
 	for name, tc := range map[string]struct {
 		options    fx.Option
 		endedEarly string
 	}{
-		"unused":                     {deps.Critical("cache", time.Hour, cache), ""},
-		"a constructor pings":        {fx.Options(deps.Critical("cache", time.Hour, cache), pings), "unavailable"},
-		"guarded":                    {fx.Options(deps.Optional("cache", cache, deps.Guarded()), pings), "unavailable"},
-		"Eager, with a migration":    {fx.Options(deps.Critical("cache", time.Hour, cache, deps.Eager()), fx.Invoke(dial)), `"cache"`},
-		"dials in the background":    {deps.Critical("events", time.Hour, natsdep.Driver("nats://"+addr)), `"events"`},
-		"optional, with no bare one": {deps.Optional("events", natsdep.Driver("nats://"+addr)), ""},
-		"HTTP":                       {fx.Options(deps.Critical("billing", time.Hour, httpdep.Driver("http://"+addr)), fx.Invoke(dial)), `"billing"`},
-		"Provided":                   {fx.Options(deps.Critical("db", time.Hour, provided()), dialsInConstructor), `"db"`},
-		"Provided and Eager":         {fx.Options(deps.Critical("db", time.Hour, provided(), deps.Eager()), dialsInConstructor), `"db"`},
-		"Unmanaged":                  {fx.Options(deps.Unmanaged[*conn]("legacy"), dialsInConstructor), "not declared"},
+		"unused":                      {deps.Critical("cache", time.Hour, cache), ""},
+		"a constructor pings":         {fx.Options(deps.Critical("cache", time.Hour, cache), pings), "unavailable"},
+		"guarded":                     {fx.Options(deps.Optional("cache", cache, deps.Guarded()), pings), "unavailable"},
+		"Eager, with a migration":     {fx.Options(deps.Critical("cache", time.Hour, cache, deps.Eager()), fx.Invoke(dial)), `"cache"`},
+		"dials in the background":     {deps.Critical("events", time.Hour, natsdep.Driver("nats://"+addr)), `"events"`},
+		"optional, with no bare one":  {deps.Optional("events", natsdep.Driver("nats://"+addr)), ""},
+		"HTTP":                        {fx.Options(deps.Critical("billing", time.Hour, httpdep.Driver("http://"+addr)), fx.Invoke(gets)), "unavailable"},
+		"HTTP, unused":                {deps.Critical("billing", time.Hour, httpdep.Driver("http://"+addr)), ""},
+		"a driver of one's own":       {fx.Options(fx.Invoke(func(*conn) error { return dial() }), deps.Critical("db", time.Hour, new(server).lazy())), `"db"`},
+		"Replaces":                    {fx.Options(fx.Provide(func() (*redis.Client, error) { return nil, dial() }), deps.Critical("cache", time.Hour, cache, deps.Replaces()), pings), "unavailable"},
+		"Provided, with a stub alone": {fx.Options(deps.Critical("db", time.Hour, provided()), dialsInConstructor, drill.Stub("db", stub)), "fx.Replace"},
+		"Provided and replaced":       {fx.Options(deps.Critical("db", time.Hour, provided()), dialsInConstructor, drill.Stub("db", stub), fx.Replace(stub)), ""},
+		"Provided":                    {fx.Options(deps.Critical("db", time.Hour, provided()), dialsInConstructor), `"db"`},
+		"Provided and Eager":          {fx.Options(deps.Critical("db", time.Hour, provided(), deps.Eager()), dialsInConstructor), `"db"`},
+		"Unmanaged":                   {fx.Options(deps.Unmanaged[*conn]("legacy"), dialsInConstructor), "not declared"},
 		"flags": {fx.Options(flags.Module(flags.Config{
 			Pins: []byte(`{"version": 1, "flags": {}}`), Domain: t.Name(),
 			Provider: func(context.Context) (openfeature.FeatureProvider, error) { return nil, dial() },

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"go.uber.org/fx"
+	"go.uber.org/fx/fxtest"
 	"google.golang.org/grpc"
 
 	"github.com/readyfx/readyfx/deps"
@@ -38,12 +39,18 @@ func (r *report) Logf(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
 
+const fittingReadiness = "readinessProbe: {exec: {command: [ready]}, periodSeconds: 1}"
+
 // checkPod runs Manifest on a pod whose container "shop" goes on with the given lines.
 // One that begins with "^" belongs to the pod. It wants a failure on each line that has a
 // comment, with the comment's text, and no other. "# note: " wants that in the log.
+// Lines that do not mention a readinessProbe get one that always fits.
 func checkPod(t *testing.T, app func() fx.Option, lines string) {
 	t.Helper()
 	text := "kind: Pod\nmetadata: {name: shop}\nspec:\n  containers:\n  - name: shop\n"
+	if !strings.Contains(lines, "readinessProbe") {
+		text += "    " + fittingReadiness + "\n"
+	}
 	for line := range strings.Lines(lines) {
 		line = strings.TrimLeft(line, "\t")
 		if rest, ofPod := strings.CutPrefix(line, "^"); ofPod {
@@ -53,6 +60,13 @@ func checkPod(t *testing.T, app func() fx.Option, lines string) {
 		}
 	}
 	checkFile(t, app, text)
+}
+
+// withPlaceholder returns a driver with which the build goes on.
+func (s *server) withPlaceholder() deps.Driver[*conn] {
+	driver := s.lazy()
+	driver.Placeholder = func() *conn { s.opened.Add(1); return &conn{s} }
+	return driver
 }
 
 func checkFile(t *testing.T, app func() fx.Option, text string, opts ...drill.ManifestOption) {
@@ -102,7 +116,7 @@ func configured(cfg lifecycle.Config, more ...fx.Option) func() fx.Option {
 func onAddr(more ...fx.Option) func() fx.Option {
 	return func() fx.Option {
 		return configured(lifecycle.Config{Addr: cmp.Or(os.Getenv("ADDR"), ":8080")},
-			admin.Module(admin.Config{Addr: ":9090"}), deps.Critical("db", 10*time.Second, new(server).lazy()),
+			admin.Module(admin.Config{Addr: ":9090"}), deps.Critical("db", 10*time.Second, new(server).withPlaceholder()),
 			fx.Provide(http.NewServeMux), lifecycle.Serve[*http.ServeMux](), fx.Options(more...))()
 	}
 }
@@ -193,6 +207,15 @@ func TestManifestRules(t *testing.T) {
 			env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]
 			livenessProbe: {httpGet: {path: /livez, port: 3000}} # does not answer`},
 
+		"a variable that only spells port": {onAddr(), `
+			env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]
+			livenessProbe: {httpGet: {path: /livez, port: 3000}} # does not answer`},
+		"Serve with no address, and a secret": {onAddr(fx.Replace(lifecycle.Config{})), `
+			env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]
+			livenessProbe: {httpGet: {path: /livez, port: 8080}} # lifecycle.Config.Addr is empty`},
+		"Serve with no address, and Eager": {onAddr(fx.Replace(lifecycle.Config{}), eager),
+			`startupProbe: {httpGet: {path: /livez, port: 8080}, failureThreshold: 99} # lifecycle.Config.Addr is empty`},
+
 		"gRPC": {configured(lifecycle.Config{}, healthPort, registers, slowStart), `
 			startupProbe: {grpc: {port: 8086, service: liveness}}
 			livenessProbe: {grpc: {port: 8086, service: liveness}}
@@ -218,12 +241,36 @@ func TestManifestRules(t *testing.T) {
 			livenessProbe: {httpGet: {path: /livez, port: 3001}} # does not answer`},
 		"an Eager one that is Off": {onAddr(deps.Critical("off", time.Hour, deps.Driver[*broker]{Off: true}, deps.Eager())),
 			`startupProbe: {httpGet: {path: /readyz, port: 8080}}`},
-		"Wrap in a hook":      {configured(lifecycle.Config{}, wrapsLate), `livenessProbe: {httpGet: {path: /livez, port: 3000}}`},
-		"worker":              {configured(lifecycle.Config{}, hook), `image: worker`},
-		"worker with a probe": {configured(lifecycle.Config{}, hook), `livenessProbe: {httpGet: {path: /livez, port: 8080}} # lifecycle.Config.Addr is empty`},
+		"Wrap, with variables from elsewhere": {configured(lifecycle.Config{}, wraps, slowStart), `
+			envFrom: [{configMapRef: {name: elsewhere}}]
+			livenessProbe: {httpGet: {path: /livez, port: 3000}} # can kill the container after 20s
+			readinessProbe: {httpGet: {path: /ready, port: 3000}} # answers no probe`},
+		"gRPC, with variables from elsewhere": {configured(lifecycle.Config{}, registers), `
+			envFrom: [{configMapRef: {name: elsewhere}}]
+			livenessProbe: {grpc: {port: 50051}} # add service: liveness`},
+		"tcpSocket of an own server":             {configured(lifecycle.Config{}, wraps, slowStart), `livenessProbe: {tcpSocket: {port: 3000}}`},
+		"tcpSocket of an own server, with Eager": {configured(lifecycle.Config{}, wraps, eager), `livenessProbe: {tcpSocket: {port: 3000}} # 50s for Eager`},
+		"Wrap in a hook":                         {configured(lifecycle.Config{}, wrapsLate), `livenessProbe: {httpGet: {path: /livez, port: 3000}}`},
+		"worker":                                 {configured(lifecycle.Config{}, hook), `image: worker`},
+		"worker with a probe":                    {configured(lifecycle.Config{}, hook), `livenessProbe: {httpGet: {path: /livez, port: 8080}} # lifecycle.Config.Addr is empty`},
 		"worker with no delay": {configured(lifecycle.Config{Addr: ":8080", DrainDelay: -1}, hook),
 			`readinessProbe: {httpGet: {path: /readyz, port: 8080}}`},
 
+		"worker with a slow readiness probe": {configured(lifecycle.Config{Addr: ":8080"}, hook),
+			`readinessProbe: {httpGet: {path: /readyz, port: 8080}} # set DrainDelay to -1`},
+
+		"a startup probe that allows no failure": {onAddr(), `
+			startupProbe: {httpGet: {path: /livez, port: 8080}, failureThreshold: 1} # before it listens
+			livenessProbe: {httpGet: {path: /livez, port: 8080}, failureThreshold: 1}`},
+		"a liveness probe that allows no failure": {onAddr(),
+			`livenessProbe: {httpGet: {path: /livez, port: 8080}, failureThreshold: 1} # before it listens`},
+		"a Provided one waits after the others": {configured(lifecycle.Config{Addr: ":8080"}, eager,
+			fx.Provide(func() *conn { return nil }), deps.Critical("db", 7*time.Second, provided(), deps.Eager())),
+			`startupProbe: {httpGet: {path: /readyz, port: 8080}} # 57s for Eager dependencies`},
+		"an Eager one that is added": {onAddr(fx.Invoke(func(r *deps.Registry) error {
+			_, err := deps.AddCritical(r, "shard", time.Hour, new(server).dialled(), deps.Eager())
+			return err
+		})), `startupProbe: {httpGet: {path: /readyz, port: 8080}} # 1h0m0s for Eager dependencies`},
 		"liveness passes during a long start": {onAddr(slowStart, eager), `livenessProbe: {httpGet: {path: /livez, port: 8080}, periodSeconds: 1}`},
 		"startup on readiness": {onAddr(slowStart, eager),
 			`startupProbe: {httpGet: {path: /readyz, port: 8080}, failureThreshold: 11} # after 100s, but the start has the fx.StartTimeout of 1m0s and 50s for Eager dependencies: raise failureThreshold to 12`},
@@ -240,6 +287,8 @@ func TestManifestRules(t *testing.T) {
 		"a delay that is cut": {configured(lifecycle.Config{Addr: ":8080", DrainDelay: 30 * time.Second}),
 			`readinessProbe: {httpGet: {path: /readyz, port: 8080}} # which fx.StopTimeout cuts to 7.375s`},
 		"no delay": {configured(lifecycle.Config{DrainDelay: -1}, wraps), `readinessProbe: {httpGet: {path: /readyz, port: 80}} # DrainDelay is 0s`},
+		"no delay, in a build that ends early": {onAddr(fx.Replace(lifecycle.Config{Addr: ":8080", DrainDelay: -1}), eager),
+			`readinessProbe: {httpGet: {path: /readyz, port: 8080}} # DrainDelay is 0s`},
 		"preStop for a delay": {configured(lifecycle.Config{DrainDelay: -1}, wraps), `
 			readinessProbe: {httpGet: {path: /readyz, port: 80}}
 			lifecycle: {preStop: {sleep: {seconds: 5}}}`},
@@ -256,8 +305,30 @@ func TestManifestRules(t *testing.T) {
 	}
 }
 
+func TestManifestWantsAReadinessProbeWhereNothingElseHoldsTrafficBack(t *testing.T) {
+	const fails, passes = " # has no readinessProbe, so it gets traffic", " # note: has no readinessProbe"
+	for name, tc := range map[string]struct {
+		app                  func() fx.Option
+		container, pod, want string
+	}{
+		"routes":               {onAddr(), "", "", fails},
+		"indented too little":  {onAddr(), "", fittingReadiness, fails},
+		"startup on liveness":  {onAddr(), "startupProbe: {httpGet: {path: /livez, port: 8080}}", "", fails},
+		"startup on readiness": {onAddr(), "startupProbe: {httpGet: {path: /readyz, port: 8080}}", "", passes},
+		"a gate":               {onAddr(), "", "readinessGates: [{conditionType: balancer}]", passes},
+		"worker":               {configured(lifecycle.Config{Addr: ":8080"}), "", "", passes},
+	} {
+		t.Run(name, func(t *testing.T) {
+			checkFile(t, tc.app, fmt.Sprintf("kind: Pod\nspec:\n  containers:\n  - name: shop%s\n    %s\n  %s\n", tc.want, tc.container, tc.pod))
+		})
+	}
+}
+
 func TestManifestChecksEachWorkloadInItsOwnEnvironment(t *testing.T) {
-	checkFile(t, onAddr(fx.StopTimeout(time.Minute)), `
+	app := func() fx.Option {
+		return configured(lifecycle.Config{Addr: cmp.Or(os.Getenv("ADDR"), ":8080")}, fx.StopTimeout(time.Minute))()
+	}
+	checkFile(t, app, `
 kind: StatefulSet
 spec:
   template:
@@ -280,7 +351,7 @@ spec:
 
 const (
 	plainPod      = "kind: Pod\nspec: {containers: [{name: shop}]}"
-	podWithSecret = "kind: Pod\nspec: {containers: [{name: shop, env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: a, key: b}}}]}]}"
+	podWithSecret = "kind: Pod\nspec: {containers: [{name: shop, " + fittingReadiness + ", env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: a, key: b}}}]}]}"
 )
 
 func TestManifestFailsWhatItCannotBuild(t *testing.T) {
@@ -291,12 +362,16 @@ func TestManifestFailsWhatItCannotBuild(t *testing.T) {
 	}{
 		"no workload":         {onAddr(), "kind: Service"},
 		"no lifecycle.Module": {func() fx.Option { return fx.Options() }, plainPod},
-		"a bug":               {onAddr(fx.Invoke(func() { panic("a bug") })), plainPod},
+		"a bug":               {configured(lifecycle.Config{}, fx.Invoke(func() { panic("a bug") })), plainPod},
 		"missing type":        {onAddr(fx.Invoke(func(*testing.B) {})), podWithSecret},
 		"is not host:port":    {configured(lifecycle.Config{Addr: "8080"}), plainPod},
 		"every variable (TOKEN)": {func() fx.Option {
 			return fx.Options(lifecycle.Module(lifecycle.Config{}), fx.Decorate(needsToken))
 		}, podWithSecret},
+		"to point at a copy": {func() fx.Option {
+			return fx.Options(lifecycle.ModuleFrom(func([]byte) lifecycle.Config { return lifecycle.Config{} }),
+				fx.Provide(func() ([]byte, error) { return os.ReadFile(filepath.Join(t.TempDir(), "mounted.yaml")) }))
+		}, plainPod},
 		"give this dependency a drill.Stub": {func() fx.Option {
 			return fx.Options(lifecycle.ModuleFrom(func(*conn) lifecycle.Config { return lifecycle.Config{} }),
 				deps.Critical("vault", time.Hour, new(server).lazy(), deps.Eager()))
@@ -323,11 +398,45 @@ func TestManifestExcusesAConstructorThatLacksASecret(t *testing.T) {
 	}
 }
 
+func TestManifestExcusesWhatOnlyTheContainerHas(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	listens := func(addr string) func() error {
+		return func() error { _, err := net.Listen("tcp", addr); return err }
+	}
+	for name, tc := range map[string]struct {
+		constructor func() error
+		failures    int
+	}{
+		"a mounted file":      {func() error { _, err := os.ReadFile(filepath.Join(t.TempDir(), "tls.crt")); return err }, 0},
+		"a free port":         {listens(taken.Addr().String()), 0},
+		"a malformed address": {listens("8080"), 1},
+	} {
+		if _, got := manifestOf(t, configured(lifecycle.Config{}, fx.Invoke(tc.constructor)), plainPod); len(got.failures) != tc.failures {
+			t.Errorf("%s: got %q", name, got.failures)
+		}
+	}
+}
+
+// Manifest lets a probe of the health port pass during any wait, so that has to be true.
+func TestTheHealthPortOpensForAnEagerWaitInAnEarlierModule(t *testing.T) {
+	var addr net.Addr
+	migrates := func(_ *broker, port *grpchealth.Port) { addr = port.Addr() }
+	fxtest.New(t, fx.Module("storage", deps.Critical("events", time.Minute, new(server).dialled(), deps.Eager()), fx.Invoke(migrates)),
+		quiet(grpchealth.Module(grpchealth.Config{Addr: "127.0.0.1:0"}))).RequireStart().RequireStop()
+	if addr == nil {
+		t.Error("the port was closed while fx.New waited")
+	}
+}
+
 func TestManifestClosesWhatItOpens(t *testing.T) {
 	db := new(server)
 	var addrs []net.Addr
 	app := configured(lifecycle.Config{Addr: ":8080"}, admin.Module(admin.Config{Addr: ":9090"}),
-		deps.Critical("db", time.Hour, db.lazy()),
+		deps.Critical("db", time.Hour, db.withPlaceholder()),
 		deps.Critical("events", time.Hour, new(server).dialled(), deps.Eager()), drill.Stub("events", new(broker)),
 		fx.Invoke(func(lc fx.Lifecycle, s *lifecycle.Service, page *admin.Handler, _ *broker) {
 			addrs = []net.Addr{s.Addr(), page.Addr()} // An Eager dependency opens them in fx.New.

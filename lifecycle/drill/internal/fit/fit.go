@@ -20,6 +20,8 @@ type App struct {
 	StartTimeout, StopTimeout time.Duration
 	// EagerWait is how long fx.New may wait for Eager dependencies.
 	EagerWait time.Duration
+	// Serves is set if the application has a lifecycle.Serve.
+	Serves bool
 	// UsesService is set if the application has asked for the *lifecycle.Service.
 	UsesService bool
 	// Partial is set if the build ended early, and so may have missed servers and hooks.
@@ -38,8 +40,11 @@ func (f Finding) String() string { return fmt.Sprintf("%v: %s", f.At, f.Text) }
 // those that could not be judged. Both are in the order of their lines.
 func Check(app App, container *kube.Container) (findings, notes []Finding) {
 	c := &checker{app: app, container: container}
-	c.checkStart(c.checkProbe(container.Startup), c.checkProbe(container.Liveness))
-	if c.checkProbe(container.Readiness) != never {
+	startup := c.checkProbe(container.Startup)
+	c.checkStart(startup, c.checkProbe(container.Liveness))
+	if container.Readiness == nil {
+		c.checkWithoutReadiness(startup)
+	} else if c.checkProbe(container.Readiness) != never {
 		c.checkDrain()
 	}
 	c.checkGrace()

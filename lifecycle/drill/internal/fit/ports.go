@@ -27,8 +27,9 @@ const (
 const istioPrefix = "/app-health/"
 
 var (
-	// addressName matches the variables that are likely to say where a service listens.
-	addressName = regexp.MustCompile(`(?i)ADDR|PORT|LISTEN|BIND`)
+	// addressName matches the variables that are likely to say where a service listens,
+	// and not those such as OTEL_EXPORTER_OTLP_ENDPOINT.
+	addressName = regexp.MustCompile(`(?i)ADDR|LISTEN|BIND|(^|[_.-]|HTTPS?|GRPC)PORT($|[_.-])`)
 	number      = regexp.MustCompile(`\d+`)
 )
 
@@ -106,10 +107,7 @@ func (c *checker) checkOtherPort(p *kube.Probe) passes {
 		return unknown
 	case c.portMayDiffer(p):
 		c.notef(p.PortAt, "port %d of %s is not checked, since arguments or variables that the test lacks may set it: give those with t.Setenv", p.Port, p.Field)
-		if p.Action == kube.HTTPGet && c.app.Addrs[testhooks.ProbePort] != "" && !c.mayHaveOwnServer(p) {
-			return c.checkPath(p, atOnce)
-		}
-		return c.checkRole(p, unknown)
+		return c.checkOnAnyPort(p)
 	case c.mayHaveOwnServer(p):
 		c.notef(p.PortAt, "port %d of %s is not checked, since it may be that of a server of your own", p.Port, p.Field)
 		return c.checkOwnServer(p)
@@ -118,9 +116,10 @@ func (c *checker) checkOtherPort(p *kube.Probe) passes {
 	for listener, addr := range c.app.Addrs {
 		listening = append(listening, fmt.Sprintf("%s is %q", listener, addr))
 	}
-	if slices.Sort(listening); len(listening) == 0 {
-		listening = []string{"lifecycle.Config.Addr is empty"}
+	if c.app.Addrs[testhooks.ProbePort] == "" {
+		listening = append(listening, "lifecycle.Config.Addr is empty")
 	}
+	slices.Sort(listening)
 	c.failf(p.PortAt, "%s asks port %d, where the service does not answer (%s): %s", p.Field, p.Port, strings.Join(listening, ", "), c.portRemedy(p))
 	return never
 }
@@ -132,6 +131,8 @@ func (c *checker) mayHaveOwnServer(p *kube.Probe) bool {
 	_, probePort := split(app.Addrs[testhooks.ProbePort])
 	declaresBoth := slices.Contains(c.container.Ports, probePort) && slices.Contains(c.container.Ports, p.Port)
 	switch hasAddr := app.Addrs[testhooks.ProbePort] != ""; {
+	case app.Serves && !hasAddr: // Its fx.New fails, in a part that the build has not reached.
+		return false
 	case app.Wraps, app.Partial && declaresBoth:
 		return true
 	case hasAddr && asksOurPath:

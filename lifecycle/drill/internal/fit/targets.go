@@ -24,14 +24,31 @@ func (c *checker) wanted(p *kube.Probe, live, ready string) string {
 // checkOwnServer checks a probe of a server that the application runs.
 func (c *checker) checkOwnServer(p *kube.Probe) passes {
 	switch {
-	case p.Action == kube.TCPSocket:
-		return unknown // Its listener may be opened in fx.New.
+	case p.Action == kube.TCPSocket && c.app.EagerWait == 0:
+		return unknown // Its listener may be opened in fx.New, which waits for nothing.
 	case p.Action == kube.HTTPGet && c.app.Wraps:
 		return c.checkPath(p, afterStart)
 	case p.Action == kube.GRPC && slices.Contains(c.app.Attached, testhooks.HealthServer):
 		return c.checkHealthService(p, afterStart)
 	}
 	return c.checkRole(p, afterStart)
+}
+
+// checkOnAnyPort checks what does not depend on the port, for a probe whose port is unknown.
+func (c *checker) checkOnAnyPort(p *kube.Probe) passes {
+	hasAddr := c.app.Addrs[testhooks.ProbePort] != ""
+	hasHealth := c.app.Addrs[testhooks.HealthPort] != "" || slices.Contains(c.app.Attached, testhooks.HealthServer)
+	switch {
+	case p.Action == kube.HTTPGet && c.app.Wraps && !hasAddr:
+		return c.checkPath(p, afterStart)
+	case p.Action == kube.HTTPGet && c.app.Wraps:
+		return c.checkPath(p, unknown)
+	case p.Action == kube.HTTPGet && (hasAddr || c.app.Serves) && !c.mayHaveOwnServer(p):
+		return c.checkPath(p, atOnce)
+	case p.Action == kube.GRPC && hasHealth:
+		return c.checkHealthService(p, unknown)
+	}
+	return c.checkRole(p, unknown)
 }
 
 // checkPath checks a probe of the library's HTTP handler, which answers from then on.

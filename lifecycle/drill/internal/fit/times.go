@@ -3,6 +3,7 @@ package fit
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/readyfx/readyfx/internal/testhooks"
@@ -16,12 +17,23 @@ func (c *checker) checkStart(startup, liveness passes) {
 	switch first, then := c.container.Startup, c.container.Liveness; {
 	case startup == afterStart:
 		c.checkOutlastsStart(first, first.InitialDelay, "")
+	case startup == atOnce && isHasty(first):
+		c.failHasty(first)
+	case first == nil && liveness == atOnce && isHasty(then):
+		c.failHasty(then)
 	case liveness != afterStart:
 	case first == nil:
 		c.checkOutlastsStart(then, then.InitialDelay, ", or add a startupProbe that covers it")
 	case startup == atOnce:
 		c.checkOutlastsStart(then, max(first.InitialDelay, then.InitialDelay), ", or have the startupProbe ask the same as this one")
 	}
+}
+
+// isHasty reports whether the probe leaves the process no time at all to open its port.
+func isHasty(p *kube.Probe) bool { return p.InitialDelay == 0 && p.FailureThreshold == 1 }
+
+func (c *checker) failHasty(p *kube.Probe) {
+	c.failf(p.At, "%s can kill the container before it listens, since it may ask at once and allows no failure: raise failureThreshold, to cover your constructors", p.Field)
 }
 
 // checkOutlastsStart counts one period less than there are failures, since the
@@ -40,17 +52,28 @@ func (c *checker) checkOutlastsStart(p *kube.Probe, delay time.Duration, otherRe
 		p.Field, kills, budget, math.Ceil((needs-delay.Seconds())/p.Period.Seconds())+1, otherRemedy)
 }
 
+// checkWithoutReadiness finds a pod that takes traffic before its start is over, since
+// neither its startup probe nor a gate holds it back.
+func (c *checker) checkWithoutReadiness(startup passes) {
+	app, container := c.app, c.container
+	takesTraffic, target := app.Serves || app.Wraps, app.ReadyPath
+	if !takesTraffic && slices.Contains(app.Attached, testhooks.HealthServer) {
+		takesTraffic, target = true, "for the gRPC service "+readinessService
+	}
+	switch {
+	case takesTraffic && !container.HasReadinessGates && (container.Startup == nil || startup == atOnce):
+		c.failf(container.At, "%v has no readinessProbe, so it gets traffic during its start, and a rollout replaces replicas with one that cannot start: "+
+			"give the container one that asks %s", container, target)
+	case takesTraffic || len(app.Attached) > 0 || app.Addrs[testhooks.ProbePort] != "":
+		c.notef(container.At, "%v has no readinessProbe, so Kubernetes does not see when it is unready", container)
+	}
+}
+
 // checkDrain finds a readiness probe that acts only when the service has stopped serving.
 func (c *checker) checkDrain() {
 	p, app := c.container.Readiness, c.app
 	hasRoutes := app.Serves || app.Wraps || len(app.Attached) > 0
-	switch {
-	case p == nil:
-		if hasRoutes || app.Addrs[testhooks.ProbePort] != "" {
-			c.notef(c.container.At, "%v has no readinessProbe, so a Service would send it traffic during the start", c.container)
-		}
-		return
-	case app.DrainDelay == 0 && (!hasRoutes || c.container.PreStop != nil):
+	if app.DrainDelay == 0 && (!hasRoutes || c.container.PreStop != nil) {
 		return // It takes no traffic, or leaves the delay to the hook.
 	}
 	acts := p.Period.Seconds() * float64(p.FailureThreshold)
@@ -61,8 +84,12 @@ func (c *checker) checkDrain() {
 	if app.FittedDelay < app.DrainDelay {
 		delay += fmt.Sprintf(", which fx.StopTimeout cuts to %v", app.FittedDelay)
 	}
+	var forWorker string
+	if !hasRoutes {
+		forWorker = "; if the service takes no traffic, set DrainDelay to -1"
+	}
 	c.failf(p.At, "%s takes up to %.0fs to act (periodSeconds %.0f, failureThreshold %d), but DrainDelay is %s, so a container that stops in its pod loses requests: "+
-		"lower those two, or raise lifecycle.Config.DrainDelay to %.0fs, with fx.StopTimeout above it", p.Field, acts, p.Period.Seconds(), p.FailureThreshold, delay, acts)
+		"lower those two, or raise lifecycle.Config.DrainDelay to %.0fs, with fx.StopTimeout above it%s", p.Field, acts, p.Period.Seconds(), p.FailureThreshold, delay, acts, forWorker)
 }
 
 // checkGrace finds a SIGKILL that would come before the stop is over. A probe's own

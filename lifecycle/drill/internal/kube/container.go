@@ -24,7 +24,7 @@ func (c candidate) read(env Env) *Container {
 		Ports: c.ports(), OtherPorts: map[int]string{}, HostNetwork: spec.get("hostNetwork").isTrue(),
 		Startup: c.probe("startupProbe"), Liveness: c.probe("livenessProbe"), Readiness: c.probe("readinessProbe"),
 		Grace:   *cmp.Or(graceOf(spec), &Grace{At: spec.at(), Period: defaultGrace, IsDefault: true}),
-		PreStop: preStopOf(c.node.get("lifecycle", "preStop"), env),
+		PreStop: preStopOf(c.node.get("lifecycle", "preStop"), env), HasReadinessGates: len(spec.get("readinessGates").items()) > 0,
 	}
 	for _, other := range c.pod.running() {
 		if other.name() != container.Name {

@@ -29,6 +29,8 @@ type Container struct {
 	Ports       []int
 	OtherPorts  map[int]string
 	HostNetwork bool
+	// HasReadinessGates is set if something outside the pod has a say in its readiness.
+	HasReadinessGates bool
 	// A probe is nil if there is none.
 	Startup, Liveness, Readiness *Probe
 	Grace                        Grace
