@@ -23,7 +23,14 @@ func (p *Provider) evaluated() (_ []status.Flag, unlisted bool) {
 	for _, f := range t.pinned {
 		pinned = append(pinned, f)
 	}
-	t.unpinned.Range(func(_, f any) bool { others = append(others, f.(*flag)); return true })
+	t.unpinned.Range(func(_, entry any) bool {
+		if f := entry.(*flag); looksSpelledOut(f.key) || f.hasOwnValue() {
+			others = append(others, f)
+		} else {
+			unlisted = true
+		}
+		return true
+	})
 	if !t.unknown.tooMany() {
 		t.unknown.flags.Range(func(key, f any) bool {
 			if t.find(key.(string)) == nil {
@@ -43,13 +50,20 @@ func (p *Provider) evaluated() (_ []status.Flag, unlisted bool) {
 	for i, f := range listed {
 		flags[i] = t.describe(f, p.guard.dep)
 	}
-	return flags, len(listed) < len(used) || t.unknown.leftOut.Load() || t.unknown.tooMany()
+	return flags, unlisted || len(listed) < len(used) || t.unknown.leftOut.Load() || t.unknown.tooMany()
+}
+
+// hasOwnValue reports whether the flag service has shown that it has the key. Some hand
+// back the default, or reject the context, for any key, also one made from a user's input.
+func (f *flag) hasOwnValue() bool {
+	last, _ := f.historyOf(openfeature.Type(f.usage.flagType.Load())).newest()
+	return last != nil && !last.callersDefault
 }
 
 // describe says what an evaluation of f would get now, without making one.
 func (t *table) describe(f *flag, dep *watch.Dependency) status.Flag {
 	u := &f.usage
-	out := status.Flag{Key: f.key, Evaluated: t.timeOf(u.evaluated.Load())}
+	out := status.Flag{Key: f.key, Evaluated: t.clock.timeOf(u.evaluated.Load())}
 	flagType := openfeature.Type(u.flagType.Load())
 	last, forEverybody := f.historyOf(flagType).newest()
 
@@ -82,7 +96,7 @@ func (t *table) describe(f *flag, dep *watch.Dependency) status.Flag {
 		out.Value, out.Hidden = f.reveal(last.value, out.Varies)
 	}
 	if from == fromProvider || from == fromLast {
-		out.Answered = t.timeOf(u.answered.Load())
+		out.Answered = t.clock.timeOf(u.answered.Load())
 	}
 	return out
 }
@@ -114,11 +128,4 @@ func (f *flag) reveal(value any, varies bool) (string, status.Hidden) {
 		return "", status.MaybePerUser
 	}
 	return fmt.Sprint(value), ""
-}
-
-func (t *table) timeOf(stamp int64) time.Time {
-	if stamp == 0 {
-		return time.Time{}
-	}
-	return t.epoch.Add(time.Duration(stamp-1) * time.Millisecond)
 }

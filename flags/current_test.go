@@ -116,6 +116,44 @@ func TestStatusHidesSecretsAndUsersData(t *testing.T) {
 	})
 }
 
+func TestStatusHidesAKeyFromInputWhateverTheProviderSays(t *testing.T) {
+	for name, toAnyKey := range map[string]reply{
+		"not found":          notFound,
+		"the default":        answering(false, openfeature.DefaultReason),
+		"disabled":           answering(false, openfeature.DisabledReason),
+		"a rejected context": failing(openfeature.NewTargetingKeyMissingResolutionError("no key")),
+	} {
+		bubble(t, name, func(t *testing.T) {
+			backend := newStateless(notFound)
+			backend.follow(func(_ context.Context, key string, _ any, _ openfeature.FlattenedContext) reply {
+				if key == "SHOP-1234" || key == "use-grpc" {
+					return answering(true, openfeature.StaticReason)
+				}
+				return toAnyKey
+			})
+			s := start(t, Config{Provider: backend.build})
+			s.client.Boolean(t.Context(), "SHOP-1234", false, anyone)
+			s.client.Boolean(t.Context(), "beta-ann@example.com", false, anyone)
+			if s.wantListed("SHOP-1234=true from provider 0s"); !s.flagStatus().Unlisted {
+				t.Error("the status does not say that it leaves a flag out")
+			}
+		})
+	}
+}
+
+func TestAnAnswersAgeIsExactToATick(t *testing.T) {
+	bubble(t, "under traffic and after a pause", func(t *testing.T) {
+		s := start(t, Config{Provider: newStateless(answering(true, openfeature.StaticReason)).build, Timeout: -1})
+		for _, pause := range []time.Duration{0, clockTick / 3, clockTick / 2, clockTick / 2, time.Hour} {
+			pass(pause)
+			s.client.Boolean(t.Context(), "use-grpc", false, anyone)
+			if age := time.Since(s.flagStatus().Evaluated[0].Answered); age < 0 || age > clockTick {
+				t.Errorf("after a pause of %v, a new answer is %v old", pause, age)
+			}
+		}
+	})
+}
+
 func TestStatusListsABoundedNumberOfFlags(t *testing.T) {
 	bubble(t, "pinned ones first", func(t *testing.T) {
 		s := start(t, Config{Provider: newStateless(answering(true, openfeature.StaticReason)).build, Timeout: -1})

@@ -39,7 +39,7 @@ type table struct {
 	unpinnedKeys int
 
 	unknown unknownKeys
-	epoch   time.Time // The times of each flag's usage count from it.
+	clock   clock // It stamps each flag's usage.
 }
 
 // A flag holds the pin of one key, if it has one, and its answers for each type.
@@ -97,7 +97,7 @@ func (f *flag) flagType() openfeature.Type {
 }
 
 func newTable(pins pinfile.Pins, domain string, log *slog.Logger) *table {
-	t := &table{log: log, domain: domain, epoch: time.Now(), pinned: make(map[string]*flag, len(pins))}
+	t := &table{log: log, domain: domain, clock: clock{epoch: time.Now()}, pinned: make(map[string]*flag, len(pins))}
 	for _, key := range slices.Sorted(maps.Keys(pins)) {
 		pin := pins[key]
 		t.pinned[key] = &flag{key: key, pin: pin, shownPin: sync.OnceValue(func() string { return show(pin.Value) })}

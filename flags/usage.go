@@ -3,7 +3,6 @@ package flags
 import (
 	"math"
 	"sync/atomic"
-	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
 )
@@ -30,7 +29,7 @@ type answerCounts [sourceCount]atomic.Uint64
 type usage struct {
 	source   atomic.Int32
 	flagType atomic.Int32
-	// evaluated and answered are in milliseconds since table.epoch, plus one. Zero is never.
+	// evaluated and answered are stamps of table.clock.
 	evaluated, answered atomic.Int64
 	// mayFailAlone is set if it fell back for a cause that may be this flag's own, such as a bad rule.
 	mayFailAlone atomic.Bool
@@ -63,14 +62,19 @@ func count[T any](p *Provider, f *flag, q *request[T], from source, cause *failu
 	}
 	u := &f.usage
 	if from != fromStatic {
-		now := time.Since(p.table.epoch).Milliseconds() + 1
-		if bits := bitsOf(q.defaultValue); u.defaultBits.Load() != bits {
+		// Reading evaluated first keeps two first calls with one default from seeming to differ.
+		if later, bits := u.evaluated.Load() != 0, bitsOf(q.defaultValue); u.defaultBits.Load() != bits {
 			u.defaultBits.Store(bits)
-			update(&u.defaultsDiffer, u.evaluated.Load() != 0)
+			if later {
+				update(&u.defaultsDiffer, true)
+			}
 		}
-		update(&u.evaluated, now)
 		if from == fromProvider {
+			now := p.table.clock.recent()
+			update(&u.evaluated, now)
 			update(&u.answered, now)
+		} else {
+			u.evaluated.Store(p.table.clock.now()) // isLive must know whether it came before a check or after.
 		}
 		update(&u.flagType, int32(q.kind.flagType))
 		update(&u.mayFailAlone, cause != nil && (cause.blame == blameUnclear || cause.blame == blameFlag))
