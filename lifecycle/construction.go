@@ -28,7 +28,7 @@ type construction struct {
 	// running has run since the last notice, unless it is nil.
 	running    *fxcompat.Call
 	lastNotice time.Time
-	// accounted is the end of the last step, after which only quick functions have run.
+	// accounted is the end of the last step. What has run since was quick, or had no notice.
 	accounted time.Time
 	// waits is set if what is running waits for an Eager dependency, which has a step of its own.
 	waits bool
@@ -64,7 +64,7 @@ func (c *construction) Returned(call fxcompat.Call) {
 	defer c.mu.Unlock()
 	now := time.Now()
 	if now.Sub(c.lastNotice) >= slowStep {
-		c.addQuickOnes()
+		c.addUnnamed()
 		if c.accounted = now; !c.waits {
 			c.add(kindOf(call), call.ShortName(), c.lastNotice, now)
 		}
@@ -92,12 +92,14 @@ func (c *construction) noteWait() {
 func (c *construction) finish() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.addQuickOnes()
+	c.addUnnamed()
 	c.add(status.Setup, "main, between fx.New and the start", c.lastNotice, time.Now())
 }
 
-func (c *construction) addQuickOnes() {
-	c.add(status.Setup, "quick constructors", c.accounted, c.lastNotice)
+// addUnnamed adds the time since the last step: quick functions, fx's own work, and
+// what the logger of a module needs, of which fx gives no notice.
+func (c *construction) addUnnamed() {
+	c.add(status.Setup, "other work in fx.New", c.accounted, c.lastNotice)
 }
 
 func (c *construction) add(kind status.StepKind, name string, began, ended time.Time) {

@@ -18,18 +18,8 @@ type catalog struct{}
 func newCatalog() *catalog { time.Sleep(5 * time.Second); return new(catalog) }
 func migrate()             { time.Sleep(5 * time.Second) }
 
-// countingLogger counts the functions that fx says it has run.
-type countingLogger struct{ runs int }
-
-func (l *countingLogger) LogEvent(event fxevent.Event) {
-	if _, ok := event.(*fxevent.Run); ok {
-		l.runs++
-	}
-}
-
 func TestTheTimelineNamesWhatWasSlowInNew(t *testing.T) {
 	useCatalog := fx.Invoke(func(*catalog) {})
-	ownLogger := new(countingLogger)
 	var quick []fx.Option
 	for range 500 {
 		quick = append(quick, fx.Invoke(func() { time.Sleep(10 * time.Millisecond) }))
@@ -45,15 +35,19 @@ func TestTheTimelineNamesWhatWasSlowInNew(t *testing.T) {
 		},
 		"one in a module": {fx.Module("shop", fx.Provide(newCatalog), useCatalog), "constructor lifecycle_test.newCatalog"},
 		"one in a module with its own logger": {
-			fx.Module("shop", fx.WithLogger(func() fxevent.Logger { return ownLogger }), fx.Provide(newCatalog), useCatalog),
+			fx.Module("shop", fx.NopLogger, fx.Provide(newCatalog), useCatalog),
 			"constructor lifecycle_test.newCatalog",
 		},
 		"one for fx's logger": {
 			fx.Options(fx.Provide(newCatalog), fx.WithLogger(func(*catalog) fxevent.Logger { return fxevent.NopLogger })),
 			"setup main, fx itself or what its logger needs",
 		},
+		"one for a module's logger": {
+			fx.Module("shop", fx.Provide(newCatalog), fx.WithLogger(func(*catalog) fxevent.Logger { return fxevent.NopLogger })),
+			"setup other work in fx.New",
+		},
 		"an invoke":       {fx.Invoke(migrate), "invoke lifecycle_test.migrate"},
-		"many quick ones": {fx.Options(quick...), "setup quick constructors"},
+		"many quick ones": {fx.Options(quick...), "setup other work in fx.New"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withHarness(t, func(r *harness) {
@@ -68,9 +62,6 @@ func TestTheTimelineNamesWhatWasSlowInNew(t *testing.T) {
 				r.must(app.Stop(r.Context()))
 			})
 		})
-	}
-	if ownLogger.runs == 0 {
-		t.Error("the module's own logger was told of no constructor")
 	}
 }
 

@@ -55,6 +55,7 @@ func TestUnknownAppFailsSafe(t *testing.T) {
 	for _, s := range []fx.Shutdowner{nil, foreignShutdowner{}, &foreignShutdowner{app: "other"}} {
 		app := fxcompat.AppOf(s)
 		app.OnInvokeError(func(error) {})
+		app.ObserveCalls(nil)
 		if app.StopTimeout() != fx.DefaultTimeout || app.StopSignal() != nil {
 			t.Errorf("%T gave a stop timeout of %v and signal %v", s, app.StopTimeout(), app.StopSignal())
 		}

@@ -25,7 +25,8 @@ type CallObserver interface {
 }
 
 // ObserveCalls passes on to observer what fx tells its loggers, which go on working.
-// Call it from [BeforeInvokes]. It does nothing if fx's modules are not recognised.
+// Call it from [BeforeInvokes], and follow that module with one that has an invoke and no
+// logger of its own: loggers that fx builds later are found then. It does nothing if fx's modules are not recognised.
 func (a App) ObserveCalls(observer CallObserver) {
 	(&callTap{observer: observer, root: fieldOf(reflect.ValueOf(a.app), "root")}).attach()
 }
