@@ -26,8 +26,11 @@ type reason struct {
 	Text       string
 }
 
-func bannerOf(s status.Snapshot, dependencies []dependencyRow, history []changeRow) banner {
+func bannerOf(s status.Snapshot, dependencies []dependencyRow, flags []flagRow, history []changeRow) banner {
 	var reasons, notes []reason
+	if cause, failed := startFailure(s); failed {
+		reasons = append(reasons, reason{Key: "failure", Text: cause})
+	}
 	for _, text := range slices.Concat(s.NotLive, s.NotReady) {
 		reasons = append(reasons, reason{Key: "probe", Text: text})
 	}
@@ -38,21 +41,35 @@ func bannerOf(s status.Snapshot, dependencies []dependencyRow, history []changeR
 			reasons = append(reasons, reason{Key: key, Dependency: &d})
 		case d.condition == working && d.Overdue():
 			reasons = append(reasons, reason{Key: key, Text: fmt.Sprintf("%s (%s) may be hanging. %s", d.Name, d.Class, d.Checks())})
+		case d.State == "off":
+			notes = append(notes, reason{Key: key, Text: fmt.Sprintf("%s has been off since %s. %s", d.Name, d.Time(d.Since), d.Loss())})
 		case d.condition == working:
 			if end, ok := lastOutage(history, d.Name); ok && s.Taken.Sub(end.At) < lately {
 				notes = append(notes, reason{Key: key, Text: fmt.Sprintf("%s recovered at %s. It %s.", d.Name, end.Time(end.At), end.Ends)})
 			}
 		}
 	}
-	if s.Flags != nil {
-		for _, pin := range s.Flags.Pins {
-			if pin.Drifts {
-				reasons = append(reasons, reason{Key: "flag " + pin.Key, Text: fmt.Sprintf("Flag %s has drifted from its pin: a start without the flag service would change it.", pin.Key)})
-			}
+	flagServiceWorks := slices.ContainsFunc(dependencies, func(d dependencyRow) bool { return d.Name == flagService && d.condition == working })
+	for _, f := range flags {
+		switch key := "flag " + f.Key; {
+		case f.FellBack && flagServiceWorks:
+			reasons = append(reasons, reason{Key: key, Text: fmt.Sprintf("Flag %s fell back when it was last evaluated, at %s, although the flag service is up.", f.Key, f.Time(f.Evaluated))})
+		case f.Pin != nil && f.Pin.Drifts:
+			reasons = append(reasons, reason{Key: key, Text: fmt.Sprintf("Flag %s has drifted from its pin: a start without the flag service would change it.", f.Key)})
 		}
 	}
 	verdict, summary := verdictOf(s, dependencies)
 	return banner{verdict, summary, fold(append(reasons, notes...), openReasons)}
+}
+
+// startFailure returns why the start has failed, if it has.
+func startFailure(s status.Snapshot) (cause string, failed bool) {
+	for _, change := range s.Changes {
+		if change.Kind == status.OfService && change.To == "failed" {
+			return change.Cause, true
+		}
+	}
+	return "", false
 }
 
 func verdictOf(s status.Snapshot, dependencies []dependencyRow) (mark, string) {
@@ -60,7 +77,9 @@ func verdictOf(s status.Snapshot, dependencies []dependencyRow) (mark, string) {
 		return len(slices.DeleteFunc(slices.Clone(dependencies), func(d dependencyRow) bool { return !matches(d) }))
 	}
 	troubled := count(dependencyRow.troubled)
-	switch {
+	switch _, startFailed := startFailure(s); {
+	case startFailed:
+		return mark{bad, "Start failed"}, "The service is closing what it has opened."
 	case !s.Live:
 		return mark{bad, "Stalled"}, "Liveness fails, so the process is due to be restarted."
 	case s.Phase == status.Starting:

@@ -8,8 +8,13 @@ import (
 // clock is the time of the snapshot, so that nothing depends on the reader's clock.
 type clock struct{ now time.Time }
 
-// Age is how long ago t was.
-func (c clock) Age(t time.Time) string { return brief(c.now.Sub(t)) }
+// Age is how long ago t was. It has no milliseconds, as the page is up to a second old itself.
+func (c clock) Age(t time.Time) string {
+	if age := c.now.Sub(t); age >= time.Second {
+		return brief(age)
+	}
+	return "<1s"
+}
 
 // Time is t as a clock in UTC shows it, with the date unless that is today's.
 func (c clock) Time(t time.Time) string {

@@ -157,7 +157,7 @@ func (d dependencyRow) Losses() string {
 	case lost == 0:
 		return ""
 	case d.State != "up":
-		return fmt.Sprintf("Every call to it fails now: %d in the last minute.", lost)
+		return fmt.Sprintf("Every call to it fails now. Failed in the last minute: %d.", lost)
 	}
 	return fmt.Sprintf("Calls to it that failed in the last minute: %d of %d.", lost, all)
 }
@@ -177,6 +177,9 @@ func (d dependencyRow) Remedy() string {
 		return "If this lasts, check its address and what it is declared to come after."
 	case failing:
 		remedy = "Repair the cause of the error below. Calls resume by themselves."
+		if d.Checks() == "" { // A new replica would pass its checks too, and start.
+			return remedy
+		}
 	case unconfirmed:
 		return "Send a request that uses it."
 	default:

@@ -7,6 +7,9 @@ import (
 	"github.com/readyfx/readyfx/internal/status"
 )
 
+// flagService is the dependency that flags.Module declares.
+const flagService = "flags"
+
 // flagRow is a flag that has been evaluated, is pinned, or both.
 type flagRow struct {
 	status.Flag
@@ -21,7 +24,7 @@ func flagRowsOf(s status.Snapshot) []flagRow {
 	if s.Flags == nil {
 		return nil
 	}
-	pinsOnly := slices.ContainsFunc(s.Dependencies, func(d status.Dependency) bool { return d.Name == "flags" && d.State == "off" })
+	pinsOnly := slices.ContainsFunc(s.Dependencies, func(d status.Dependency) bool { return d.Name == flagService && d.State == "off" })
 	pins := map[string]*status.Pin{}
 	for _, pin := range s.Flags.Pins {
 		pins[pin.Key] = &pin

@@ -14,6 +14,8 @@ type changeRow struct {
 	// Ends says how long the trouble lasted that this change ends, as in "was down for 4s".
 	// It is empty if there was none, or its beginning has been forgotten.
 	Ends string
+	// optional is set if the change is one of an optional dependency.
+	optional bool
 }
 
 // troubles has the states that are trouble, and the words for a time spent in each.
@@ -30,10 +32,15 @@ func historyOf(s status.Snapshot) []changeRow {
 		// warned is how long a warning had stood when it began. A hang is Down only late.
 		warned time.Duration
 	}
+	optional := map[string]bool{}
+	for _, d := range s.Dependencies {
+		optional[d.Name] = d.Class == string(status.Optional)
+	}
 	standing := map[subject]trouble{}
 	var rows []changeRow
 	for _, change := range s.Changes {
-		row, of, begins := changeRow{Change: change, clock: clock{s.Taken}}, subject{change.Kind, change.Name}, trouble{Change: change}
+		row := changeRow{Change: change, clock: clock{s.Taken}, optional: change.Kind == status.OfDependency && optional[change.Name]}
+		of, begins := subject{change.Kind, change.Name}, trouble{Change: change}
 		if warning := (subject{status.OfWarning, change.Name}); change.Kind == status.OfDependency {
 			if raised, ok := standing[warning]; ok { // A new state ends a warning without a change of its own.
 				begins.warned = change.At.Sub(raised.At)
@@ -72,6 +79,15 @@ func lastOutage(history []changeRow, name string) (changeRow, bool) {
 
 // Key tells the row from all others.
 func (c changeRow) Key() string { return fmt.Sprint(c.At.UnixNano(), c.Kind, c.To) }
+
+// Mark is never red for an optional dependency, as in the table of dependencies.
+func (c changeRow) Mark() mark {
+	m := markOf(c.To)
+	if c.optional {
+		m.Tone = max(m.Tone, warn)
+	}
+	return m
+}
 
 // Subject is the kind of change in the page's words.
 func (c changeRow) Subject() string {

@@ -28,7 +28,7 @@ type heartbeatRow struct {
 }
 
 func viewOf(s status.Snapshot) view {
-	now, dependencies, history := clock{s.Taken}, dependencyRowsOf(s), historyOf(s)
+	now, dependencies, flags, history := clock{s.Taken}, dependencyRowsOf(s), flagRowsOf(s), historyOf(s)
 	troubled := 0
 	for troubled < len(dependencies) && dependencies[troubled].troubled() {
 		troubled++
@@ -38,10 +38,10 @@ func viewOf(s status.Snapshot) view {
 		heartbeats = append(heartbeats, heartbeatRow{h, now})
 	}
 	return view{
-		Snapshot: s, clock: now, banner: bannerOf(s, dependencies, history), Timeline: timelineOf(s),
+		Snapshot: s, clock: now, banner: bannerOf(s, dependencies, flags, history), Timeline: timelineOf(s),
 		DependencyRows: fold(dependencies, max(openRows, troubled)),
 		ChangeRows:     fold(history, openRows),
-		FlagRows:       fold(flagRowsOf(s), openRows),
+		FlagRows:       fold(flags, openRows),
 		HeartbeatRows:  fold(heartbeats, openRows),
 	}
 }

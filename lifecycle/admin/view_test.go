@@ -56,6 +56,15 @@ func TestACheckThatHangsShowsBeforeItTimesOut(t *testing.T) {
 	}
 }
 
+func TestOnlyFailingChecksKeepANewReplicaFromStarting(t *testing.T) {
+	for result, want := range map[status.CheckResult]bool{status.CheckPassed: false, status.CheckTimedOut: true} {
+		rows := dependencyRowsOf(status.Snapshot{Dependencies: []status.Dependency{{Class: "critical", State: "up", Breaker: "open", CheckResult: result}}})
+		if remedy := rows[0].Remedy(); strings.Contains(remedy, "cannot start") != want {
+			t.Errorf("when the last check has %s, the remedy is %q", result, remedy)
+		}
+	}
+}
+
 func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 	flags := []status.Flag{{Source: "provider"}, {Source: "static"}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
 	for state, want := range map[string][]string{"up": {"last", "pin", "default"}, "off": nil} {
@@ -67,6 +76,19 @@ func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("with the provider %s, %q are marked, want %q", state, got, want)
+		}
+	}
+}
+
+func TestTheBannerNamesAFlagThatFailsAlone(t *testing.T) {
+	for state, want := range map[string]bool{"up": true, "down": false, "off": false} {
+		page := httptest.NewRecorder()
+		servePage(page, status.Snapshot{
+			Phase: status.Serving, Dependencies: []status.Dependency{{Name: "flags", State: state, Breaker: "closed"}},
+			Flags: &status.Flags{Evaluated: []status.Flag{{Key: "limit", Source: "pin"}}},
+		})
+		if got := strings.Contains(page.Body.String(), "Flag limit fell back"); got != want {
+			t.Errorf("with the flag service %s, the banner names the flag: %t", state, got)
 		}
 	}
 }

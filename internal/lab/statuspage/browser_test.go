@@ -152,6 +152,16 @@ func (b browser) want(condition string) {
 	}
 }
 
+// await is want for what a late refresh may undo for a moment, such as the title.
+func (b browser) await(condition string) {
+	b.Helper()
+	for deadline := time.Now().Add(patience); !eval[bool](b, condition); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatalf("in the page, this stays false: %s", condition)
+		}
+	}
+}
+
 func (b browser) awaitRefresh() {
 	b.Helper()
 	eval[string](b, `document.getElementById("taken").textContent = "stale"`)

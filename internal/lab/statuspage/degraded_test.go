@@ -103,7 +103,7 @@ func TestDegradedService(t *testing.T) {
 	b.see("#dependencies tbody", "▲ down events", "37 failed unsent", "connection refused")
 	b.see("#dependencies tbody + tbody", "▲ calls fail payments", "up since", "circuit", "502 Bad Gateway")
 	b.see("#start", "ready at", "critical postgres", "loadCatalog", "◀ held readiness")
-	b.see("#changes", "UTC ✕ down events", "open payments circuit", "502 Bad Gateway")
+	b.see("#changes", "UTC ▲ down events", "open payments circuit", "502 Bad Gateway")
 	b.lacks("main", "breaker", "shed", "ticket")
 	b.see("#flags", "max-quantity 10 flag service", "100 ▲ drift", "on the checkpoint path")
 	b.see("#heartbeats", "outbox")

@@ -47,13 +47,13 @@ func openShop(t *testing.T, redisOptions ...deps.Option) *shop {
 func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, deps.Impact("Orders cannot be placed."))
-	wantTitle := func(verdict string) { s.want(fmt.Sprintf("document.title === %q", verdict+" · orders · "+replica)) }
+	wantTitle := func(verdict string) { s.await(fmt.Sprintf("document.title === %q", verdict+" · orders · "+replica)) }
 	const colour = `getComputedStyle(document.querySelector("header")).backgroundColor`
 
 	s.events.fail(errRefused)
 	s.see("header", "▲ Degraded", "events (optional) has been down for", "UTC", "Impact: The features that use it fail", "What to do: Repair it")
 	call(s.ctx, s.handles.Events)
-	s.see("header", "Every call to it fails now: 1 in the last minute.")
+	s.see("header", "Every call to it fails now. Failed in the last minute: 1.")
 	wantTitle("▲ Degraded")
 	degraded := eval[string](s.browser, colour)
 
@@ -63,7 +63,28 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 	wantTitle("✕ Critical outage")
 	s.want(fmt.Sprintf("%s !== %q", colour, degraded))
 	s.see("#changes", "UTC ✓ up events dependency, was down for")
+	s.see("#changes", "✕ down redis", "▲ down events")
+
+	s.events.fail(errRefused)
+	s.see("header", "events (optional) has been down")
+	s.see("header li", "redis (critical)")
+	wantTitle("✕ Critical outage")
 	s.lookEverywhere("outage")
+}
+
+func TestADependencyThatIsSwitchedOffIsNamed(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.events.fail(errRefused)
+	s.see("h1", "Degraded")
+	must(t, s.registry.Switch("events", false))
+	s.see("header", "✓ Healthy", "events has been off since", "The features that use it fail or fall back")
+	s.lookEverywhere("off")
+
+	s.events.fail(nil)
+	must(t, s.registry.Switch("events", true))
+	s.see("#dependencies tbody:last-of-type", "✓ up events")
+	s.lacks("header", "has been off")
 }
 
 func TestAHangUnderTrafficAndARecoveryWithout(t *testing.T) {

@@ -4,6 +4,7 @@ package statuspage
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +15,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/open-feature/go-sdk/openfeature"
 	"go.uber.org/fx"
 
 	"github.com/readyfx/readyfx/deps"
+	"github.com/readyfx/readyfx/flags"
 )
 
 func TestFollowsAServiceFromStartToStop(t *testing.T) {
@@ -37,7 +40,7 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 	must(t, <-started)
 	b.see("h1", "Healthy")
 	b.see(".held", "db", "held readiness")
-	b.want(`document.title.includes("Healthy") && document.querySelector("header").className === "good"`)
+	b.await(`document.title.includes("Healthy") && document.querySelector("header").className === "good"`)
 
 	release := s.Hold("warming the cache")
 	b.see("header", "✕ Not ready", "warming the cache")
@@ -49,6 +52,35 @@ func TestFollowsAServiceFromStartToStop(t *testing.T) {
 	b.see("#lost", "No contact since", "out of date")
 	b.want(`document.title.includes("No contact · orders") && window.neverReloaded`)
 	b.look("no-contact")
+}
+
+func TestAFailedStartIsToldFromAStop(t *testing.T) {
+	t.Parallel()
+	for heading, cause := range map[string]error{"◔ Stopping": nil, "✕ Start failed": errors.New("the schema is too old")} {
+		b := newBrowser(t)
+		seen, done := make(chan struct{}), make(chan error, 1)
+		s := newService(t, critical("db", new(server)), fx.Invoke(func(lc fx.Lifecycle) {
+			lc.Append(fx.StopHook(func() {
+				select {
+				case <-seen:
+				case <-b.ctx.Done():
+				}
+			}))
+			lc.Append(fx.StartHook(func() error { return cause }))
+		}), fx.StopTimeout(6*patience), fx.StartTimeout(6*patience))
+		go func() { done <- errors.Join(s.Start(b.ctx), s.Stop(b.ctx)) }()
+		b.open(s.url(t))
+		b.see("header", heading, "OnStop hook", "is still running")
+		if cause != nil {
+			b.see("header li", cause.Error())
+		}
+		b.lookEverywhere(strings.Fields(heading)[1])
+		close(seen)
+		if err := <-done; !errors.Is(err, cause) {
+			t.Errorf("the start and the stop returned %v, want %v", err, cause)
+		}
+		b.see("#lost", "No contact since")
+	}
 }
 
 func TestRegainsContactUnderAPrefix(t *testing.T) {
@@ -101,6 +133,32 @@ func TestErrorTextStaysText(t *testing.T) {
 	b.want(`document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), !window.ran`)
 	b.resize(phone)
 	b.look("markup-phone")
+}
+
+func TestLongAndHostileWordsStayText(t *testing.T) {
+	t.Parallel()
+	hostile := `"} 1 </code><img src=x>{{.}}\` + "\n" + strings.Repeat("w", 1000)
+	pins, err := json.Marshal(map[string]any{"version": 1, "flags": map[string]any{hostile: map[string]any{"value": hostile, "static": true, "reason": hostile}}})
+	must(t, err)
+	b := newBrowser(t)
+	var client *openfeature.Client
+	s := newService(t, optional("events", new(server).fail(errRefused), deps.Impact(hostile)),
+		flags.Module(flags.Config{Pins: pins, Domain: t.Name()}), fx.Populate(&client))
+	must(t, s.Start(t.Context()))
+	client.String(b.ctx, hostile, "", openfeature.EvaluationContext{})
+	b.open(s.url(t))
+	b.see("header", `Impact: "} 1 </code><img src=x>{{.}}\ www`, "w…")
+	b.see("#flags", `"} 1 </code><img src=x>{{.}}\ www`, "static pin")
+	b.want(`document.images.length === 0`)
+	b.lookEverywhere("hostile")
+
+	metrics := httptest.NewRecorder()
+	s.admin.ServeHTTP(metrics, httptest.NewRequestWithContext(b.ctx, http.MethodGet, "/metrics", nil))
+	for _, label := range []string{`impact="\"} 1 </code><img src=x>{{.}}\\ www`, `key="\"} 1 </code><img src=x>{{.}}\\\nwww`} {
+		if !strings.Contains(metrics.Body.String(), label) {
+			t.Errorf("the metrics lack the label %s", label)
+		}
+	}
 }
 
 func TestTwoHundredDependencies(t *testing.T) {

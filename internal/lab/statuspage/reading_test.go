@@ -23,7 +23,7 @@ func TestASelectionStays(t *testing.T) {
 			s.redis.fail(errRefused)
 			s.see("#changes", "down redis")
 			s.want(unchanged)
-			s.want(`document.title.includes("Critical outage") && document.querySelector("header").className === "bad"`)
+			s.await(`document.title.includes("Critical outage") && document.querySelector("header").className === "bad"`)
 			if selector == "header" {
 				s.see("#paused", "Now: ✕ Critical outage")
 			} else {
