@@ -106,7 +106,7 @@ func TestOneMasterOpensNoCircuit(t *testing.T) {
 			defer plain.Close()
 			conformance.Must(t, setKey(t.Context(), plain))
 			g := guard(t, nodes.cluster(), fx.Options())
-			awaitWrites(t, g.Handle)
+			conformance.Eventually(t, "writes to succeed", func() bool { return setKey(t.Context(), g.Client) == nil })
 			fault(nodes)
 
 			for _, set := range []func(context.Context, string) error{
@@ -135,7 +135,7 @@ func TestAllMastersOpenTheCircuitAndOneClosesIt(t *testing.T) {
 	t.Parallel()
 	nodes := route(t, servers.RedisCluster(t)...)
 	g := guard(t, nodes.cluster(), fx.Options(), deps.DownAfter(1000))
-	awaitWrites(t, g.Handle)
+	conformance.Eventually(t, "writes to succeed", func() bool { return setKey(t.Context(), g.Client) == nil })
 	awaitCircuit := func(want breaker.State) {
 		t.Helper()
 		conformance.Eventually(t, "the circuit to be "+want.String(), func() bool {
