@@ -48,7 +48,7 @@ func adviseMissing(typ, name string, declared []*watch.Dependency) (advice []str
 		switch {
 		case bare && dep.Provided && name == dep.GraphName():
 			return []string{fmt.Sprintf("%v watches a %s that nothing provides: pass its constructor to fx.Provide, or declare it with a driver that builds it", dep.Spec, typ)}
-		case bare && !dep.HasBareClient() && dep.Spec.Driver != nil && dep.Spec.Driver.Dials: // It takes no guard.
+		case bare && !dep.HasBareClient() && dep.Driver != nil && dep.Driver.Dials: // It takes no guard.
 			advice = append(advice, fmt.Sprintf("%v provides no bare %s, which would stay dead once lost: ask for %s and call its Do", dep.Spec, typ, handleOf(dep.Spec)))
 		case bare && !dep.HasBareClient():
 			advice = append(advice, fmt.Sprintf("%v provides no bare %s: ask for %s and call its Do, add deps.Guarded(), or declare it with deps.Critical", dep.Spec, typ, handleOf(dep.Spec)))

@@ -2,10 +2,12 @@ package load
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 )
@@ -53,6 +55,9 @@ func (c *client) ask(route Route, body string) Answer {
 }
 
 func (c *client) exchange(route Route, body string) (head http.Response, text string, err error) {
+	if c.conn != nil && c.closedWhileIdle() {
+		c.hangUp()
+	}
 	if c.conn == nil {
 		if c.conn, err = net.DialTimeout("tcp", c.addr, connectTimeout); err != nil {
 			return head, "", err
@@ -75,6 +80,13 @@ func (c *client) exchange(route Route, body string) (head http.Response, text st
 	defer resp.Body.Close()
 	read, err := io.ReadAll(resp.Body)
 	return *resp, string(read), err
+}
+
+// closedWhileIdle notices what any HTTP client would. Without it, each orderly close would count as a lost request.
+func (c *client) closedWhileIdle() bool {
+	_ = c.conn.SetReadDeadline(time.Now().Add(time.Millisecond)) // If it is closed, Peek says so.
+	_, err := c.replies.Peek(1)
+	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 func (c *client) hangUp() {
