@@ -4,6 +4,7 @@ package lifecycle_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -141,11 +142,15 @@ func TestBusyConnectionsAreToldToMakeRoom(t *testing.T) {
 	for range descriptorLimit - 16 { // With the process's own, these leave few.
 		uploads = append(uploads, c.keep(addr, halfAnUpload))
 	}
-	busy, err := dialKept(addr)
-	c.must(err)
-	defer busy.Close()
-	if closing, err := busy.exchange(getRoot); !closing || err != nil {
-		t.Errorf("got %v; told to close: %v", err, closing)
+	// Uploads whose handlers begin late may be told in its place, so it takes several tries.
+	for tries, closing := 0, false; !closing; tries++ {
+		if tries == 20 {
+			t.Fatal("no busy connection was told to close")
+		}
+		busy, err := dialKept(addr)
+		c.must(err)
+		closing, err = busy.exchange(getRoot)
+		c.must(errors.Join(err, busy.Close()))
 	}
 	for _, upload := range uploads {
 		_, err := upload.exchange("b")
