@@ -92,7 +92,7 @@ func (d *Dependency) noteShed() {
 	// An overload refuses calls in bulk, and one that finds the lock taken adds nothing.
 	if d.mu.TryLock() {
 		defer d.mu.Unlock()
-		d.renew(&d.warnings.shedding, "calls are being shed, since %w", errShedding)
+		d.renew(&d.warnings.shedding, "calls are being shed (they fail unsent), since %w", errShedding)
 	}
 }
 

@@ -28,9 +28,9 @@ func read(t *testing.T, container string, texts ...string) ([]*kube.Container, e
 	return kube.Read(names, container, func(name string) (string, bool) { return "given", name == "GIVEN" })
 }
 
-func readOne(t *testing.T, container string, texts ...string) *kube.Container {
+func readOne(t *testing.T, texts ...string) *kube.Container {
 	t.Helper()
-	containers, err := read(t, container, texts...)
+	containers, err := read(t, "", texts...)
 	if err != nil || len(containers) != 1 {
 		t.Fatalf("got %v, %v", containers, err)
 	}
@@ -105,7 +105,7 @@ func TestEveryFormIsReadAlike(t *testing.T) {
 		"typed list":   {`{"kind": "PodList", "items": [{"spec": ` + podSpec + "}]}", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := readOne(t, "", tc.text)
+			c := readOne(t, tc.text)
 			p := c.Liveness
 			got := fmt.Sprint(p.Action, " ", p.Target, " ", p.Port, p.InitialDelay, p.Period, p.FailureThreshold, c.Grace.Period, p.TargetAt)
 			if want := fmt.Sprint("httpGet /livez 8080 0s 7s 3 30s a.yaml:", tc.line); got != want || c.Readiness != nil || c.PreStop != nil {
@@ -173,7 +173,7 @@ func TestChoosingTheContainer(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	env := readOne(t, "", pod(`envFrom: [{configMapRef: {name: settings}, prefix: X_}], env: [
+	env := readOne(t, pod(`envFrom: [{configMapRef: {name: settings}, prefix: X_}], env: [
     {name: A, value: "$(X_PORT) $(B) $$(X_PORT) $$$(X_PORT) $X_PORT $("},
     {name: B, valueFrom: {configMapKeyRef: {name: settings, key: PORT}}},
     {name: EMPTY},
@@ -186,11 +186,11 @@ func TestEnvironment(t *testing.T) {
 		t.Errorf("got %+v", env)
 	}
 
-	env = readOne(t, "", pod(`envFrom: [{secretRef: {name: a}}], env: [{name: A, value: "$(B)"}]`)).Env
+	env = readOne(t, pod(`envFrom: [{secretRef: {name: a}}], env: [{name: A, value: "$(B)"}]`)).Env
 	if !env.FromSecret || !slices.Equal(env.Unknown, []string{"A"}) {
 		t.Errorf("with a Secret that may define B, got %+v", env)
 	}
-	env = readOne(t, "", pod(`env: [{name: A, value: a}`+strings.Repeat(`, {name: A, value: "$(A)$(A)"}`, 64)+"]")).Env
+	env = readOne(t, pod(`env: [{name: A, value: a}`+strings.Repeat(`, {name: A, value: "$(A)$(A)"}`, 64)+"]")).Env
 	if !slices.Equal(env.Unknown, []string{"A"}) {
 		t.Errorf("a value that doubles 64 times is known: %v", env.Unknown)
 	}
@@ -209,7 +209,7 @@ func TestPreStopSleep(t *testing.T) {
 		`/shop, drain, sleep, "50"`:                            0,
 		`sh, -c`:                                               0,
 	} {
-		c := readOne(t, "", pod(`env: [{name: WAIT, value: "7"}], lifecycle: {preStop: {exec: {command: [`+command+`]}}}`))
+		c := readOne(t, pod(`env: [{name: WAIT, value: "7"}], lifecycle: {preStop: {exec: {command: [`+command+`]}}}`))
 		if c.PreStop.Sleep != want {
 			t.Errorf("%s sleeps for %v, want %v", command, c.PreStop.Sleep, want)
 		}
