@@ -12,6 +12,7 @@ import (
 var coreModules = []string{
 	"github.com/cenkalti/backoff/v5",
 	"github.com/go-json-experiment/json",
+	"github.com/go-logr/logr",
 	"github.com/open-feature/go-sdk",
 	"github.com/sony/gobreaker/v2",
 	"go.uber.org/dig",
