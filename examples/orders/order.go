@@ -29,10 +29,8 @@ type Order struct {
 	FreeShipping bool   `json:"free_shipping"` // The service sets it.
 }
 
-// Accept reads an order and applies the business rules to it. These are
-// ordinary OpenFeature calls, and their defaults date from before the flags
-// were rolled out: production has other values.
-func Accept(ctx context.Context, body io.Reader, flags *openfeature.Client) (Order, error) {
+// Decode reads an order from a request's body.
+func Decode(body io.Reader) (Order, error) {
 	var order Order
 	if err := json.NewDecoder(io.LimitReader(body, maxOrderBytes)).Decode(&order); err != nil {
 		return Order{}, fmt.Errorf("the body must be a JSON order of at most %d bytes: %w", maxOrderBytes, err)
@@ -40,7 +38,17 @@ func Accept(ctx context.Context, body io.Reader, flags *openfeature.Client) (Ord
 	if order.ID == "" || order.Item == "" {
 		return Order{}, errors.New(`an order needs an "id" and an "item"`)
 	}
+	return order, nil
+}
 
+// Accept reads an order and applies the business rules to it. These are
+// ordinary OpenFeature calls, and their defaults date from before the flags
+// were rolled out: production has other values.
+func Accept(ctx context.Context, body io.Reader, flags *openfeature.Client) (Order, error) {
+	order, err := Decode(body)
+	if err != nil {
+		return Order{}, err
+	}
 	target := openfeature.NewEvaluationContext(order.ID, nil)
 	if most := flags.Int(ctx, "max-quantity", 10, target); order.Quantity < 1 || order.Quantity > most {
 		return Order{}, fmt.Errorf(`"quantity" must be from 1 to %d`, most)

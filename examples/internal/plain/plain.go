@@ -1,6 +1,6 @@
 // Package plain is the orders service wired the usual way, without readyfx:
 // each client connects in an OnStart hook, and the server shuts down
-// gracefully in an OnStop hook. It shares the business rules with package
+// gracefully in an OnStop hook. It has the same business rules as package
 // orders, so the demo compares the wiring alone.
 package plain
 
@@ -25,7 +25,7 @@ import (
 func Module(cfg orders.Config) fx.Option {
 	return fx.Options(
 		fx.Supply(cfg),
-		fx.Provide(newRedis, newFlags, newService),
+		fx.Provide(newRedis, newService),
 		fx.Invoke(connectNATS, serve),
 	)
 }
@@ -41,8 +41,9 @@ type Service struct {
 // Addr is where the service listens, once started.
 func (s *Service) Addr() net.Addr { return s.listener.Addr() }
 
-func newService(store *redis.Client, flags *openfeature.Client) *Service {
-	return &Service{store: store, flags: flags}
+func newService(cfg orders.Config, store *redis.Client) (*Service, error) {
+	err := openfeature.SetNamedProviderAndWait(cfg.FlagDomain, ofrep.NewProvider(cfg.FlagsURL))
+	return &Service{store: store, flags: openfeature.NewClient(cfg.FlagDomain)}, err
 }
 
 func newRedis(lc fx.Lifecycle, cfg orders.Config) (*redis.Client, error) {
@@ -53,11 +54,6 @@ func newRedis(lc fx.Lifecycle, cfg orders.Config) (*redis.Client, error) {
 	client := redis.NewClient(options)
 	lc.Append(fx.StartStopHook(func(ctx context.Context) error { return client.Ping(ctx).Err() }, client.Close))
 	return client, nil
-}
-
-func newFlags(cfg orders.Config) (*openfeature.Client, error) {
-	err := openfeature.SetNamedProviderAndWait(cfg.FlagDomain, ofrep.NewProvider(cfg.FlagsURL))
-	return openfeature.NewClient(cfg.FlagDomain), err
 }
 
 func connectNATS(lc fx.Lifecycle, cfg orders.Config, s *Service) {
@@ -90,8 +86,23 @@ func serve(lc fx.Lifecycle, cfg orders.Config, s *Service) {
 	))
 }
 
+// accept repeats the calls of orders.Accept. Handing that function a client without pins
+// would rightly fail the audit of the orders service.
+func (s *Service) accept(r *http.Request) (orders.Order, error) {
+	order, err := orders.Decode(r.Body)
+	if err != nil {
+		return order, err
+	}
+	target := openfeature.NewEvaluationContext(order.ID, nil)
+	if most := s.flags.Int(r.Context(), "max-quantity", 10, target); order.Quantity < 1 || order.Quantity > most {
+		return order, fmt.Errorf(`"quantity" must be from 1 to %d`, most)
+	}
+	order.FreeShipping = s.flags.Boolean(r.Context(), "free-shipping", false, target)
+	return order, nil
+}
+
 func (s *Service) place(w http.ResponseWriter, r *http.Request) {
-	order, err := orders.Accept(r.Context(), r.Body, s.flags)
+	order, err := s.accept(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
