@@ -13,6 +13,7 @@ type canceledError string
 
 const (
 	errCutOff          canceledError = "the service is stopping, and the request outlasted the drain"
+	errStreamCutOff    canceledError = "the service is stopping, and the stream did not end when the drain began"
 	errWorkCutOff      canceledError = "the service is stopping, and the work in hand outlasted the drain"
 	errStopDuringStart canceledError = "the application was stopped"
 )

@@ -11,8 +11,8 @@ import (
 )
 
 // finishWork shuts the servers down side by side, and waits for running handlers and
-// consumers. What still runs at cutoff, or when ctx ends, is cut off. The error is
-// that of attached servers.
+// consumers. What still runs at cutoff, or when ctx ends, is cut off. Endless streams
+// get only half of that time. The error is that of attached servers.
 func (s *Service) finishWork(ctx context.Context, cutoff time.Time) error {
 	requests, consumers := int(s.requests.InFlight()), s.registry.Consumers()
 	if !s.runsServers() && consumers == 0 {
@@ -36,15 +36,17 @@ func (s *Service) finishWork(ctx context.Context, cutoff time.Time) error {
 		port.AnswerLateProbes()
 	}
 	finished := make(chan struct{})
+	working, workIsOver := context.WithCancel(ctx)
 	go func() {
 		defer close(finished)
+		defer workIsOver()
 		httpdrain.Finish(ctx, &s.requests, port)
 		shutdowns.Wait()
 	}()
 
-	select {
-	case <-finished:
-	case <-ctx.Done():
+	streams := httpdrain.CutEndless(working, &s.requests, port, began.Add(cutoff.Sub(began)/2), errStreamCutOff)
+	if streams > 0 {
+		s.log().Warn("WebSockets or event streams were cut off, to leave time for the rest of the stop: end them on Service.Draining", "streams", streams)
 	}
 	var cut, stillRunning int
 	if ctx.Err() != nil {
@@ -60,7 +62,7 @@ func (s *Service) finishWork(ctx context.Context, cutoff time.Time) error {
 			"dependencies", strings.Join(cutConsumers, ", "))
 	}
 	s.reportShed()
-	s.log().Info("requests and consumers are finished", "took", time.Since(began).Round(time.Millisecond), "cut_off", cut+len(cutConsumers))
+	s.log().Info("requests and consumers are finished", "took", time.Since(began).Round(time.Millisecond), "cut_off", streams+cut+len(cutConsumers))
 	return errors.Join(errs...)
 }
 

@@ -30,7 +30,17 @@ func CutOff(requests *Requests, port *Port, cause error) (cut, stillRunning int)
 	defer cancel()
 	requests.seal()
 	running := requests.awaitRunning()
-	for _, req := range running {
+	cutOff(running, cause)
+	if port != nil {
+		port.first.conns.closeAll()
+	}
+	pollUntil(grace, func() bool { return requests.countAwaited() == 0 && (port == nil || port.first.conns.empty()) })
+	return len(running), requests.countAwaited()
+}
+
+// cutOff cancels the requests with cause, and closes their connections.
+func cutOff(requests []*request, cause error) {
+	for _, req := range requests {
 		if req.onPort {
 			req.cutOff(cause)
 			continue
@@ -40,16 +50,11 @@ func CutOff(requests *Requests, port *Port, cause error) (cut, stillRunning int)
 			req.closeConn()
 		}()
 	}
-	for _, req := range running {
+	for _, req := range requests {
 		if req.onPort {
 			req.closeConn()
 		}
 	}
-	if port != nil {
-		port.first.conns.closeAll()
-	}
-	pollUntil(grace, func() bool { return requests.countAwaited() == 0 && (port == nil || port.first.conns.empty()) })
-	return len(running), requests.countAwaited()
 }
 
 // pollUntil returns when done is true or ctx has ended.

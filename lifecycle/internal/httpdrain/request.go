@@ -13,10 +13,12 @@ type request struct {
 	cancel context.CancelCauseFunc
 	onPort bool   // It came through a Port, and not through a server of the user's.
 	place  *place // It is nil if there is no limit.
+	// endless is set for such a stream until it has been taken to be cut off. Requests.mu guards it.
+	endless bool
 
 	mu     sync.Mutex
 	writer http.ResponseWriter // It is nil once the handler has returned.
-	conn   net.Conn            // It is nil where the connection is unknown.
+	conn   net.Conn            // It is nil where the connection is unknown, or must outlive the request.
 	wasCut bool
 }
 
@@ -31,6 +33,12 @@ func (r *request) ended() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.writer == nil
+}
+
+func (r *request) connection() net.Conn {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.conn
 }
 
 func (r *request) hijacked(c net.Conn) {
@@ -58,8 +66,8 @@ func (r *request) cutOff(cause error) {
 		r.cancel(cause)
 		return
 	}
-	// Expired deadlines are all that another server lets us do to a connection.
-	// Where its writer has none, the cancelled context must do.
+	// Expired deadlines reset an HTTP/2 stream, and are all that another server lets us do
+	// to a connection. Where its writer has none, the cancelled context must do.
 	control := http.NewResponseController(r.writer)
 	_ = control.SetWriteDeadline(past)
 	r.cancel(cause)

@@ -53,9 +53,13 @@ func (l *Requests) Serve(w http.ResponseWriter, r *http.Request, next http.Handl
 		return Overloaded // This spares an overloaded service the allocations and the lock.
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
-	req := &request{cancel: cancel, writer: w}
+	req := &request{cancel: cancel, writer: w, endless: isEndless(r)}
 	if c, ok := ctx.Value(connKey{}).(*conn); ok {
-		req.conn, req.onPort = c, true
+		req.onPort = true
+		// An endless stream is cut off before the requests that share its HTTP/2 connection.
+		if !req.endless || r.ProtoMajor == 1 {
+			req.conn = c
+		}
 	}
 	if admission := l.add(req); admission != Served {
 		cancel(nil)
@@ -125,6 +129,24 @@ func (l *Requests) awaitRunning() []*request {
 	l.awaited = make(map[*request]struct{}, len(l.running))
 	maps.Copy(l.awaited, l.running)
 	return slices.Collect(maps.Keys(l.running))
+}
+
+// takeEndless returns the endless streams that are running, each of them only once.
+func (l *Requests) takeEndless() (taken []*request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for req := range l.running {
+		if req.endless {
+			req.endless, taken = false, append(taken, req)
+		}
+	}
+	return taken
+}
+
+func (l *Requests) stopAwaiting(req *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.awaited, req)
 }
 
 func (l *Requests) countAwaited() int {
