@@ -18,16 +18,18 @@ import (
 )
 
 const (
-	callEvery    = 50 * time.Millisecond
-	callDeadline = 1500 * time.Millisecond
-	slowReply    = 250 * time.Millisecond
-	slowCalls    = 20
-	hungCalls    = 80
+	callEvery = 50 * time.Millisecond
+	slowReply = 250 * time.Millisecond
+	slowCalls = 20
+	hungCalls = 80
+	// No slow call may come near its deadline, or a busy machine would decide which client wins.
+	slowDeadline = 10 * time.Second
+	hungDeadline = 1500 * time.Millisecond
 )
 
 // countVisit is the service's code. It does not know which client it has.
-func countVisit(ctx context.Context, cache *redis.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, callDeadline)
+func countVisit(ctx context.Context, cache *redis.Client, deadline time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	return cache.Incr(ctx, "visits").Err()
 }
@@ -54,25 +56,25 @@ func redisSlowThenHung(ctx context.Context, s *environment) (err error) {
 			time.Sleep(slowReply)
 		}
 	})
-	s.note(world, "Redis takes %v for each call. Each client gets one every %v, with a deadline of %v", slowReply, callEvery, callDeadline)
-	usual, ours := callBoth(ctx, slowCalls, plain, guarded)
+	s.note(world, "Redis takes %v for each call. Each client gets one every %v, with a deadline of %v", slowReply, callEvery, slowDeadline)
+	usual, ours := callBoth(ctx, slowCalls, slowDeadline, plain, guarded)
 	s.expect(usual.answered > 0, plainFx, "%v", usual)
 	s.expect(ours.refused == 0 && ours.answered >= usual.answered, withReadyfx, "%v", ours)
 
 	hang, wake := context.WithCancel(ctx)
 	defer wake()
 	s.beforeRedisAnswers(func(string) { <-hang.Done() })
-	s.note(world, "Redis keeps its connections, and answers nothing")
-	usual, ours = callBoth(ctx, hungCalls, plain, guarded)
+	s.note(world, "Redis keeps its connections, and answers nothing. Calls have a deadline of %v", hungDeadline)
+	usual, ours = callBoth(ctx, hungCalls, hungDeadline, plain, guarded)
 	s.expect(usual.failed == hungCalls, plainFx, "%v", usual)
 	s.expect(ours.refused > 0 && ours.waited < usual.waited, withReadyfx, "%v", ours)
 
 	wake()
 	s.note(world, "Redis answers again")
 	woke := time.Now()
-	recovered := eventually(ctx, func() bool { return countVisit(ctx, plain) == nil })
+	recovered := eventually(ctx, func() bool { return countVisit(ctx, plain, hungDeadline) == nil })
 	s.expect(recovered, plainFx, "a call is answered after %s", brief(time.Since(woke)))
-	recovered = eventually(ctx, func() bool { return countVisit(ctx, guarded) == nil })
+	recovered = eventually(ctx, func() bool { return countVisit(ctx, guarded, hungDeadline) == nil })
 	s.expect(recovered, withReadyfx, "a call is answered after %s", brief(time.Since(woke)))
 	return nil
 }
@@ -87,12 +89,12 @@ func (s *environment) beforeRedisAnswers(wait func(command string)) {
 
 // callBoth gives both clients the same calls at the same moments, whether or not
 // the earlier ones have returned, as a service's users do.
-func callBoth(ctx context.Context, calls int, plain, guarded *redis.Client) (usual, ours *outcomes) {
+func callBoth(ctx context.Context, calls int, deadline time.Duration, plain, guarded *redis.Client) (usual, ours *outcomes) {
 	usual, ours = new(outcomes), new(outcomes)
 	var callers sync.WaitGroup
 	for i := 0; i < calls && pause(ctx, callEvery); i++ {
-		callers.Go(func() { usual.call(ctx, plain) })
-		callers.Go(func() { ours.call(ctx, guarded) })
+		callers.Go(func() { usual.call(ctx, plain, deadline) })
+		callers.Go(func() { ours.call(ctx, guarded, deadline) })
 	}
 	callers.Wait()
 	return usual, ours
@@ -106,9 +108,9 @@ type outcomes struct {
 	waited, untilFailed, untilRefused time.Duration
 }
 
-func (o *outcomes) call(ctx context.Context, client *redis.Client) {
+func (o *outcomes) call(ctx context.Context, client *redis.Client, deadline time.Duration) {
 	began := time.Now()
-	err := countVisit(ctx, client)
+	err := countVisit(ctx, client, deadline)
 	took := time.Since(began)
 
 	o.mu.Lock()
