@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/callsites"
@@ -20,6 +21,10 @@ func (c *checker) compareSecondFallbacks(site *callsites.Site, about Finding, ou
 	for _, second := range site.OnError {
 		about, at := about, Location{File: second.File, Line: second.Line}
 		about.Fallback, about.Related = nil, []Location{at}
+		when, useDefault := "on an error", "use the value that the call returns with the error"
+		if second.Skipped {
+			when, useDefault = "without a ready client", "use the call's default there too"
+		}
 		switch {
 		case second.Unresolved != "" || handsBack(outcome) && !site.DefaultKnown:
 			why := because(site)
@@ -27,11 +32,11 @@ func (c *checker) compareSecondFallbacks(site *callsites.Site, about Finding, ou
 				why = ": " + terminal.Line(second.Unresolved)
 			}
 			c.add(about, Unresolved,
-				fmt.Sprintf("unresolved site of %s: on an error it does not use its default (%s)%s", show.Key(site.Key), at, why),
-				"use the value that the call returns with the error, or "+ignoreSite+c.orPin(site))
+				fmt.Sprintf("unresolved site of %s: %s it may not use its default (%s)%s", show.Key(site.Key), when, at, why),
+				useDefault+", or "+ignoreSite+c.orPin(site))
 		case !flagvalue.Equal(second.Value, want):
 			about.Fallback = &Fallback{FromHandler, second.Value}
-			remedy := "use the value that the call returns with the error"
+			remedy := useDefault
 			if _, hasPin := c.Pins.Pins[site.Key]; !handsBack(outcome) {
 				remedy = "change that value to production's"
 				if !hasPin && second.Literal != nil && flagvalue.Fits(want, site.Type) {
@@ -41,8 +46,8 @@ func (c *checker) compareSecondFallbacks(site *callsites.Site, about Finding, ou
 			}
 			fallback, served := show.Pair(second.Value, want)
 			c.add(about, FallbackDiffers,
-				fmt.Sprintf("%s falls back to %s on an error (%s), but production %s %s%s",
-					show.Key(site.Key), fallback, at, gives, served, audience(outcome)),
+				fmt.Sprintf("%s falls back to %s %s (%s), but production %s %s%s",
+					show.Key(site.Key), fallback, when, at, gives, served, audience(outcome)),
 				remedy+c.orPin(site))
 		}
 	}
@@ -69,9 +74,9 @@ func (c *checker) comparePinWithRefusal(site *callsites.Site, about Finding, rem
 
 // refusedValues returns what a site uses when its evaluation returns an error.
 func refusedValues(site *callsites.Site) []callsites.SecondFallback {
-	switch {
-	case len(site.OnError) > 0:
-		return site.OnError
+	switch own := slices.DeleteFunc(slices.Clone(site.OnError), func(second callsites.SecondFallback) bool { return second.Skipped }); {
+	case len(own) > 0:
+		return own
 	case site.DefaultKnown:
 		return []callsites.SecondFallback{{Value: site.Default}}
 	}
@@ -84,7 +89,7 @@ func describeRefusal(site *callsites.Site, about Finding) string {
 	gets := "its default " + show.Value(own.Value)
 	if own.Unresolved != "" {
 		gets = "an unresolved value"
-	} else if len(site.OnError) > 0 {
+	} else if own.File != "" {
 		gets = fmt.Sprintf("%s (%s)", show.Value(own.Value), Location{File: own.File, Line: own.Line})
 	}
 	switch {

@@ -83,6 +83,7 @@ type finding struct {
 	defaultKey string
 	literal    ast.Expr
 	chosen     ast.Node
+	skipped    bool
 	whyUnknown string
 }
 
@@ -137,7 +138,7 @@ func (r *readers) appendSites(sites []Site, findings []*finding) []Site {
 			continue
 		}
 		at := r.position(f.chosen.Pos())
-		second := SecondFallback{File: at.Filename, Line: at.Line, Value: f.Default, Unresolved: f.whyUnknown}
+		second := SecondFallback{File: at.Filename, Line: at.Line, Value: f.Default, Unresolved: f.whyUnknown, Skipped: f.skipped}
 		if slices.ContainsFunc(seconds, func(s SecondFallback) bool {
 			return s.File == second.File && s.Line == second.Line && flagvalue.Equal(s.Value, second.Value)
 		}) {
@@ -183,7 +184,7 @@ func (p *program) describe(findings []*finding, f *flow, site Site, says directi
 		site.Type = f.by.typ
 	}
 
-	found := finding{Site: site, chosen: f.chosen}
+	found := finding{Site: site, chosen: f.chosen, skipped: f.skipped}
 	value, err := p.valueOf(f.def)
 	if err == nil && f.second && site.Reads != ReadsAnyType && site.Type != flagvalue.Object && !flagvalue.Fits(value, f.by.typ) {
 		err = errors.New("it is not of the flag's type")

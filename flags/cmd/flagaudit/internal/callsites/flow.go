@@ -34,6 +34,8 @@ type flow struct {
 	// value's place, and chosen is where the code chooses that.
 	second bool
 	chosen ast.Node
+	// skipped is set if it follows one that is not made, for want of a ready client.
+	skipped bool
 	// failing is set while the error is handed on, with def as result number result.
 	failing bool
 	result  int
@@ -108,6 +110,11 @@ func (pr *propagator) start(e *evaluator, u use) {
 			failed := *f
 			failed.second, failed.failing, failed.guards = true, true, slices.Clone(f.guards)
 			pr.arrive(&failed)
+		}
+		for _, r := range pr.withoutClient(u.at) {
+			skipped := *f
+			skipped.second, skipped.skipped, skipped.def, skipped.chosen, skipped.guards = true, true, r.value, r.at, slices.Clone(f.guards)
+			pr.arrive(&skipped)
 		}
 	}
 	pr.arrive(f)

@@ -79,10 +79,9 @@ func (e errorPath) callsHelper(call *ast.CallExpr) bool {
 	return false
 }
 
-// returnsType reports whether the first result of call is of type t. A variadic
-// function, such as fmt.Sprintf, is taken to describe its arguments and not to choose among them.
+// returnsType reports whether the first result of call, which is not variadic, is of type t.
 func (p *program) returnsType(call *ast.CallExpr, t types.Type) bool {
-	if sig, ok := p.typeOf(call.Fun).(*types.Signature); ok && sig.Variadic() {
+	if p.isVariadic(call) {
 		return false
 	}
 	result := p.typeOf(call)
@@ -109,7 +108,7 @@ func (p *program) throughHelper(call node, from recovery, value, err, helpers in
 		return []recovery{lost}
 	}
 	params := p.signature(decl).Params()
-	walk := &errorWalk{program: p, fn: decl, err: params.At(err), helpers: helpers - 1}
+	walk := &errorWalk{program: p, fn: decl, call: decl, from: from, err: params.At(err), helpers: helpers - 1}
 	errorPath{errorWalk: walk, recovery: from, holders: []types.Object{params.At(value)}}.follow(decl.Node().(*ast.FuncDecl).Body.List)
 	for _, r := range walk.found {
 		if r.at != from.at {

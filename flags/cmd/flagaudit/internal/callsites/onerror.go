@@ -1,6 +1,7 @@
 package callsites
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -40,15 +41,20 @@ type errorPath struct {
 	holders []types.Object // the variables that hold the flag's value
 	// apart is set in code that runs only after an error.
 	apart bool
+	// doubt is code that may act on the error in a way that is not followed. It counts
+	// unless the path goes on to choose a value.
+	doubt ast.Node
 }
 
 type errorWalk struct {
 	*program
-	fn       node
-	err      types.Object
+	fn, call node
+	from     recovery
+	err      types.Object // nil if the error is dropped
 	branches int
 	helpers  int // how many more may be entered
 	found    []recovery
+	judging  map[types.Object]bool // the variables whose reads are being judged
 }
 
 // recoveries returns what the code around call does when call returns an error, and
@@ -60,38 +66,61 @@ func (p *program) recoveries(call node, from recovery) []recovery {
 func (p *program) recoveriesWithin(call node, from recovery, helpers int) []recovery {
 	kept := recovery{from.value, from.at, handled}
 	fn, inFunction := enclosingFunction(call)
-	statement := call.Parent()
-	if parent, ok := statement.Node().(*ast.ReturnStmt); ok && len(parent.Results) == 1 {
-		return []recovery{from}
-	}
-	if helper, ok := statement.Node().(*ast.CallExpr); ok {
-		results, _ := p.typeOf(call.Node().(ast.Expr)).(*types.Tuple)
-		if results.Len() > from.result+1 && p.returnsType(helper, results.At(from.result).Type()) {
+	statement := whole(call).Parent()
+	walk := &errorWalk{program: p, fn: fn, call: call, from: kept, helpers: helpers}
+	path := errorPath{errorWalk: walk, recovery: kept}
+	targets, values := sides(statement.Node())
+	results, _ := p.typeOf(call.Node().(ast.Expr)).(*types.Tuple)
+	switch parent := statement.Node().(type) {
+	case *ast.ReturnStmt:
+		// A deferred function may read the results by their names.
+		own := p.signature(fn).Results()
+		if own.Len() > from.result+1 {
+			walk.err, path.holders = own.At(own.Len()-1), []types.Object{own.At(from.result)}
+			path.result, path.doubt = from.result, path.actsOutOfTurn(nil)
+		}
+	case *ast.CallExpr:
+		if results.Len() <= from.result+1 || p.isVariadic(parent) {
+			break
+		}
+		if p.returnsType(parent, results.At(from.result).Type()) {
 			return p.throughHelper(statement, kept, from.result, results.Len()-1, helpers)
 		}
+		if !is[*ast.ExprStmt](statement.Parent().Node()) || !path.parameterIsReported(parent, results.Len()-1) {
+			path.doubt = parent
+		}
 	}
-	targets, values := sides(statement.Node())
-	if !inFunction || len(values) != 1 || len(targets) <= from.result+1 {
-		return []recovery{kept}
+	if len(values) != 1 || len(targets) <= from.result+1 {
+		path.finish()
+		return walk.found
 	}
-	err := p.object(targets[len(targets)-1])
-	if err == nil || err.Name() == "_" {
-		return []recovery{kept}
+	last := targets[len(targets)-1]
+	path.holders = []types.Object{p.object(targets[from.result])}
+	if name, ok := last.(*ast.Ident); !ok || name.Name != "_" {
+		walk.err = p.object(last)
+		if walk.err == nil {
+			path.doubt = last
+		}
 	}
-	walk := &errorWalk{program: p, fn: fn, err: err, helpers: helpers}
-	path := errorPath{errorWalk: walk, recovery: kept, holders: []types.Object{p.object(targets[from.result])}}
-	path.follow(statementsAfter(statement))
+	path.doubt = cmp.Or(path.doubt, path.actsOutOfTurn(targets[:len(targets)-1]))
+	if inFunction && walk.err != nil {
+		path.follow(statementsAfter(statement))
+	} else {
+		path.finish()
+	}
 	return walk.found
+}
+
+func endsPath(n ast.Node) bool {
+	return is[*ast.FuncDecl](n) || is[*ast.FuncLit](n) || is[*ast.ForStmt](n) || is[*ast.RangeStmt](n)
 }
 
 // statementsAfter returns what runs after an assignment, up to the end of its
 // function or of the loop around it.
 func statementsAfter(at node) (after []ast.Stmt) {
-	for ; ; at = at.Parent() {
+	for ; !endsPath(at.Parent().Node()); at = at.Parent() {
 		var list []ast.Stmt
 		switch parent := at.Parent().Node().(type) {
-		case *ast.FuncDecl, *ast.FuncLit, *ast.ForStmt, *ast.RangeStmt:
-			return after
 		case *ast.IfStmt:
 			if at.Node() == parent.Init {
 				after = append(after, &ast.IfStmt{If: parent.If, Cond: parent.Cond, Body: parent.Body, Else: parent.Else})
@@ -111,6 +140,7 @@ func statementsAfter(at node) (after []ast.Stmt) {
 			after = append(after, list[slices.Index(list, statement)+1:]...)
 		}
 	}
+	return after
 }
 
 // follow records where the statements lead. A nil statement ends a branch after
@@ -128,6 +158,7 @@ func (e errorPath) follow(statements []ast.Stmt) {
 		switch s := statement.(type) {
 		case nil:
 			e.apart = false
+			continue
 		case *ast.BlockStmt:
 			e.follow(slices.Concat(s.List, rest))
 			return
@@ -137,8 +168,11 @@ func (e errorPath) follow(statements []ast.Stmt) {
 				return
 			}
 		case *ast.IfStmt:
-			if e.assigns(s.Init, e.err) {
-				e.end(e.value, e.at)
+			if s.Init != nil && e.actsOnError(s.Init) {
+				e.doubt = s.Init
+			}
+			if e.assigns(s.Init, e.err) && !e.reads(s.Init, e.err) {
+				e.finish()
 				return
 			}
 			if e.mentions(s.Cond, e.err) || e.apart && e.decides(s) || s.Else != nil && e.mentions(s.Else, e.err) || e.decidesByError(s) {
@@ -149,8 +183,8 @@ func (e errorPath) follow(statements []ast.Stmt) {
 			e.returned(s)
 			return
 		case *ast.AssignStmt:
-			if e.assigns(s, e.err) && !e.apart {
-				e.end(e.value, e.at)
+			if e.assigns(s, e.err) && !e.reads(s, e.err) && !e.apart {
+				e.finish()
 				return
 			}
 			if j := slices.IndexFunc(s.Lhs, e.carries); j >= 0 && e.apart {
@@ -158,6 +192,7 @@ func (e errorPath) follow(statements []ast.Stmt) {
 				if targets, values := sides(s); len(values) == len(s.Lhs) && targets != nil {
 					e.value = e.eval(values[j])
 				}
+				continue
 			}
 		default:
 			if e.apart && e.leaves(s) {
@@ -165,12 +200,28 @@ func (e errorPath) follow(statements []ast.Stmt) {
 				return
 			}
 		}
-		if statement != nil && e.decidesByError(statement) && !is[*ast.AssignStmt](statement) {
-			e.end(unknownBecause("its handling cannot be followed"), statement)
-			return
+		if e.apart && !e.onlyReports(statement, false) || e.actsOnError(statement) {
+			if e.doubt = statement; e.decides(statement) {
+				e.end(notFollowed(), statement)
+				return
+			}
 		}
 	}
-	e.end(e.value, e.at)
+	if e.apart && e.at == e.from.at {
+		e.doubt = e.call.Node() // A call that succeeds has returned, and this one has come to no return.
+	}
+	e.finish()
+}
+
+func notFollowed() *term { return unknownBecause("its handling cannot be followed") }
+
+// finish ends the path with the value that it has.
+func (e errorPath) finish() {
+	if e.doubt != nil && e.at == e.from.at {
+		e.end(notFollowed(), e.doubt)
+	} else {
+		e.found = append(e.found, e.recovery)
+	}
 }
 
 func (e errorPath) end(value *term, at ast.Node) {
@@ -197,11 +248,16 @@ func (e errorPath) branch(s *ast.IfStmt, rest []ast.Stmt) {
 		e.take(s, otherwise, then, rest)
 	default:
 		if e.mentions(s.Cond, e.err) && !e.apart {
-			e.take(s, then, nil, rest)
+			skipped := otherwise
+			if endsInReturn(skipped) {
+				skipped = nil // A call that succeeds may take either side, so the rest is not apart.
+			}
+			e.take(s, then, skipped, rest)
+			e.take(s, otherwise, nil, rest)
 		} else {
 			e.follow(slices.Concat(then, rest))
+			e.follow(slices.Concat(otherwise, rest))
 		}
-		e.follow(slices.Concat(otherwise, rest))
 	}
 }
 
@@ -209,10 +265,15 @@ func (e errorPath) branch(s *ast.IfStmt, rest []ast.Stmt) {
 func (e errorPath) take(s *ast.IfStmt, taken, skipped, rest []ast.Stmt) {
 	if !e.apart && !endsInReturn(skipped) {
 		rest = slices.Concat([]ast.Stmt{nil}, rest)
-		readsValue := func(s ast.Stmt) bool { return s != nil && e.mentions(s, e.holders...) }
-		if slices.ContainsFunc(skipped, readsValue) && !slices.ContainsFunc(slices.Concat(taken, rest), readsValue) {
+		onlyInSkipped := func(reads func(ast.Node) bool) bool {
+			does := func(s ast.Stmt) bool { return s != nil && reads(s) }
+			return slices.ContainsFunc(skipped, does) && !slices.ContainsFunc(slices.Concat(taken, rest), does)
+		}
+		if onlyInSkipped(e.usesValue) || onlyInSkipped(func(n ast.Node) bool { return e.mentions(n, e.holders...) }) {
 			e.value, e.at = unknownBecause("the code that reads the value is skipped"), s
 			e.adoptCopy(skipped)
+		} else if i := slices.IndexFunc(skipped, func(s ast.Stmt) bool { return !e.onlyReports(s, false) }); i >= 0 {
+			e.doubt = skipped[i]
 		}
 	}
 	e.apart = true
@@ -244,23 +305,33 @@ func (e errorPath) returned(s *ast.ReturnStmt) {
 	case place < 0 && e.apart:
 		e.end(unknownBecause("%s returns without the flag's value", functionName(e.fn)), s)
 		return
-	case place < 0:
-		e.end(e.value, e.at)
+	case len(s.Results) == 0 && place >= 0:
+		if result := results.At(place); e.apart && !slices.Contains(e.holders, types.Object(result)) {
+			e.value, e.at = unknownBecause("%s returns without the flag's value", functionName(e.fn)), s
+		}
+	case place < 0 || !e.apart && len(s.Results) == results.Len() && !e.carries(s.Results[place]):
+		if e.actsOnError(s) || len(s.Results) == 0 && results.Len() > 0 && results.At(results.Len()-1) == e.err {
+			e.doubt = s
+		}
+		e.finish()
 		return
-	case len(s.Results) == 0:
 	case len(s.Results) != results.Len():
 		if e.apart {
 			e.value, e.at = e.evalCall(ast.Unparen(s.Results[0]).(*ast.CallExpr), place), s
+		} else if e.actsOnError(s) {
+			e.doubt = s
 		}
-		e.end(e.value, e.at)
+		e.finish()
 		return
 	case e.apart && !e.carries(s.Results[place]):
 		e.value, e.at = e.eval(s.Results[place]), s
 	}
 	if endsInError(results) && (len(s.Results) == 0 || !e.info(s).Types[s.Results[len(s.Results)-1]].IsNil()) {
 		e.result = place
+	} else if e.apart && !endsInError(results) && results.Len() > 1 || e.actsOnError(s) {
+		e.doubt = s // The other results may tell the caller of the failure.
 	}
-	e.found = append(e.found, e.recovery)
+	e.finish()
 }
 
 // placeOfValue returns where the function returns the flag's value, or -1.
@@ -277,7 +348,7 @@ func (e errorPath) placeOfValue(results *types.Tuple) int {
 
 // carries reports whether x is the flag's value, perhaps converted or taken out of its details.
 func (e errorPath) carries(x ast.Expr) bool {
-	if obj := e.object(x); obj != nil && slices.Contains(e.holders, obj) {
+	if obj := e.object(x); obj != nil && slices.Contains(e.holders, obj) || x == e.call.Node() {
 		return true
 	}
 	switch x := ast.Unparen(x).(type) {
@@ -301,20 +372,8 @@ func (e errorPath) decides(s ast.Stmt) bool {
 	return false
 }
 
-// decidesByError reports whether s reads the call's error, and may return or set the value.
-// What a function literal returns is no result of the code around it.
-func (e errorPath) decidesByError(s ast.Stmt) bool {
-	if !e.mentions(s, e.err) {
-		return false
-	}
-	var decides, replaced bool
-	ast.Inspect(s, func(n ast.Node) bool {
-		decides = decides || is[*ast.ReturnStmt](n) || e.assigns(n, e.holders...)
-		replaced = replaced || e.assigns(n, e.err)
-		return !is[*ast.FuncLit](n)
-	})
-	return decides && !replaced
-}
+// decidesByError reports whether s acts on the call's error, and may return or set the value.
+func (e errorPath) decidesByError(s ast.Stmt) bool { return e.actsOnError(s) && e.decides(s) }
 
 // forced returns the value that a condition in s takes the flag to have after an
 // error, as err == nil && on takes it to be false.

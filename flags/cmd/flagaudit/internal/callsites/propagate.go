@@ -67,6 +67,10 @@ func (pr *propagator) handOnError(f *flow) {
 	for _, u := range uses {
 		if !u.escapes {
 			pr.arrive(pr.through(f, fn, u))
+		} else if f.chosen == nil && !f.key.open() {
+			lost := *f
+			lost.def, lost.chosen, lost.failing, lost.guards = escaped(u), u.at.Node(), false, slices.Clone(f.guards)
+			pr.admit(&lost)
 		}
 	}
 	// Callers that are out of sight may use the value that comes with the error.
@@ -166,7 +170,7 @@ func (f *flow) with(bind binding, at node) *flow {
 	next := &flow{
 		by: f.by, client: f.client, key: substitute(f.key, bind), def: substitute(f.def, bind),
 		at: at, site: f.site, from: f, untyped: f.untyped,
-		second: f.second, chosen: f.chosen, failing: f.failing, result: f.result,
+		second: f.second, skipped: f.skipped, chosen: f.chosen, failing: f.failing, result: f.result,
 	}
 	for _, g := range f.guards {
 		next.guards = append(next.guards, guard{substitute(g.holds, bind), g.choosesType})

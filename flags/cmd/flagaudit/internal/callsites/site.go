@@ -82,6 +82,8 @@ type SecondFallback struct {
 	Value      flagvalue.Value
 	Unresolved string   // why Value is not known
 	Literal    *Literal // as in a Site
+	// Skipped says that the evaluation is not made at all, since its client is nil or not ready.
+	Skipped bool
 }
 
 // A Literal is the source text of a default.

@@ -7,7 +7,7 @@ type (
 	EvaluationContext struct{}
 	FlattenedContext  map[string]any
 	Option            func()
-	Details           struct{}
+	Details           struct{ Value, Reason, ErrorCode any }
 	Client            struct{}
 )
 
@@ -38,6 +38,8 @@ func SetProviderAndWait(FeatureProvider) error { return nil }
 func SetNamedProviderAndWait(string, any) error { return nil }
 
 func NewClient(string) *Client { return new(Client) }
+
+func (*Client) State() string { return "" }
 
 func (*Client) Boolean(ctx context.Context, key string, def bool, ec EvaluationContext, opts ...Option) bool {
 	return def
