@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/fix"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/report"
 	"github.com/readyfx/readyfx/flags/cmd/flagaudit/internal/audit/show"
+	"github.com/readyfx/readyfx/internal/terminal"
 )
 
 type checkCommand struct {
@@ -52,13 +56,13 @@ Exit codes: 0 clean or warnings only, 1 errors, 2 could not audit.`,
 }
 
 func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) error {
-	var in audit.Input
+	var given audit.PinFile
 	err := c.baseline.read(cmd)
 	if err != nil {
 		return err
 	}
 	if cmd.Flags().Changed("pins") {
-		if in.Pins, _, err = readPins(dir, c.pins); errors.Is(err, fs.ErrNotExist) {
+		if given, _, err = readPins(dir, c.pins); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("the pin file %s does not exist: correct --pins, or create it with flagaudit pin", c.pins)
 		} else if err != nil {
 			return err
@@ -69,14 +73,11 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 		return err
 	}
 	judge := func() (audit.Result, error) {
-		var err error
-		if in.Sites, err = c.code.find(cmd, dir, patterns); err != nil {
+		found, err := c.code.find(cmd, dir, patterns)
+		if err != nil {
 			return audit.Result{}, err
 		}
-		if in.Embedded, err = readEmbeddedPins(dir, in.Sites, in.Pins); err != nil {
-			return audit.Result{}, err
-		}
-		return audit.CheckAll(in, productions, c.strict)
+		return c.judge(cmd.Context(), found, given, productions)
 	}
 	result, err := judge()
 	if err != nil {
@@ -92,6 +93,10 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 			return err
 		}
 	}
+	if len(result.Unseen) > 0 {
+		note(cmd, "code that is not audited may use %s, as at %s: run check with its package, --tags or GOOS too",
+			terminal.Count(len(result.Unseen), "pin"), result.Unseen[0])
+	}
 	if result, err = c.baseline.apply(result, c.log(cmd)); err != nil {
 		return err
 	}
@@ -102,6 +107,22 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 		return errFindings
 	}
 	return nil
+}
+
+func (c *checkCommand) judge(ctx context.Context, found *code, given audit.PinFile, productions []audit.Production) (none audit.Result, err error) {
+	in := audit.Input{Sites: found.sites, Pins: given}
+	if in.Embedded, err = readEmbeddedPins(found.dir, in.Sites, given); err != nil {
+		return none, err
+	}
+	result, err := audit.CheckAll(in, productions, c.strict)
+	if err != nil || !slices.ContainsFunc(result.Findings, func(f audit.Finding) bool { return f.Rule == audit.UnusedPin }) {
+		return result, err
+	}
+	// The rest of the repository may be large, so it is read only for a pin that seems unused.
+	if in.Unseen, err = found.unseen(ctx, append(slices.Collect(maps.Values(in.Embedded)), given)...); err != nil || len(in.Unseen) == 0 {
+		return result, err
+	}
+	return audit.CheckAll(in, productions, c.strict)
 }
 
 // log returns where to say what was done to files, which must not spoil a report for programs.

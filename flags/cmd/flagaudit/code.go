@@ -15,14 +15,12 @@ import (
 )
 
 // A finder is callsites.Find, or a decorator of it.
-type finder func(context.Context, callsites.Config) ([]callsites.Site, error)
+type finder func(context.Context, callsites.Config) ([]callsites.Site, *callsites.Skimmer, error)
 
 // codeOptions say how to load the user's packages.
 type codeOptions struct {
 	tags   []string
 	search finder
-	// pinned, if it is set, makes find return the unseen sites of those keys too.
-	pinned func(key string) bool
 }
 
 func addCodeOptions(cmd *cobra.Command, find finder) *codeOptions {
@@ -34,8 +32,15 @@ func addCodeOptions(cmd *cobra.Command, find finder) *codeOptions {
 	return o
 }
 
-// find returns the call sites, of which there is at least one, under their reported names.
-func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) ([]callsites.Site, error) {
+// code is what was found in the user's packages. Its files have their reported names.
+type code struct {
+	sites    []callsites.Site // at least one
+	dir      workDir
+	loads    []*modules.Load
+	skimmers []*callsites.Skimmer
+}
+
+func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (*code, error) {
 	loads, leftOut, err := modules.Plan(cmd.Context(), string(dir), patterns)
 	if err != nil {
 		return nil, err
@@ -43,24 +48,18 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 	for _, module := range leftOut {
 		note(cmd, "the module in %s is not audited: name it too, or name no packages", dir.name(module))
 	}
-	var others []string
-	if o.pinned != nil {
-		if others, err = modules.Others(cmd.Context(), string(dir), loads); err != nil {
-			return nil, fmt.Errorf("looking for Go modules: %w", err)
-		}
-	}
 	liftMemoryLimit()
 	defer limitMemory()
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.stop()
-	var sites []callsites.Site
+	c := &code{dir: dir, loads: loads}
 	imported := map[string]callsites.Supply{}
 	for _, load := range loads {
 		where := ""
 		if load.Dir != string(dir) {
 			where = "module in " + dir.name(load.Dir) + ": "
 		}
-		found, err := o.search(cmd.Context(), callsites.Config{
+		found, skimmer, err := o.search(cmd.Context(), callsites.Config{
 			Dir:      load.Dir,
 			Env:      load.Env,
 			Patterns: load.Patterns,
@@ -69,9 +68,6 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 			Shared:   load.Shared,
 			Imported: imported,
 			Progress: func(step string) { status.set(where + step) },
-
-			Pinned:       o.pinned,
-			OtherModules: others,
 		})
 		if load.MayBeEmpty && errors.Is(err, callsites.ErrNoPackage) {
 			continue
@@ -88,24 +84,58 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 					site.OnError[i].Literal = nil
 				}
 			}
-			sites = append(sites, site)
+			c.sites = append(c.sites, site)
 		}
+		c.skimmers = append(c.skimmers, skimmer)
 	}
-	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
-	if !slices.ContainsFunc(sites, func(site callsites.Site) bool { return !site.Unseen }) {
+	if len(c.sites) == 0 {
 		return nil, fmt.Errorf("%s: %w", strings.TrimPrefix(strings.Join(patterns, " ")+" in ", " in ")+string(dir), audit.ErrNoSites)
 	}
-	for i := range sites {
-		sites[i].File = dir.name(sites[i].File)
-		for j, second := range sites[i].OnError {
-			sites[i].OnError[j].File = dir.name(second.File)
-		}
-		if sites[i].Vendor == "" {
-			sites[i].Supply = sites[i].With(imported[sites[i].Package]) // This also gives the site its own list of files.
-		}
-		for j, path := range sites[i].PinFiles {
-			sites[i].PinFiles[j] = dir.name(path)
+	for i, site := range c.sites {
+		if site.Vendor == "" {
+			c.sites[i].Supply = site.With(imported[site.Package])
 		}
 	}
-	return sites, cmd.Context().Err()
+	c.name(c.sites)
+	return c, cmd.Context().Err()
+}
+
+// name sorts sites by file, and gives their files the reported names.
+func (c *code) name(sites []callsites.Site) {
+	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
+	for i := range sites {
+		site := &sites[i]
+		site.File, site.PinFiles = c.dir.name(site.File), slices.Clone(site.PinFiles)
+		for j, second := range site.OnError {
+			site.OnError[j].File = c.dir.name(second.File)
+		}
+		for j, path := range site.PinFiles {
+			site.PinFiles[j] = c.dir.name(path)
+		}
+	}
+}
+
+// unseen returns the places outside the audited files that may use a pin of the files.
+func (c *code) unseen(ctx context.Context, files ...audit.PinFile) (sites []callsites.Site, err error) {
+	others, err := modules.Others(ctx, string(c.dir), c.loads)
+	if err != nil {
+		return nil, fmt.Errorf("looking for Go modules: %w", err)
+	}
+	pinned := func(key string) bool {
+		return slices.ContainsFunc(files, func(file audit.PinFile) bool { return file.Pins[key].Value != nil })
+	}
+	for _, skimmer := range c.skimmers {
+		found, err := skimmer.Sites(ctx, others, pinned)
+		if err != nil {
+			return nil, err
+		}
+		sites = append(sites, found...)
+	}
+	c.name(sites)
+	// The search of one module may have audited what that of another left out.
+	audited := map[string]bool{}
+	for _, site := range c.sites {
+		audited[site.File] = true
+	}
+	return slices.DeleteFunc(sites, func(site callsites.Site) bool { return audited[site.File] }), nil
 }

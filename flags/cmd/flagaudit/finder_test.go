@@ -14,6 +14,7 @@ import (
 
 type search struct {
 	sites    []callsites.Site
+	skimmer  *callsites.Skimmer
 	imported map[string]callsites.Supply
 	err      error
 }
@@ -22,31 +23,28 @@ var searches = map[string]search{}
 
 // findOnce is callsites.Find, which it calls only for code that it has not searched
 // in that way yet. Most runs differ in their other files, and the go command is slow.
-func findOnce(ctx context.Context, cfg callsites.Config) ([]callsites.Site, error) {
+func findOnce(ctx context.Context, cfg callsites.Config) ([]callsites.Site, *callsites.Skimmer, error) {
 	code, err := codeUnder(shopDir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	key := fmt.Sprintf("%q %v %q", [][]string{{cfg.Dir, os.Getenv("GOWORK")}, cfg.Patterns, cfg.Tags, cfg.Env, cfg.OtherModules}, cfg.Shared, code)
+	key := fmt.Sprintf("%q %v %q", [][]string{{cfg.Dir, os.Getenv("GOWORK")}, cfg.Patterns, cfg.Tags, cfg.Env}, cfg.Shared, code)
 	found, ok := searches[key]
 	if !ok {
 		fresh := cfg
 		fresh.Imported = map[string]callsites.Supply{}
-		fresh.Pinned = func(string) bool { return true }
-		found.sites, found.err = callsites.Find(ctx, fresh)
+		found.sites, found.skimmer, found.err = callsites.Find(ctx, fresh)
 		found.imported = fresh.Imported
 		searches[key] = found
 	}
 	for path, supply := range found.imported {
 		cfg.Imported[path] = cfg.Imported[path].With(supply)
 	}
-	sites := slices.DeleteFunc(slices.Clone(found.sites), func(site callsites.Site) bool {
-		return site.Unseen && (cfg.Pinned == nil || site.KeyKnown && !cfg.Pinned(site.Key))
-	})
+	sites := slices.Clone(found.sites)
 	for i := range sites {
 		sites[i].OnError = slices.Clone(sites[i].OnError)
 	}
-	return sites, found.err
+	return sites, found.skimmer, found.err
 }
 
 // codeUnder returns all that a search depends on: the code, and the names of the files that it could embed.
@@ -69,9 +67,9 @@ func codeUnder(root string) (code []string, err error) {
 }
 
 // findInWholeShop searches the whole shop once, and returns the sites under cfg.Dir.
-func findInWholeShop(ctx context.Context, cfg callsites.Config) ([]callsites.Site, error) {
+func findInWholeShop(ctx context.Context, cfg callsites.Config) ([]callsites.Site, *callsites.Skimmer, error) {
 	within := cfg.Dir + string(filepath.Separator)
 	cfg.Dir, cfg.Patterns = shopDir, nil
-	sites, err := findOnce(ctx, cfg)
-	return slices.DeleteFunc(sites, func(site callsites.Site) bool { return !strings.HasPrefix(site.File, within) }), err
+	sites, skimmer, err := findOnce(ctx, cfg)
+	return slices.DeleteFunc(sites, func(site callsites.Site) bool { return !strings.HasPrefix(site.File, within) }), skimmer, err
 }

@@ -19,16 +19,16 @@ resolve. Without packages, it reads every module under the working directory.`,
 		Example: `  flagaudit list
   flagaudit list --tags enterprise --format json ./internal/...`,
 	}
-	code, format := addCodeOptions(cmd, find), addFormat(cmd, "json")
+	options, format := addCodeOptions(cmd, find), addFormat(cmd, "json")
 	cmd.RunE = action(func(cmd *cobra.Command, dir workDir, patterns []string) error {
-		sites, err := code.find(cmd, dir, patterns)
+		found, err := options.find(cmd, dir, patterns)
 		if err != nil {
 			return err
 		}
 		if format.chosen == "json" {
-			return report.SitesJSON(cmd.OutOrStdout(), sites)
+			return report.SitesJSON(cmd.OutOrStdout(), found.sites)
 		}
-		return report.SitesText(cmd.OutOrStdout(), sites)
+		return report.SitesText(cmd.OutOrStdout(), found.sites)
 	})
 	return cmd
 }

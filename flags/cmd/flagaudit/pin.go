@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,18 +66,18 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if err != nil {
 		return err
 	}
-	if len(in.Pins.Pins) > 0 {
-		p.code.pinned = func(key string) bool { return in.Pins.Pins[key].Value != nil }
-	}
-	find := func() ([]callsites.Site, error) { return p.code.find(cmd, dir, patterns) }
-	in.Sites, err = find()
+	find := func() (*code, error) { return p.code.find(cmd, dir, patterns) }
+	found, err := find()
 	if absent && err != nil && strings.Contains(err.Error(), filepath.Base(p.pins)+": no matching files found") {
-		in.Sites, err = withEmptyPins(p.pins, find)
+		found, err = withEmptyPins(p.pins, find)
+	}
+	if err == nil && len(in.Pins.Pins) > 0 {
+		in.Unseen, err = found.unseen(cmd.Context(), in.Pins)
 	}
 	if err != nil {
 		return err
 	}
-	in.Sites, in.Unseen = splitUnseen(in.Sites)
+	in.Sites = found.sites
 	plan, err := audit.RepinAll(in, productions, p.all)
 	if err != nil {
 		return err
@@ -92,25 +91,14 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	return report.PlanText(cmd.OutOrStdout(), plan, dir.name(p.pins), write)
 }
 
-// splitUnseen leaves out the unseen sites of a file that the search of another module has audited.
-func splitUnseen(all []callsites.Site) (seen, unseen []callsites.Site) {
-	audited := map[string]bool{}
-	for _, site := range all {
-		if !site.Unseen {
-			seen, audited[site.File] = append(seen, site), true
-		}
-	}
-	return seen, slices.DeleteFunc(all, func(site callsites.Site) bool { return audited[site.File] })
-}
-
 // withEmptyPins puts an empty pin file in place for a while, because code that
 // embeds the file does not compile before the first one is written.
-func withEmptyPins(path string, find func() ([]callsites.Site, error)) ([]callsites.Site, error) {
+func withEmptyPins(path string, find func() (*code, error)) (*code, error) {
 	if err := writePins(path, nil, nil); err != nil {
 		return nil, fmt.Errorf("cannot write the pin file %s: %w", path, err)
 	}
-	sites, err := find()
-	return sites, errors.Join(err, os.Remove(path))
+	found, err := find()
+	return found, errors.Join(err, os.Remove(path))
 }
 
 func addPinsOption(cmd *cobra.Command, path *string, usage string) {

@@ -59,6 +59,29 @@ func TestPinKeepsWhatCodeOutOfSightUses(t *testing.T) {
 	s.run(pin+"./app", 0, "is up to date", `"tagged": true (no site names it, but app/tagged.go:4, which`, "worker/worker.go:5")
 }
 
+func TestCheckAgreesWithPinAboutCodeOutOfSight(t *testing.T) {
+	s := newServedShop(t)
+	s.write("app/app.go", s.read("app/app.go")+anchor)
+	pins, export := pinsOf("use-grpc", "of-os", "unnamed", "unused")
+	s.program("cmd", "app", servesEmbedded, pins)
+	s.writeAll(map[string]string{
+		"flags.json": export, "app/app.go": "package app\n" + importsSDK + anchor + "var _ = c.Boolean(nil, `use-grpc`, false, e)\n",
+		"app/app_plan9.go": "package app\nvar _ = c.Boolean(nil, `of-os`, false, e)\n",
+		"worker/worker.go": "package worker\n" + importsSDK + "var _ = c.Boolean(nil, `unnamed`, false, e)\n",
+	})
+	const strict = check + "--strict ./app"
+	s.run(strict, 1, `pin of "of-os" is false, but production serves true; app/app_plan9.go:2 may use it [stale-pin]`,
+		"worker/worker.go:4 may use it [stale-pin]", `no audited code uses the pin of "unused"`, "4 errors")
+	s.run("pin --production flags.json --pins cmd/pins.json ./app", 0, "wrote 3 pins")
+	s.run(strict, 0)
+	s.run(strict+" --pins cmd/pins.json", 0)
+
+	s.write("flags.json", `{"use-grpc": true, "unnamed": true}`)
+	s.run(strict, 1, `production has no flag "of-os"`, "1 error")
+	s.run("pin --production flags.json --pins cmd/pins.json ./app", 0, `dropped "of-os"`)
+	s.run(strict, 0)
+}
+
 func TestPinKeepsAllForAKeyThatItCannotReadOutOfSight(t *testing.T) {
 	s := newShop(t)
 	s.must(os.RemoveAll("dynamic"))

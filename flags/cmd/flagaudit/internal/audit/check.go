@@ -19,8 +19,9 @@ func Check(in Input, strict bool) (Result, error) {
 	findings := in.notEmbedded()
 	speller, served := newSpeller(in.Production), in.Pins.Name == ""
 	for _, part := range in.byPinFile() {
-		c := &checker{Input: part, usage: usageOf(part.Sites), speller: speller}
+		c := &checker{Input: part, usage: usageOf(part.Sites), unseen: usageOf(part.pinnable(in.Unseen)), speller: speller}
 		c.judge(result.Effects)
+		result.Unseen = append(result.Unseen, c.unseenUsers...)
 		findings, served = append(findings, c.findings...), served || part.Pins.Name == in.Pins.Name
 	}
 	if !served {
@@ -46,8 +47,10 @@ func Check(in Input, strict bool) (Result, error) {
 type checker struct {
 	Input
 	usage
-	speller  *speller
-	findings []*Finding
+	unseen      usage
+	speller     *speller
+	findings    []*Finding
+	unseenUsers []Location // see Result.Unseen
 }
 
 // add records a finding, of which about gives the place and the facts.

@@ -62,6 +62,8 @@ func TestFindings(t *testing.T) {
 		{"missing, second fallback", sites{onError("true", "false")}, nil, on, "a.go:1 fallback-differs, a.go:1 missing-key", "but gets false"},
 		{"flag type, pinned", sites{call("true")}, one("1"), off, "a.go:1 fallback-differs, a.go:1 flag-type", "in an outage its pin false"},
 		{"second fallback differs", sites{onError("true", "false")}, one("true"), "", "a.go:1 fallback-differs", "false on an error (a.go:9), but production serves true"},
+		{"skipped call differs", sites{withoutClient("true", "false")}, one("true"), "", "a.go:1 fallback-differs", "false without a ready client (a.go:9)"},
+		{"missing, skipped call", sites{withoutClient("true", "false")}, nil, on, "a.go:1 missing-key", "gets its default true"},
 		{"second fallback agrees", sites{onError("true", "true")}, one("true"), "", "", ""},
 		{"second fallback alone agrees", sites{onError("false", "true")}, one("true"), "", "a.go:1 fallback-differs", "its default false"},
 		{"second fallback, pinned", sites{onError("true", "false")}, one("true"), on, "", ""},

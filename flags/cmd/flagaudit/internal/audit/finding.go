@@ -124,6 +124,8 @@ type Result struct {
 	Unresolved int       // calls that could not be judged
 	// Effects holds what an outage does to each key. The counts of keys are of it.
 	Effects map[string]Effect
+	// Unseen has, for each pin that only code outside the audit may use, a place in that code.
+	Unseen []Location
 
 	Baseline *BaselineCounts // nil without a baseline
 }

@@ -52,6 +52,13 @@ func onError(defaultJSON, secondJSON string) callsites.Site {
 	return site
 }
 
+// withoutClient is a call that the code skips, for another value, if its client is not ready.
+func withoutClient(defaultJSON, secondJSON string) callsites.Site {
+	site := onError(defaultJSON, secondJSON)
+	site.OnError[0].Skipped = true
+	return site
+}
+
 func noModule(site callsites.Site) callsites.Site {
 	site.NoModule = true
 	return site

@@ -25,9 +25,10 @@ type Input struct {
 	// sites in place of Pins.
 	Embedded map[string]PinFile
 
-	// Unseen holds the places outside the audited code that may use a pin, and MayBeCut says
-	// that the export has no end mark. Both only keep [Repin] from dropping pins.
-	Unseen   []callsites.Site
+	// Unseen holds the places outside the audited code that may use a pin. Such a pin
+	// is kept, and compared with production, but those places are not judged.
+	Unseen []callsites.Site
+	// MayBeCut says that the export has no end mark.
 	MayBeCut bool
 }
 
@@ -122,6 +123,16 @@ func firstToPin(flag exports.Flag, types []flagvalue.Type) (exports.Outcome, boo
 		}
 	}
 	return exports.Outcome{}, false
+}
+
+// possibleUser returns a site that names key or, failing that, one with an unknown key, or nil.
+func (u usage) possibleUser(key string) *callsites.Site {
+	for _, sites := range [][]*callsites.Site{u.byKey[key], u.dynamic} {
+		if len(sites) > 0 {
+			return sites[0]
+		}
+	}
+	return nil
 }
 
 // openDynamic returns a site with an unknown key that no directive explains, or nil.

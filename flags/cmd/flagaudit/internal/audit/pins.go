@@ -67,7 +67,7 @@ func (c *checker) judgeUsedPin(key string, sites []*callsites.Site) {
 
 // judgeUnclaimedPins judges the pins whose keys no site names. An ignored site
 // with a dynamic key counts as their user, so that pinning every flag can pass
-// --strict; they are still compared with production.
+// --strict, and so does code outside the audit. They are still compared with production.
 func (c *checker) judgeUnclaimedPins() {
 	open, before := c.openDynamic(), len(c.findings)
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Pins.Pins)), func(key string) bool { return c.byKey[key] != nil })
@@ -86,25 +86,29 @@ func (c *checker) judgeUnclaimedPins() {
 			about.Production = &served
 		}
 		subject := fmt.Sprintf("the pin of %s (%s)", show.Key(key), show.Value(pin.Value))
+		user, unseen := c.possibleUser(key), c.unseen.possibleUser(key)
+		if unseen != nil && (user == nil || unseen.KeyKnown) {
+			user, c.unseenUsers = unseen, append(c.unseenUsers, locate(unseen))
+		}
 		switch {
-		case len(c.dynamic) == 0 && pin.Static:
+		case user == nil && pin.Static:
 			c.add(about, UnusedPin, "no audited code uses "+subject, "remove it from the file: flagaudit pin keeps static pins")
-		case len(c.dynamic) == 0:
-			c.add(about, UnusedPin, "no audited code uses "+subject, runPin+", which drops it unless other code may use it")
-		case open != nil:
+		case user == nil:
+			c.add(about, UnusedPin, "no audited code uses "+subject, runPin+", which drops it")
+		case open != nil && user != unseen:
 			about.Related = []Location{locate(open)}
 			c.add(about, UnusedPin,
 				fmt.Sprintf("nothing is known to use %s, but a dynamic site such as %s may use it", subject, locate(open)),
 				"give each dynamic site //flagaudit:keys a,b or //flagaudit:ignore REASON, or remove the pin")
 		case !exists:
-			effect := "a dynamic site that asks for it gets its default, and in an outage its pin " + show.Value(pin.Value)
+			effect := "a call that asks for it gets its default, and in an outage its pin " + show.Value(pin.Value)
 			if pin.Static {
-				effect = "a dynamic site that asks for it always gets its pin " + show.Value(pin.Value)
+				effect = "a call that asks for it always gets its pin " + show.Value(pin.Value)
 			}
 			c.missingKey(about, effect, "remove the pin, or create the flag")
 		}
-		if exists && len(c.dynamic) > 0 {
-			c.comparePin(key, *about.Production, c.dynamic[0])
+		if exists && user != nil {
+			c.comparePin(key, *about.Production, user)
 		}
 	}
 }
@@ -126,7 +130,7 @@ func (c *checker) comparePin(key string, outcome exports.Outcome, user *callsite
 		}
 	}
 	use := "may use it"
-	if user.KeyKnown {
+	if c.byKey[key] != nil {
 		use = "uses it"
 	}
 	difference := fmt.Sprintf("pin of %s is %s, but production %s%s; %s %s", show.Key(key), pinText, served, audience(outcome), locate(user), use)

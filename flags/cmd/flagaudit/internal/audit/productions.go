@@ -56,7 +56,7 @@ func CheckAll(in Input, productions []Production, strict bool) (Result, error) {
 
 // sumUp counts a key or a call once, however many productions it is found in.
 func sumUp(results []Result, findings []Finding) Result {
-	sum, unresolved := Result{Findings: findings, Effects: map[string]Effect{}}, map[Location]bool{}
+	sum, unresolved := Result{Findings: findings, Effects: map[string]Effect{}, Unseen: results[0].Unseen}, map[Location]bool{}
 	for _, result := range results {
 		for key, effect := range result.Effects {
 			sum.Effects[key] = max(sum.Effects[key], effect)

@@ -157,10 +157,8 @@ func (p *planner) possibleUser(key string) string {
 	if len(p.dynamic) > 0 {
 		return "a dynamic site"
 	}
-	for _, sites := range [][]*callsites.Site{p.unseen.byKey[key], p.unseen.dynamic} {
-		if len(sites) > 0 {
-			return locate(sites[0]).String() + ", which the packages or the build tags leave out,"
-		}
+	if site := p.unseen.possibleUser(key); site != nil {
+		return locate(site).String() + ", which the packages or the build tags leave out,"
 	}
 	return ""
 }

@@ -23,32 +23,28 @@ import (
 )
 
 // Find returns the sites in the packages that cfg names, sorted by file, line,
-// column and key, and after them the Unseen ones. Code that does not compile, a pattern
+// column and key, and a [Skimmer] for the code beside them. Code that does not compile, a pattern
 // that matches no package and a malformed directive are errors; code without sites is
 // not. It is safe for concurrent use, unless the calls share cfg.Imported.
-func Find(ctx context.Context, cfg Config) ([]Site, error) {
+func Find(ctx context.Context, cfg Config) ([]Site, *Skimmer, error) {
 	src, err := load(ctx, cfg)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	cfg.step("following keys and defaults")
 	p := index(src)
 	directives, err := readDirectives(p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	supplies := p.pinSupplies(cfg.Imported)
 	flows, err := p.flows(ctx, directives, supplies.strays != nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	flows = withoutPlaceholders(flows)
 	sites, err := p.sites(flows, directives, supplies)
-	if err != nil || cfg.Pinned == nil {
-		return sites, err
-	}
-	unseen, err := p.unseenSites(ctx, cfg, flows, supplies)
-	return append(sites, unseen...), err
+	return sites, p.skimmer(cfg.Modules, flows, supplies), err
 }
 
 func (cfg Config) step(text string) {

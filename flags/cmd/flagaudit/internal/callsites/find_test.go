@@ -23,7 +23,8 @@ var offline = []string{"GOPROXY=off", "GOWORK=off"}
 
 func search(ctx context.Context, cfg callsites.Config) ([]callsites.Site, error) {
 	cfg.Env = slices.Concat(offline, cfg.Env)
-	return callsites.Find(ctx, cfg)
+	sites, _, err := callsites.Find(ctx, cfg)
+	return sites, err
 }
 
 func find(t testing.TB, cfg callsites.Config) []callsites.Site {

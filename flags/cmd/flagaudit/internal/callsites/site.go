@@ -16,11 +16,6 @@ type Config struct {
 	// Imported, unless it is nil, gathers by import path how the programs of this search
 	// serve pins to the packages of other modules.
 	Imported map[string]Supply
-
-	// Pinned, unless it is nil, asks for Unseen sites too, and says which keys matter there.
-	// They are looked for in Modules, as given, and in OtherModules, the folders of modules that no search loads.
-	Pinned       func(key string) bool
-	OtherModules []string
 }
 
 // A Site is a call that supplies a flag's key. A call that evaluates several
@@ -53,10 +48,6 @@ type Site struct {
 	// HowToSet says where that SDK takes a default, if not as an argument.
 	HowToSet string
 	Reads    Reading
-
-	// Unseen marks a place that may use a key, in a package that was not named or a file that the
-	// build excludes. It has only a file, a line, a supply and perhaps a key. See Config.Pinned.
-	Unseen bool
 
 	// Package is the import path of the call's package.
 	Package string

@@ -9,6 +9,7 @@ import (
 	"go/token"
 	"go/types"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,11 +65,24 @@ func lastName(expr ast.Expr) string {
 	return ""
 }
 
-// unseenSites returns the places outside the named packages' files that may use a pin.
-// Packages that were loaded give their sites. The other files cannot be type-checked,
-// so they are judged by their text, which may find too much.
-func (p *program) unseenSites(ctx context.Context, cfg Config, flows []*flow, all *supplies) ([]Site, error) {
-	s := &skimmer{program: p, pinned: cfg.Pinned, read: map[string]bool{}, constants: map[[2]string][]string{}}
+// A Skimmer looks for uses of pins in the packages that a search did not name, and in the files
+// that its build excludes. It holds no syntax or types, so the search's memory can be let go.
+type Skimmer struct {
+	loaded    []Site          // of the packages that were type-checked, though not named
+	read      map[string]bool // the files of all that were type-checked
+	excluded  []string        // the files that the build leaves out of those packages
+	modules   []string        // the folders of the main modules
+	paths     map[string]bool // the paths of the modules that were listed
+	byFolder  map[string]Supply
+	wrappers  map[string][]wrapper
+	constants map[[2]string][]string // the strings of the loaded packages, by the package's name and their own
+}
+
+func (p *program) skimmer(modules []string, flows []*flow, all *supplies) *Skimmer {
+	s := &Skimmer{
+		read: map[string]bool{}, modules: modules, paths: map[string]bool{}, byFolder: map[string]Supply{},
+		wrappers: p.wrappers, constants: map[[2]string][]string{},
+	}
 	for _, f := range flows {
 		if pkg := p.fileOf(f.site.Node()).pkg.PkgPath; !p.named[pkg] && f.by.sdk == openFeature {
 			var key string
@@ -77,51 +91,28 @@ func (p *program) unseenSites(ctx context.Context, cfg Config, flows []*flow, al
 				key = constant.StringVal(f.key.value)
 			}
 			at := p.position(sitePos(p, f.site))
-			s.sites = append(s.sites, Site{File: at.Filename, Line: at.Line, Key: key, KeyKnown: known, Unseen: true, Supply: all.byPackage[pkg]})
+			s.loaded = append(s.loaded, Site{File: at.Filename, Line: at.Line, Key: key, KeyKnown: known, Supply: all.byPackage[pkg]})
 		}
 	}
 	for _, pkg := range p.packages {
 		s.learn(pkg)
+		if isUsers(pkg) || p.named[pkg.PkgPath] {
+			s.excluded = append(s.excluded, pkg.IgnoredFiles...)
+		}
 	}
-	byFolder := map[string]Supply{}
 	for pkg := range packages.Postorder(p.listed) {
-		byFolder[pkg.Dir] = all.byPackage[pkg.PkgPath]
+		s.byFolder[pkg.Dir] = all.byPackage[pkg.PkgPath]
 	}
-	for _, pkg := range p.packages {
-		for _, path := range pkg.IgnoredFiles {
-			if isUsers(pkg) || p.named[pkg.PkgPath] {
-				if err := s.file(path, byFolder[pkg.Dir]); err != nil {
-					return nil, err
-				}
-			}
+	for _, pkg := range p.listed {
+		if pkg.Module != nil {
+			s.paths[pkg.Module.Path] = true
 		}
 	}
-	for _, module := range cfg.Modules {
-		if err := s.module(ctx, module, func(folder string) Supply { return byFolder[folder] }); err != nil {
-			return nil, err
-		}
-	}
-	for _, module := range cfg.OtherModules {
-		// A module that requires none of ours cannot get at a file that they embed.
-		supply := Supply{NoModule: !s.isRequiredBy(module)}
-		if err := s.module(ctx, module, func(string) Supply { return supply }); err != nil {
-			return nil, err
-		}
-	}
-	return s.sites, nil
-}
-
-// A skimmer looks for uses of pins in files for which there are no types.
-type skimmer struct {
-	*program
-	pinned    func(key string) bool
-	read      map[string]bool
-	constants map[[2]string][]string // the strings of the loaded packages, by the package's name and their own
-	sites     []Site
+	return s
 }
 
 // learn notes the files and the constants of a package that was loaded.
-func (s *skimmer) learn(pkg *packages.Package) {
+func (s *Skimmer) learn(pkg *packages.Package) {
 	for _, path := range pkg.GoFiles {
 		s.read[path] = true
 	}
@@ -133,14 +124,40 @@ func (s *skimmer) learn(pkg *packages.Package) {
 	}
 }
 
-func (s *skimmer) isRequiredBy(module string) bool {
-	required := modules.Requirements(module)
-	return slices.ContainsFunc(s.listed, func(pkg *packages.Package) bool {
-		return pkg.Module != nil && slices.Contains(required, pkg.Module.Path)
-	})
+// Sites returns the places that may use a pinned key, also in otherModules, the folders of modules
+// that no search loads. Each has only a file, a line, a supply and perhaps a key. Files that
+// were not type-checked are judged by their text, which may find too much.
+func (s *Skimmer) Sites(ctx context.Context, otherModules []string, pinned func(key string) bool) ([]Site, error) {
+	k := &skim{Skimmer: s, pinned: pinned, done: maps.Clone(s.read), sites: slices.Clone(s.loaded)}
+	for _, path := range s.excluded {
+		if err := k.file(path, s.byFolder[filepath.Dir(path)]); err != nil {
+			return nil, err
+		}
+	}
+	for _, module := range s.modules {
+		if err := k.module(ctx, module, func(folder string) Supply { return s.byFolder[folder] }); err != nil {
+			return nil, err
+		}
+	}
+	for _, module := range otherModules {
+		// A module that requires none of ours cannot get at a file that they embed.
+		supply := Supply{NoModule: !slices.ContainsFunc(modules.Requirements(module), func(path string) bool { return s.paths[path] })}
+		if err := k.module(ctx, module, func(string) Supply { return supply }); err != nil {
+			return nil, err
+		}
+	}
+	return k.sites, nil
 }
 
-func (s *skimmer) module(ctx context.Context, root string, supplyOf func(folder string) Supply) error {
+// A skim is one run of a Skimmer.
+type skim struct {
+	*Skimmer
+	pinned func(key string) bool
+	done   map[string]bool
+	sites  []Site
+}
+
+func (s *skim) module(ctx context.Context, root string, supplyOf func(folder string) Supply) error {
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(root, name)
 		switch {
@@ -157,12 +174,12 @@ func (s *skimmer) module(ctx context.Context, root string, supplyOf func(folder 
 
 // file gives a site for each pinned key that the file spells or names by a constant,
 // and a dynamic one for each call that may evaluate some other key.
-func (s *skimmer) file(path string, supply Supply) error {
+func (s *skim) file(path string, supply Supply) error {
 	name := filepath.Base(path)
-	if s.read[path] || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || name[0] == '.' || name[0] == '_' {
+	if s.done[path] || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || name[0] == '.' || name[0] == '_' {
 		return nil
 	}
-	s.read[path] = true
+	s.done[path] = true
 	fset := token.NewFileSet()
 	syntax, err := parser.ParseFile(fset, path, nil, parser.SkipObjectResolution)
 	if syntax == nil { // What is left of a file with syntax errors is still worth reading.
@@ -170,7 +187,7 @@ func (s *skimmer) file(path string, supply Supply) error {
 	}
 	add := func(at ast.Node, key string, known bool) {
 		line := fset.PositionFor(at.Pos(), false).Line
-		s.sites = append(s.sites, Site{File: path, Line: line, Key: key, KeyKnown: known, Unseen: true, Supply: supply})
+		s.sites = append(s.sites, Site{File: path, Line: line, Key: key, KeyKnown: known, Supply: supply})
 	}
 	for n := range ast.Preorder(syntax) {
 		for _, text := range s.stringsOf(n, syntax) {
@@ -186,7 +203,7 @@ func (s *skimmer) file(path string, supply Supply) error {
 }
 
 // stringsOf returns what n may stand for, if it is a string literal or a known constant.
-func (s *skimmer) stringsOf(n ast.Node, in *ast.File) []string {
+func (s *skim) stringsOf(n ast.Node, in *ast.File) []string {
 	switch n := n.(type) {
 	case *ast.BasicLit:
 		if text, err := strconv.Unquote(n.Value); err == nil {
@@ -201,7 +218,7 @@ func (s *skimmer) stringsOf(n ast.Node, in *ast.File) []string {
 }
 
 // hidesKey reports whether call looks like an evaluation whose key is not in plain sight.
-func (s *skimmer) hidesKey(call *ast.CallExpr, in *ast.File) bool {
+func (s *skim) hidesKey(call *ast.CallExpr, in *ast.File) bool {
 	name := lastName(call.Fun)
 	candidates := s.wrappers[name]
 	if openFeature.method(name) != nil {
