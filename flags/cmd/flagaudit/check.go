@@ -72,10 +72,10 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 	if err != nil {
 		return err
 	}
-	judge := func() (audit.Result, error) {
-		found, err := c.code.find(cmd, dir, patterns)
-		if err != nil {
-			return audit.Result{}, err
+	var found *code
+	judge := func() (none audit.Result, err error) {
+		if found, err = c.code.find(cmd, dir, patterns); err != nil {
+			return none, err
 		}
 		return c.judge(cmd.Context(), found, given, productions)
 	}
@@ -84,7 +84,11 @@ func (c *checkCommand) run(cmd *cobra.Command, dir workDir, patterns []string) e
 		return err
 	}
 	if c.fix {
-		edits, err := fix.Apply(result.Findings)
+		readers, err := found.unseenReaders(cmd.Context(), result.Findings)
+		if err != nil {
+			return err
+		}
+		edits, err := fix.Apply(result.Findings, readers)
 		rewritten := c.printEdits(cmd, dir, edits)
 		if err == nil && rewritten {
 			result, err = judge() // The edits may have moved lines, so the files are read again.

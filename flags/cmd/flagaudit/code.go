@@ -97,12 +97,19 @@ func (o *codeOptions) find(cmd *cobra.Command, dir workDir, patterns []string) (
 		}
 	}
 	c.name(c.sites)
+	var linked []callsites.Site
+	for _, skimmer := range c.skimmers {
+		linked = append(linked, skimmer.Imported...)
+	}
+	if linked = c.notAudited(linked); len(linked) > 0 {
+		note(cmd, "calls in imported packages are not audited, such as that at %s: name %s too",
+			audit.Location{File: linked[0].File, Line: linked[0].Line}, linked[0].Package)
+	}
 	return c, cmd.Context().Err()
 }
 
-// name sorts sites by file, and gives their files the reported names.
+// name gives the files of sites their reported names, and sorts the sites by them.
 func (c *code) name(sites []callsites.Site) {
-	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
 	for i := range sites {
 		site := &sites[i]
 		site.File, site.PinFiles = c.dir.name(site.File), slices.Clone(site.PinFiles)
@@ -113,29 +120,59 @@ func (c *code) name(sites []callsites.Site) {
 			site.PinFiles[j] = c.dir.name(path)
 		}
 	}
+	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
+}
+
+// notAudited names the sites, and leaves out those in files that the search of another module has audited.
+func (c *code) notAudited(sites []callsites.Site) []callsites.Site {
+	c.name(sites)
+	return slices.DeleteFunc(sites, func(site callsites.Site) bool {
+		_, audited := slices.BinarySearchFunc(c.sites, site.File, func(own callsites.Site, file string) int { return strings.Compare(own.File, file) })
+		return audited
+	})
+}
+
+// skim calls read with each skimmer, and the folders of the modules that were not loaded.
+func (c *code) skim(ctx context.Context, read func(skimmer *callsites.Skimmer, others []string) error) error {
+	others, err := modules.Others(ctx, string(c.dir), c.loads)
+	if err != nil {
+		return fmt.Errorf("looking for Go modules: %w", err)
+	}
+	for _, skimmer := range c.skimmers {
+		if err := read(skimmer, others); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unseen returns the places outside the audited files that may use a pin of the files.
 func (c *code) unseen(ctx context.Context, files ...audit.PinFile) (sites []callsites.Site, err error) {
-	others, err := modules.Others(ctx, string(c.dir), c.loads)
-	if err != nil {
-		return nil, fmt.Errorf("looking for Go modules: %w", err)
-	}
 	pinned := func(key string) bool {
 		return slices.ContainsFunc(files, func(file audit.PinFile) bool { return file.Pins[key].Value != nil })
 	}
-	for _, skimmer := range c.skimmers {
+	err = c.skim(ctx, func(skimmer *callsites.Skimmer, others []string) error {
 		found, err := skimmer.Sites(ctx, others, pinned)
-		if err != nil {
-			return nil, err
-		}
 		sites = append(sites, found...)
+		return err
+	})
+	return c.notAudited(sites), err
+}
+
+// unseenReaders returns, for the literals of findings that code outside the audit may read, a place in it.
+func (c *code) unseenReaders(ctx context.Context, findings []audit.Finding) (map[*callsites.Literal]audit.Location, error) {
+	var literals []*callsites.Literal
+	for _, f := range findings {
+		if f.Literal != nil {
+			literals = append(literals, f.Literal)
+		}
 	}
-	c.name(sites)
-	// The search of one module may have audited what that of another left out.
-	audited := map[string]bool{}
-	for _, site := range c.sites {
-		audited[site.File] = true
-	}
-	return slices.DeleteFunc(sites, func(site callsites.Site) bool { return audited[site.File] }), nil
+	readers := map[*callsites.Literal]audit.Location{}
+	return readers, c.skim(ctx, func(skimmer *callsites.Skimmer, others []string) error {
+		found, err := skimmer.Readers(ctx, others, literals)
+		for literal, site := range found {
+			readers[literal] = audit.Location{File: c.dir.name(site.File), Line: site.Line}
+		}
+		return err
+	})
 }

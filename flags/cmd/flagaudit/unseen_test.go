@@ -71,9 +71,12 @@ func TestCheckAgreesWithPinAboutCodeOutOfSight(t *testing.T) {
 	})
 	const strict = check + "--strict ./app"
 	s.run(strict, 1, `pin of "of-os" is false, but production serves true; app/app_plan9.go:2 may use it [stale-pin]`,
-		"worker/worker.go:4 may use it [stale-pin]", `no audited code uses the pin of "unused"`, "4 errors")
+		"worker/worker.go:4 may use it [stale-pin]", `no audited code uses the pin of "unused"`, "4 errors", "1 of 3"+verdict+"; 2 unknown")
 	s.run("pin --production flags.json --pins cmd/pins.json ./app", 0, "wrote 3 pins")
 	s.run(strict, 0)
+	if notes := s.notes(strict); !strings.Contains(notes, "code that is not audited may use 2 pins") {
+		t.Errorf("the notes are %q", notes)
+	}
 	s.run(strict+" --pins cmd/pins.json", 0)
 
 	s.write("flags.json", `{"use-grpc": true, "unnamed": true}`)
@@ -109,6 +112,43 @@ func TestAProgramWithAnotherPinFileKeepsNoPin(t *testing.T) {
 		"apart/go.mod": "module example.com/apart\n", "apart/main.go": "package main\n" + dynamic,
 	})
 	s.run("pin --production flags.json --pins a/pins.json ./a ./app", 0, `dropped "unused"`)
+}
+
+func TestPinSaysNothingOfAnotherProgramsKeys(t *testing.T) {
+	s := newServedShop(t)
+	s.write("app/app.go", s.read("app/app.go")+anchor)
+	s.program("a", "app", servesEmbedded, shopPins)
+	s.program("b", "app", servesEmbedded+"var c *openfeature.Client\nvar _ = c.Boolean(nil, `of-b`, false, e)\n", shopPins)
+	s.run("pin --production flags.json --pins a/pins.json", 0, "is up to date")
+	s.run("pin --production flags.json --pins a/pins.json --all", 0, " 0 dropped")
+}
+
+func TestFixLeavesALiteralThatCodeOutOfSightReads(t *testing.T) {
+	s := newShop(t)
+	s.must(os.RemoveAll("dynamic"))
+	const code = "package app\n" + importsSDK + "const off, own = false, false\n" +
+		"func On(key string) bool { return c.Boolean(nil, key, false, e) }\n" +
+		"var _ = On(`wrapped`) || c.Boolean(nil, `constant`, off, e) || c.Boolean(nil, `own`, own, e)\n"
+	_, export := pinsOf("wrapped", "constant", "own")
+	s.writeAll(map[string]string{
+		"flags.json": export, "app/app.go": code,
+		"app/app_plan9.go": "package app\nvar _ = c.Boolean(nil, `of-os`, off, e)\n",
+		"agent/agent.go":   otherOS + "package agent\nimport `example.com/shop/app`\nvar own = app.On(`of-agent`)\n",
+	})
+	s.run(check+"--fix", 1, `not fixed: the default of "constant": app/app_plan9.go:2, which is not audited`, `"wrapped": agent/agent.go:5`)
+	s.wantFile("app/app.go", strings.Replace(code, "false, false", "false, true", 1))
+}
+
+func TestCallsInImportedPackagesAreNotPassedOverInSilence(t *testing.T) {
+	s := newShop(t)
+	s.must(os.RemoveAll("dynamic"))
+	s.write("app/app.go", s.read("app/app.go")+anchor)
+	s.writeAll(map[string]string{"cart/cart.go": "package cart\nimport _ `example.com/shop/app`\n" + importsSDK + "var _ = c.Boolean(nil, `use-grpc`, true, e)\n"})
+	for patterns, want := range map[string]bool{"./cart": true, "./app": false, "./cart ./app": false} {
+		if notes := s.notes("list " + patterns); strings.Contains(notes, "name example.com/shop/") != want {
+			t.Errorf("%s: the notes are %q", patterns, notes)
+		}
+	}
 }
 
 func TestAModuleThatIsAuditedTooIsNotOutOfSight(t *testing.T) {

@@ -73,7 +73,7 @@ func (c *checker) judge(effects map[string]Effect) {
 			effects[key] = max(effects[key], c.effect(key, c.findings[first:]))
 		}
 	}
-	c.judgeUnclaimedPins()
+	c.judgeUnclaimedPins(effects)
 }
 
 // effect returns what an outage does to a key that has the findings.

@@ -117,7 +117,7 @@ const (
 // A Result is the outcome of [Check].
 type Result struct {
 	Findings   []Finding // by file and line
-	Flags      int       // keys that the audited sites use
+	Flags      int       // keys that the audited sites use, and those of pins that are in doubt
 	Changing   int       // those of them that change behaviour in an outage
 	Targeted   int       // the others that change for targeted users alone
 	Unknown    int       // the others of which that cannot be told

@@ -68,7 +68,7 @@ func (c *checker) judgeUsedPin(key string, sites []*callsites.Site) {
 // judgeUnclaimedPins judges the pins whose keys no site names. An ignored site
 // with a dynamic key counts as their user, so that pinning every flag can pass
 // --strict, and so does code outside the audit. They are still compared with production.
-func (c *checker) judgeUnclaimedPins() {
+func (c *checker) judgeUnclaimedPins(effects map[string]Effect) {
 	open, before := c.openDynamic(), len(c.findings)
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Pins.Pins)), func(key string) bool { return c.byKey[key] != nil })
 	for i, key := range keys {
@@ -107,8 +107,9 @@ func (c *checker) judgeUnclaimedPins() {
 			}
 			c.missingKey(about, effect, "remove the pin, or create the flag")
 		}
-		if exists && user != nil {
-			c.comparePin(key, *about.Production, user)
+		// Nobody can tell whether the call that may use such a pin would see a change.
+		if user != nil && (!exists || c.comparePin(key, *about.Production, user) || about.Production.Unknown != "") && !pin.Static {
+			effects[key] = max(effects[key], EffectUnknown)
 		}
 	}
 }

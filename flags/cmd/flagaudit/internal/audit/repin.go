@@ -88,11 +88,12 @@ func Repin(in Input, all bool) (Plan, error) {
 		if pinned {
 			p.plan.Pins[key] = pin
 		}
-		if sites := inCode[key]; !all && !pinned && used.byKey[key] == nil && sites[0].Vendor != "" {
-			p.step(Skipped, key, "pins do not serve calls of the "+sites[0].Vendor+" SDK")
-			continue
+		_, exists := in.Production[key]
+		if pinned || used.byKey[key] != nil || all && exists {
+			p.decide(key)
+		} else if vendor := inCode[key][0].Vendor; vendor != "" {
+			p.step(Skipped, key, "pins do not serve calls of the "+vendor+" SDK")
 		}
-		p.decide(key)
 	}
 	return p.plan, nil
 }

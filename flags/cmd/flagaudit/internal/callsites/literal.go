@@ -103,6 +103,8 @@ type literalUse struct {
 	key    string // the id of their one key, or severalKeys
 	goType string
 	via    []*ast.Ident
+	// wrappers are the names of the functions that give the literal to their callers' keys.
+	wrappers []string
 }
 
 const severalKeys = "several"
@@ -124,8 +126,16 @@ func newReaders(p *program, flows []*flow) *readers {
 			read = &literalUse{key: f.key.id}
 			r.literals[from.literal] = read
 		}
-		if read.key != f.key.id || f.key.kind != scalar || p.mayServeUnseenKeys(f) {
+		if read.key != f.key.id || f.key.kind != scalar {
 			read.key = severalKeys
+		}
+		for inner := f; inner != nil; inner = inner.from {
+			// The default was fixed in a wrapper, which code outside the source may call.
+			if fn, ok := enclosingFunction(inner.at); ok && inner.key.open() && !inner.def.open() {
+				if read.wrappers = append(read.wrappers, namesOf(fn)...); p.usedUnseen[p.fileOf(fn.Node()).pkg.PkgPath] {
+					read.key = severalKeys
+				}
+			}
 		}
 		read.goType, read.via = narrower(read.goType, from.goType), append(read.via, from.via...)
 		for _, name := range from.via {
@@ -145,17 +155,6 @@ func (p *program) markPartsUsedElsewhere(t *term, seen map[*term]bool) {
 	}
 }
 
-// mayServeUnseenKeys reports whether the default was fixed in a wrapper that
-// packages outside the source may call.
-func (p *program) mayServeUnseenKeys(f *flow) bool {
-	for ; f != nil; f = f.from {
-		if f.key.open() && !f.def.open() && p.usedUnseen[p.fileOf(f.at.Node()).pkg.PkgPath] {
-			return true
-		}
-	}
-	return false
-}
-
 // rewritable returns where e stands, if changing it changes the defaults of one
 // key and nothing else.
 func (r *readers) rewritable(e ast.Expr) *Literal {
@@ -173,7 +172,14 @@ func (r *readers) rewritable(e ast.Expr) *Literal {
 	if raw, ok := e.(*ast.BasicLit); ok && raw.Value[0] == '`' {
 		end = start + 1 + slices.Index(in.text[start+1:], '`') + 1
 	}
-	return &Literal{File: in.tokens.Name(), Start: start, End: end, Text: string(in.text[start:end]), GoType: read.goType}
+	names := slices.Clone(read.wrappers)
+	for _, name := range read.via {
+		if !isLocal(r.object(name)) {
+			names = append(names, name.Name)
+		}
+	}
+	slices.Sort(names)
+	return &Literal{File: in.tokens.Name(), Start: start, End: end, Text: string(in.text[start:end]), GoType: read.goType, Names: slices.Compact(names)}
 }
 
 // onlyForDefaults reports whether every read of obj hands on a default.

@@ -86,4 +86,6 @@ type Literal struct {
 	// underlying name: "bool", "string", "int32", "float64" and so on, or
 	// "map[string]any", "[]any" or "any".
 	GoType string
+	// Names are those of the declarations through which other code could read it.
+	Names []string
 }

@@ -35,6 +35,15 @@ func (p *program) noteWrapper(fn node, key *term) {
 	if v := innermost(key); key.id == parameterOf(v).id {
 		w.key = slices.Index(slices.Collect(params.Variables()), v)
 	}
+	for _, name := range namesOf(fn) {
+		if !slices.Contains(p.wrappers[name], w) {
+			p.wrappers[name] = append(p.wrappers[name], w)
+		}
+	}
+}
+
+// namesOf returns the names by which a function's declaration or literal can be called.
+func namesOf(fn node) (found []string) {
 	var names []ast.Expr
 	if decl, ok := fn.Node().(*ast.FuncDecl); ok {
 		names = append(names, decl.Name)
@@ -44,10 +53,9 @@ func (p *program) noteWrapper(fn node, key *term) {
 		names, _ = sides(fn.Parent().Node())
 	}
 	for _, expr := range names {
-		if name := lastName(expr); !slices.Contains(p.wrappers[name], w) {
-			p.wrappers[name] = append(p.wrappers[name], w)
-		}
+		found = append(found, lastName(expr))
 	}
+	return found
 }
 
 // lastName returns the name that ends an expression such as a.b or f[T], or "".
@@ -68,6 +76,9 @@ func lastName(expr ast.Expr) string {
 // A Skimmer looks for uses of pins in the packages that a search did not name, and in the files
 // that its build excludes. It holds no syntax or types, so the search's memory can be let go.
 type Skimmer struct {
+	// Imported holds the calls with known keys in packages that the named ones import.
+	Imported []Site
+
 	loaded    []Site          // of the packages that were type-checked, though not named
 	read      map[string]bool // the files of all that were type-checked
 	excluded  []string        // the files that the build leaves out of those packages
@@ -83,15 +94,25 @@ func (p *program) skimmer(modules []string, flows []*flow, all *supplies) *Skimm
 		read: map[string]bool{}, modules: modules, paths: map[string]bool{}, byFolder: map[string]Supply{},
 		wrappers: p.wrappers, constants: map[[2]string][]string{},
 	}
+	imported := map[string]bool{}
+	for pkg := range packages.Postorder(slices.DeleteFunc(slices.Clone(p.listed), func(pkg *packages.Package) bool { return !p.named[pkg.PkgPath] })) {
+		imported[pkg.PkgPath] = true
+	}
 	for _, f := range flows {
-		if pkg := p.fileOf(f.site.Node()).pkg.PkgPath; !p.named[pkg] && f.by.sdk == openFeature {
-			var key string
-			known := f.key.kind == scalar && f.key.value.Kind() == constant.String
-			if known {
-				key = constant.StringVal(f.key.value)
-			}
-			at := p.position(sitePos(p, f.site))
-			s.loaded = append(s.loaded, Site{File: at.Filename, Line: at.Line, Key: key, KeyKnown: known, Supply: all.byPackage[pkg]})
+		pkg := p.fileOf(f.site.Node()).pkg.PkgPath
+		if p.named[pkg] {
+			continue
+		}
+		at := p.position(sitePos(p, f.site))
+		site := Site{File: at.Filename, Line: at.Line, Package: pkg, Supply: all.byPackage[pkg]}
+		if site.KeyKnown = f.key.kind == scalar && f.key.value.Kind() == constant.String; site.KeyKnown {
+			site.Key = constant.StringVal(f.key.value)
+		}
+		if site.KeyKnown && imported[pkg] {
+			s.Imported = append(s.Imported, site)
+		}
+		if f.by.sdk == openFeature {
+			s.loaded = append(s.loaded, site)
 		}
 	}
 	for _, pkg := range p.packages {
@@ -126,35 +147,77 @@ func (s *Skimmer) learn(pkg *packages.Package) {
 
 // Sites returns the places that may use a pinned key, also in otherModules, the folders of modules
 // that no search loads. Each has only a file, a line, a supply and perhaps a key. Files that
-// were not type-checked are judged by their text, which may find too much.
+// were not type-checked are judged by their text, which may find too much: a pinned key that one
+// spells or names by a constant, and any key if it has a call that may evaluate some other.
 func (s *Skimmer) Sites(ctx context.Context, otherModules []string, pinned func(key string) bool) ([]Site, error) {
-	k := &skim{Skimmer: s, pinned: pinned, done: maps.Clone(s.read), sites: slices.Clone(s.loaded)}
+	sites := slices.Clone(s.loaded)
+	err := s.skim(ctx, otherModules, func(n ast.Node, in *ast.File, at func() Site) {
+		for _, text := range s.stringsOf(n, in) {
+			if pinned(text) {
+				site := at()
+				site.Key, site.KeyKnown = text, true
+				sites = append(sites, site)
+			}
+		}
+		if call, ok := n.(*ast.CallExpr); ok && s.hidesKey(call, in) {
+			sites = append(sites, at())
+		}
+	})
+	return sites, err
+}
+
+// Readers returns a place in the files that were not type-checked for each of the literals that it may read.
+func (s *Skimmer) Readers(ctx context.Context, otherModules []string, literals []*Literal) (map[*Literal]Site, error) {
+	byName, readers := map[string][]*Literal{}, map[*Literal]Site{}
+	for _, literal := range literals {
+		for _, name := range literal.Names {
+			byName[name] = append(byName[name], literal)
+		}
+	}
+	if len(byName) == 0 {
+		return nil, nil
+	}
+	return readers, s.skim(ctx, otherModules, func(n ast.Node, _ *ast.File, at func() Site) {
+		if name, ok := n.(*ast.Ident); ok {
+			for _, literal := range byName[name.Name] {
+				if site := at(); name.IsExported() || filepath.Dir(site.File) == filepath.Dir(literal.File) {
+					readers[literal] = site
+				}
+			}
+		}
+	})
+}
+
+// skim visits the syntax of every file that was not type-checked.
+func (s *Skimmer) skim(ctx context.Context, otherModules []string, visit visitor) error {
+	k := &skim{visit: visit, done: maps.Clone(s.read)}
 	for _, path := range s.excluded {
 		if err := k.file(path, s.byFolder[filepath.Dir(path)]); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, module := range s.modules {
 		if err := k.module(ctx, module, func(folder string) Supply { return s.byFolder[folder] }); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, module := range otherModules {
 		// A module that requires none of ours cannot get at a file that they embed.
 		supply := Supply{NoModule: !slices.ContainsFunc(modules.Requirements(module), func(path string) bool { return s.paths[path] })}
 		if err := k.module(ctx, module, func(string) Supply { return supply }); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return k.sites, nil
+	return nil
 }
 
-// A skim is one run of a Skimmer.
+// A visitor is given a piece of syntax, its file, and a function that returns its place and supply.
+type visitor func(n ast.Node, in *ast.File, at func() Site)
+
+// A skim is one pass over the files.
 type skim struct {
-	*Skimmer
-	pinned func(key string) bool
-	done   map[string]bool
-	sites  []Site
+	visit visitor
+	done  map[string]bool
 }
 
 func (s *skim) module(ctx context.Context, root string, supplyOf func(folder string) Supply) error {
@@ -172,8 +235,6 @@ func (s *skim) module(ctx context.Context, root string, supplyOf func(folder str
 	})
 }
 
-// file gives a site for each pinned key that the file spells or names by a constant,
-// and a dynamic one for each call that may evaluate some other key.
 func (s *skim) file(path string, supply Supply) error {
 	name := filepath.Base(path)
 	if s.done[path] || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || name[0] == '.' || name[0] == '_' {
@@ -183,27 +244,16 @@ func (s *skim) file(path string, supply Supply) error {
 	fset := token.NewFileSet()
 	syntax, err := parser.ParseFile(fset, path, nil, parser.SkipObjectResolution)
 	if syntax == nil { // What is left of a file with syntax errors is still worth reading.
-		return fmt.Errorf("looking for uses of the pins: %w", err)
-	}
-	add := func(at ast.Node, key string, known bool) {
-		line := fset.PositionFor(at.Pos(), false).Line
-		s.sites = append(s.sites, Site{File: path, Line: line, Key: key, KeyKnown: known, Supply: supply})
+		return fmt.Errorf("reading the code that is not audited: %w", err)
 	}
 	for n := range ast.Preorder(syntax) {
-		for _, text := range s.stringsOf(n, syntax) {
-			if s.pinned(text) {
-				add(n, text, true)
-			}
-		}
-		if call, ok := n.(*ast.CallExpr); ok && s.hidesKey(call, syntax) {
-			add(call, "", false)
-		}
+		s.visit(n, syntax, func() Site { return Site{File: path, Line: fset.PositionFor(n.Pos(), false).Line, Supply: supply} })
 	}
 	return nil
 }
 
 // stringsOf returns what n may stand for, if it is a string literal or a known constant.
-func (s *skim) stringsOf(n ast.Node, in *ast.File) []string {
+func (s *Skimmer) stringsOf(n ast.Node, in *ast.File) []string {
 	switch n := n.(type) {
 	case *ast.BasicLit:
 		if text, err := strconv.Unquote(n.Value); err == nil {
@@ -218,7 +268,7 @@ func (s *skim) stringsOf(n ast.Node, in *ast.File) []string {
 }
 
 // hidesKey reports whether call looks like an evaluation whose key is not in plain sight.
-func (s *skim) hidesKey(call *ast.CallExpr, in *ast.File) bool {
+func (s *Skimmer) hidesKey(call *ast.CallExpr, in *ast.File) bool {
 	name := lastName(call.Fun)
 	candidates := s.wrappers[name]
 	if openFeature.method(name) != nil {

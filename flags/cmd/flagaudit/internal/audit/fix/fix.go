@@ -31,13 +31,14 @@ type Edit struct {
 // Apply rewrites the literals that findings offer, and returns the edits by file
 // and offset. It writes nothing if a file has changed since it was analysed.
 // With an error, it returns the edits of the files that were written before it.
-func Apply(findings []audit.Finding) ([]Edit, error) {
+// It refuses the literals for which readers has a place in code that was not audited.
+func Apply(findings []audit.Finding, readers map[*callsites.Literal]audit.Location) ([]Edit, error) {
 	type file struct {
 		path          string
 		before, after []byte
 		edits         []Edit
 	}
-	byFile := collect(findings)
+	byFile := collect(findings, readers)
 	var files []file
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
 		f := file{path: path, edits: byFile[path]}
@@ -63,12 +64,15 @@ func Apply(findings []audit.Finding) ([]Edit, error) {
 }
 
 // collect returns one edit for each literal, though several sites may read it.
-func collect(findings []audit.Finding) map[string][]Edit {
+func collect(findings []audit.Finding, readers map[*callsites.Literal]audit.Location) map[string][]Edit {
 	byFile := map[string][]Edit{}
 	for _, f := range findings {
 		if f.Literal != nil {
 			edit := Edit{Literal: *f.Literal, Key: *f.Key, From: f.Fallback.Value, To: f.Production.Value}
 			edit.source, edit.Refused = goSource(edit.To, f.Type, edit.Literal)
+			if reader, shared := readers[f.Literal]; shared {
+				edit.Refused = fmt.Errorf("%s, which is not audited, may read it for another key", reader)
+			}
 			byFile[edit.File] = append(byFile[edit.File], edit)
 		}
 	}

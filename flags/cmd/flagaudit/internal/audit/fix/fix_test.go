@@ -74,7 +74,7 @@ func wantFile(t *testing.T, path, want string) {
 
 func TestApplyKeepsOtherBytes(t *testing.T) {
 	path := newFile(t)
-	edits, err := Apply([]audit.Finding{finding(path, `"old"`, "new"), finding(path, "`x\r\ny`", "z"), finding(path, `"old"`, "new")})
+	edits, err := Apply([]audit.Finding{finding(path, `"old"`, "new"), finding(path, "`x\r\ny`", "z"), finding(path, `"old"`, "new")}, nil)
 	if err != nil || len(edits) != 2 || edits[0].Line != 1 || edits[1].Line != 3 {
 		t.Errorf("got %+v, %v", edits, err)
 	}
@@ -83,7 +83,7 @@ func TestApplyKeepsOtherBytes(t *testing.T) {
 
 func TestApplyRefusesALiteralThatNeedsTwoValues(t *testing.T) {
 	path := newFile(t)
-	edits, err := Apply([]audit.Finding{finding(path, `"old"`, "one"), finding(path, `"old"`, "two")})
+	edits, err := Apply([]audit.Finding{finding(path, `"old"`, "one"), finding(path, `"old"`, "two")}, nil)
 	if err != nil || len(edits) != 1 || edits[0].Refused == nil {
 		t.Errorf("got %+v, %v", edits, err)
 	}
@@ -96,7 +96,7 @@ func TestApplyWritesNothingIfAFileHasChanged(t *testing.T) {
 		if err := os.WriteFile(second, []byte(now), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Apply([]audit.Finding{finding(first, `"old"`, "new"), finding(second, `"old"`, "new")}); !errors.Is(err, rewrite.ErrChanged) {
+		if _, err := Apply([]audit.Finding{finding(first, `"old"`, "new"), finding(second, `"old"`, "new")}, nil); !errors.Is(err, rewrite.ErrChanged) {
 			t.Errorf("got %v", err)
 		}
 		wantFile(t, first, code)

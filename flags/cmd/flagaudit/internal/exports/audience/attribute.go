@@ -17,14 +17,19 @@ var (
 		account accountid address company customer customerid device email entity id identifier identity ip key login mail
 		member name org organisation organization orgid phone remote session sessionid targeting targetingkey team teamid
 		tenant tenantid uid user userid username uuid workspace`)
+	// kindWords are the identityWords that, as a whole name, as often hold a kind, such as a device's "mobile".
+	kindWords = strings.Fields(`device entity member phone remote session`)
 	// groupWords make up, with identityWords, the names of attributes that sort users into groups.
 	groupWords = strings.Fields(`cohort group groups has in is level membership plan role roles segment subscription tier type`)
 	// minorityWords name groups that few users belong to.
 	minorityWords = strings.Fields(`
 		admin administrator admins alpha beta canary developer developers dogfood employee employees enterprise
 		insider insiders internal premium qa staff superuser test tester testers vip`)
-	// sharedIdentities are what programs put in the place of an identity that they lack.
-	sharedIdentities = []string{"", "*", "0", "127.0.0.1", "::1", "anon", "anonymous", "default", "guest", "none", "null", "system", "unknown"}
+	// sharedIdentities are what programs put in the place of an identity that they lack, and the usual kinds of account.
+	sharedIdentities = append(strings.Fields(`
+		* - 0 00000000-0000-0000-0000-000000000000 127.0.0.1 ::1 all anon anonymous authenticated default everyone global
+		guest n/a nil none null public system undefined unknown active basic business free new paid personal regular standard`), "")
+	ordinaryUsers = []string{"jo.doe@gmail.com", "x@y.org", "user-1234"}
 
 	wordPattern   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 	domainPattern = regexp.MustCompile(`(?i)@[a-z0-9-]{2,}|[a-z0-9-]{2,}\\?\.[a-z]{2,}`)
@@ -50,7 +55,7 @@ func Tested(attribute string, test Test, values ...any) Share {
 		return Share{}
 	}
 	name := words(attribute)
-	isIdentity := allIn(name, identityWords)
+	isIdentity := allIn(name, identityWords) && !allIn(name, kindWords)
 	if test == Other || slices.ContainsFunc(values, func(v any) bool { return !singlesOut(name, isIdentity, test, v) }) {
 		return Undecided(attribute)
 	}
@@ -76,6 +81,8 @@ func singlesOut(name []string, isIdentity bool, test Test, value any) bool {
 		return !slices.Contains(sharedIdentities, strings.ToLower(text)) && !addressRange.MatchString(text)
 	case test == Matches && matchesOrdinaryUser(text):
 		return false
+	case test == HasPart && slices.ContainsFunc(ordinaryUsers, func(user string) bool { return strings.HasSuffix(user, text) }):
+		return false
 	case isIdentity && domainPattern.MatchString(text):
 		return !publicDomains.MatchString(text)
 	}
@@ -85,7 +92,7 @@ func singlesOut(name []string, isIdentity bool, test Test, value any) bool {
 
 func matchesOrdinaryUser(pattern string) bool {
 	compiled, err := regexp.Compile(pattern)
-	return err != nil || slices.ContainsFunc([]string{"jo.doe@gmail.com", "x@y.org", "user-1234"}, compiled.MatchString)
+	return err != nil || slices.ContainsFunc(ordinaryUsers, compiled.MatchString)
 }
 
 func words(name string) []string {

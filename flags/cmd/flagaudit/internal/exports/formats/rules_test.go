@@ -64,6 +64,10 @@ func TestOnlyARuleThatNamesUsersIsForAFew(t *testing.T) {
 			{"role", "admin", "varies false"},
 			{"isBetaTester", "true", "varies false"},
 			{"userId", "anonymous", "unknown"},
+			{"deviceId", "d7", "varies false"},
+			{"device", "mobile", "unknown"},
+			{"account", "free", "unknown"},
+			{"tenantId", "00000000-0000-0000-0000-000000000000", "unknown"},
 			{"env", "production", "unknown"},
 			{"env", "qa", "unknown"},
 			{"region", "eu", "unknown"},
@@ -122,6 +126,7 @@ func TestEachServicesOwnReading(t *testing.T) {
 		return `{"flags": {"f": {"state": "ENABLED", "variants": {"true": true, "false": false}, "defaultVariant": "true", "targeting": ` + rule + `}}}`
 	}
 	const goffFlag = "f:\n  variations: {a: true, b: false}\n  defaultRule: {variation: a}\n"
+	goffRollout := strings.Replace(goffFlag, "variation: a", "percentage: {a: 60, b: 40}", 1)
 	goff := func(query string) string { return goffFlag + "  targeting: [{variation: b, query: '" + query + "'}]" }
 	launchDarkly := func(fields string) string {
 		return `{"flags": {"f": {"key": "f", "variations": [true, false], "offVariation": 1, ` + fields + `}}}`
@@ -156,6 +161,7 @@ func TestEachServicesOwnReading(t *testing.T) {
 			strings.Replace(flagd(`{"if": [true, false]}`), "targeting", "Targeting", 1) + "}", "", "one true", `ignores its field "Targeting"`},
 
 		{goff(`email ew "@example.com" or key in ["a", "b"]`), "", "varies true", ""},
+		{goff(`email ew "mail.com"`), "", "unknown", ""},
 		{goff(`not (key eq "a")`), "", "unknown", ""},
 		{goff(`key pr`), "", "one false", ""},
 		{goff(`env eq "a" or env eq "b" and key eq "k"`), "", "varies true", ""},
@@ -166,6 +172,8 @@ func TestEachServicesOwnReading(t *testing.T) {
 		{`{"f": {"variations": {"a": true}, "defaultRule": {"variation": "a"}, "Disable": true}}`, "", "caller", ""},
 		{strings.Replace(goffFlag, "variation: a", "variation: A", 1), "", "caller", `unknown variation "A"`},
 		{goffFlag + "  bucketingKey: teamId", "", "unknown", ""},
+		{goffRollout + "  bucketingKey: teamId", `{"teamId": "t"}`, "varies true", ""},
+		{goffRollout + "  bucketingKey: region", `{"region": "eu"}`, "unknown", ""},
 		{goffFlag + "  bucketingKey: teamId", `{"teamId": "t"}`, "one true", ""},
 		{"apiVersion: v1\nkind: Service\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  notes: hello\n  flags: |\n    " + strings.ReplaceAll(goffFlag, "\n", "\n    "), "", "one true", ""},
 		{`{"flags": ` + gate("goff", "env", "live") + `, "evaluationContextEnrichment": {"env": "live"}}`, "", "one true", ""},

@@ -1,6 +1,7 @@
 package goff
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,6 +73,13 @@ func (s *settings) outcome(variations variationOutcomes, opts exports.Options, e
 		}
 		exceptions.Add(having.Not(), exports.Caller())
 	}
+	serves := func(r *rule) exports.Outcome {
+		outcome := r.outcome(variations, now)
+		if why := audience.Bucket(cmp.Or(string(s.BucketingKey), "targetingKey"), 0.5).WhyUnknown(); why != "" && outcome.Serves == exports.ServesVaries {
+			return exports.Unknown(why)
+		}
+		return outcome
+	}
 	for i, r := range s.Targeting {
 		if orZero(r.Disable) {
 			continue
@@ -82,11 +90,11 @@ func (s *settings) outcome(variations variationOutcomes, opts exports.Options, e
 			return exports.Unknown(users.WhyUnknown()), invalid
 		}
 		if users.IsEverybody() {
-			return exceptions.To(r.outcome(variations, now)), ""
+			return exceptions.To(serves(&r)), ""
 		}
-		exceptions.Add(users, r.outcome(variations, now))
+		exceptions.Add(users, serves(&r))
 	}
-	return exceptions.To(s.DefaultRule.outcome(variations, now)), ""
+	return exceptions.To(serves(s.DefaultRule)), ""
 }
 
 func (r *rule) outcome(variations variationOutcomes, now time.Time) exports.Outcome {
