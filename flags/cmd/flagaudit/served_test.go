@@ -29,8 +29,8 @@ func (s *shop) program(dir, app, code, pins string) {
 	s.must(os.MkdirAll(dir, 0o700))
 	s.write(dir+"/pins.json", pins)
 	s.write(dir+"/main.go", `package main
-import ("embed"; "example.com/shop/`+app+`"; "github.com/readyfx/readyfx/flags"; "github.com/open-feature/go-sdk/openfeature"; "go.uber.org/fx")
-var (_ embed.FS; _ flags.Config; _ fx.In; e openfeature.EvaluationContext; _ app.Anchor)
+import ("embed"; "io/fs"; "example.com/shop/`+app+`"; "github.com/readyfx/readyfx/flags"; "github.com/open-feature/go-sdk/openfeature"; "go.uber.org/fx")
+var (_ embed.FS; _ fs.FS; _ flags.Config; _ fx.In; e openfeature.EvaluationContext; _ app.Anchor)
 func main() {}
 `+code)
 }
@@ -43,6 +43,11 @@ var layouts = map[string][]string{
 	"assigned": {embedded + "var _ = flags.ModuleFrom(func(int) (c flags.Config) { c.Pins = pins; return c })"},
 	"passed":   {"//go:embed pins.js*\nvar pins string\nfunc serve(p []byte) any { return flags.Module(flags.Config{Pins: p}) }\nvar _ = serve([]byte(pins))"},
 	"embedfs":  {"//go:embed pins.json\nvar files embed.FS\nvar pins, _ = files.ReadFile(`pins.json`)\nvar _ = flags.Module(flags.Config{Pins: pins})"},
+	"apart":    {"//go:embed pins.json\n\n// The comment is apart from the directive.\nvar pins []byte\nvar _ = flags.Module(flags.Config{Pins: pins})"},
+	"readfile": {"//go:embed pins.json\nvar files embed.FS\nvar pins, _ = fs.ReadFile(files, `pins.json`)\nvar _ = flags.Module(flags.Config{Pins: pins})"},
+
+	"overridden": {embedded + "var _ = flags.ModuleFrom(func(own []byte) flags.Config { c := flags.Config{Pins: pins}; c.Pins = append(own, 0); return c })"},
+	"copied":     {embedded + "var _ = flags.Module(flags.Config{Pins: append([]byte{}, pins...)})"},
 
 	"two":       {servesEmbedded, servesEmbedded},
 	"tool":      {servesEmbedded, ""},
@@ -93,10 +98,22 @@ func TestPinsThatNothingServesAreAnError(t *testing.T) {
 
 func TestTheEmbeddedPinFileIsFound(t *testing.T) {
 	s := newLayouts(t)
-	for _, name := range []string{"literal", "assigned", "passed", "embedfs"} {
+	for _, name := range []string{"literal", "assigned", "passed", "embedfs", "apart", "readfile"} {
 		s.enterLayout(name)
 		s.write("a/pins.json", stalePins)
 		s.run(check, 1, "its pin false (a/pins.json:5)", "1 of 3"+verdict)
+	}
+}
+
+func TestPinsThatWereNotFoundAreNotClean(t *testing.T) {
+	s := newLayouts(t)
+	for _, name := range []string{"overridden", "copied"} {
+		s.enterLayout(name)
+		s.write("flags.json", `{"use-grpc": false}`)
+		s.run(check+"--strict", 1, "were not audited, since what it passes to flags.Module", "name the pin file with --pins", " unknown; 1 unresolved site")
+		if out := s.run(check+"--pins a/pins.json", 1, "its pin true (a/pins.json:5)"); strings.Contains(out, "were not audited") {
+			t.Errorf("%s: the pins were given, yet: %s", name, out)
+		}
 	}
 }
 

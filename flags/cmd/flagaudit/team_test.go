@@ -56,8 +56,10 @@ func TestEveryModuleIsAudited(t *testing.T) {
 		t.Errorf("with modules left out, it said %q", got)
 	}
 
+	s.addModule("services/vendor")
 	s.must(os.Remove("go.mod"))
-	wantFiles("list", services)
+	wantFiles("list", services+" services/vendor/app.go")
+	s.must(os.RemoveAll("services/vendor"))
 
 	// The workspace lists one of the two.
 	s.Setenv("GOWORK", "")

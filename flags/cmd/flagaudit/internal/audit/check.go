@@ -16,7 +16,7 @@ func Check(in Input, strict bool) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Effects: map[string]Effect{}}
-	findings := in.notEmbedded()
+	findings := append(in.notEmbedded(), in.pinsOutOfSight(result.Effects)...)
 	speller, served := newSpeller(in.Production), in.Pins.Name == ""
 	for _, part := range in.byPinFile() {
 		c := &checker{Input: part, usage: usageOf(part.Sites), unseen: usageOf(part.pinnable(in.Unseen)), speller: speller}

@@ -73,6 +73,28 @@ func (in Input) notEmbedded() (findings []*Finding) {
 	return findings
 }
 
+// pinsOutOfSight returns a finding if a program serves pins that were neither found nor given.
+// Any of them may be stale, so what an outage does to the keys of its calls is unknown.
+func (in Input) pinsOutOfSight(effects map[string]Effect) (findings []*Finding) {
+	for i := range in.Sites {
+		site := &in.Sites[i]
+		if in.Pins.Name != "" || !site.OtherPins || !isAudited(site) {
+			continue
+		}
+		if site.KeyKnown {
+			effects[site.Key] = EffectUnknown
+		}
+		if findings == nil {
+			findings = append(findings, &Finding{
+				Rule: Unresolved, Location: locate(site),
+				Message: "the pins of this call's program were not audited, since what it passes to flags.Module is not one embedded file",
+				Remedy:  "name the pin file with --pins, or pass a variable with go:embed straight to Config.Pins",
+			})
+		}
+	}
+	return findings
+}
+
 // standsFor reports whether f is the embedded file, or a copy of it.
 func (f PinFile) standsFor(embedded PinFile) bool {
 	return f.Name != "" && (f.Name == embedded.Name || maps.EqualFunc(f.Pins, embedded.Pins, func(a, b pinfile.Pin) bool {

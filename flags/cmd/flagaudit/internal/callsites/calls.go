@@ -65,8 +65,12 @@ func (p *program) evalCall(call *ast.CallExpr, i int) *term {
 		if t, ok := p.sdkCall(call, callee); ok {
 			return t
 		}
-		if selector != nil && i == 0 && callee.Name() == "ReadFile" && len(call.Args) == 1 {
-			if t := p.embeddedFile(selector.X, call.Args[0]); t != nil {
+		// The file system is the receiver of the method, and the first argument of fs.ReadFile.
+		if args := call.Args; i == 0 && callee.Name() == "ReadFile" {
+			if selector != nil {
+				args = append([]ast.Expr{selector.X}, args...)
+			}
+			if t := p.embeddedFile(args); t != nil {
 				return t
 			}
 		}

@@ -21,14 +21,18 @@ const (
 
 // embedded returns the value of a variable that has a go:embed directive, or nil.
 func (p *program) embedded(v *types.Var, spec node) *term {
-	doc := spec.Node().(*ast.ValueSpec).Doc
-	if doc == nil {
-		doc = spec.Parent().Node().(*ast.GenDecl).Doc
-	}
-	if doc == nil {
+	if v.Kind() != types.PackageVar {
 		return nil
 	}
-	for _, comment := range doc.List {
+	// The directive may stand apart from the variable, anywhere after the declaration before it.
+	after := max(spec.Parent().endOfPrevious(), spec.endOfPrevious())
+	var comments []*ast.Comment
+	for _, group := range p.fileOf(spec.Node()).syntax.Comments {
+		if after <= group.Pos() && group.Pos() < spec.Node().Pos() {
+			comments = append(comments, group.List...)
+		}
+	}
+	for _, comment := range comments {
 		pattern, ok := strings.CutPrefix(comment.Text, "//go:embed ")
 		if !ok {
 			continue
@@ -61,10 +65,13 @@ func embedFiles(dir, pattern string) []string {
 	return names
 }
 
-// embeddedFile returns the result of a call of embed.FS.ReadFile, or nil if the file is not known.
-func (p *program) embeddedFile(files, name ast.Expr) *term {
-	root, file := p.eval(files), p.eval(name)
-	if root.embeds == "" || file.kind != scalar {
+// embeddedFile returns the result of reading a file, given a file system and a name, or nil if it is not known.
+func (p *program) embeddedFile(args []ast.Expr) *term {
+	if len(args) != 2 {
+		return nil
+	}
+	root, file := p.eval(args[0]), p.eval(args[1])
+	if root.embeds == "" || file.kind != scalar || file.value.Kind() != constant.String {
 		return nil
 	}
 	t := unknownBecause("it is an embedded file")

@@ -176,7 +176,7 @@ func supplyOf(program *packages.Package, serves, provides bool, pins []*term) (o
 	case program.Name != "main":
 		own.standing = library
 	case serves && pins != nil:
-		own.standing, own.OtherPins = withProvider, own.PinFiles == nil
+		own.standing, own.OtherPins = withProvider, len(own.PinFiles) < len(pins)
 	case provides:
 		own = Supply{standing: withProvider, NoModule: true, Program: program.PkgPath}
 	case serves:

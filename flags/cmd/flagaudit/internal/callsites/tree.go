@@ -2,6 +2,7 @@ package callsites
 
 import (
 	"go/ast"
+	"go/token"
 	"iter"
 	"slices"
 )
@@ -75,6 +76,16 @@ func (n node) Contains(other node) bool {
 func (n node) NextSibling() (node, bool) {
 	next := node{n.tree, n.end()}
 	return next, n.Parent().Contains(next)
+}
+
+// endOfPrevious returns where the sibling before n ends, or no position.
+func (n node) endOfPrevious() token.Pos {
+	for before := (node{n.tree, n.place - 1}); before != n.Parent(); before = before.Parent() {
+		if before.Parent() == n.Parent() {
+			return before.Node().End()
+		}
+	}
+	return token.NoPos
 }
 
 // Preorder yields n and its descendants.

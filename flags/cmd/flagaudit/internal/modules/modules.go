@@ -213,7 +213,8 @@ func beneath(ctx context.Context, root string) (modules []string, err error) {
 		switch {
 		case err != nil || path == "." || !entry.IsDir():
 			return err
-		case isForeign(entry.Name()):
+		case isForeign(entry.Name()) && (entry.Name() != "vendor" || !isModule(filepath.Join(root, path))):
+			// A folder of vendored code has no go.mod of its own, unlike a service that is called vendor.
 			return fs.SkipDir
 		}
 		if dir := filepath.Join(root, path); isModule(dir) {
