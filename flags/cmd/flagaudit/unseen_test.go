@@ -114,13 +114,21 @@ func TestAProgramWithAnotherPinFileKeepsNoPin(t *testing.T) {
 	s.run("pin --production flags.json --pins a/pins.json ./a ./app", 0, `dropped "unused"`)
 }
 
-func TestPinSaysNothingOfAnotherProgramsKeys(t *testing.T) {
+func TestAnotherProgramsKeysDoNotCountForPin(t *testing.T) {
 	s := newServedShop(t)
 	s.write("app/app.go", s.read("app/app.go")+anchor)
 	s.program("a", "app", servesEmbedded, shopPins)
 	s.program("b", "app", servesEmbedded+"var c *openfeature.Client\nvar _ = c.Boolean(nil, `of-b`, false, e)\n", shopPins)
 	s.run("pin --production flags.json --pins a/pins.json", 0, "is up to date")
 	s.run("pin --production flags.json --pins a/pins.json --all", 0, " 0 dropped")
+
+	// The export has the other program's key alone, so it is the wrong one for this file.
+	before := s.read("a/pins.json")
+	s.write("b.json", `{"of-b": true}`)
+	for _, sources := range []string{"b.json", "flags.json --production b.json"} {
+		s.run("pin --pins a/pins.json --production "+sources, exitFailed, "b.json has 1 flag and none of the code's keys")
+		s.wantFile("a/pins.json", before)
+	}
 }
 
 func TestFixLeavesALiteralThatCodeOutOfSightReads(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // Check judges every site and pin. With strict, warnings are errors. It fails
 // if there is nothing to judge, or the export is evidently another project's.
 func Check(in Input, strict bool) (Result, error) {
-	if _, err := in.usage(); err != nil {
+	if err := in.belongsTogether(); err != nil {
 		return Result{}, err
 	}
 	result := Result{Effects: map[string]Effect{}}

@@ -45,24 +45,23 @@ type usage struct {
 	dynamicTypes []flagvalue.Type // each once
 }
 
-// usage groups the sites, and refuses an input that does not belong together.
-func (in Input) usage() (usage, error) {
+// belongsTogether refuses an input with nothing to judge, or whose export is evidently another project's.
+func (in Input) belongsTogether() error {
 	if len(in.Sites) == 0 {
-		return usage{}, ErrNoSites
+		return ErrNoSites
 	}
 	if len(in.Production) == 0 {
-		return usage{}, fmt.Errorf("%s holds no flags: export it again, from production's environment", in.Source)
+		return fmt.Errorf("%s holds no flags: export it again, from production's environment", in.Source)
 	}
-	u := usageOf(in.Sites)
 	audited := slices.IndexFunc(in.Sites, func(site callsites.Site) bool { return site.KeyKnown && site.Ignored == "" })
-	overlaps := slices.ContainsFunc(u.keys, func(key string) bool {
-		_, exists := in.Production[key]
-		return exists
+	overlaps := slices.ContainsFunc(in.Sites, func(site callsites.Site) bool {
+		_, exists := in.Production[site.Key]
+		return site.KeyKnown && exists
 	})
 	if audited >= 0 && !overlaps {
-		return usage{}, in.noOverlap(&in.Sites[audited])
+		return in.noOverlap(&in.Sites[audited])
 	}
-	return u, nil
+	return nil
 }
 
 func usageOf(sites []callsites.Site) usage {

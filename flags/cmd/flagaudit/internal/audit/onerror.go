@@ -34,7 +34,14 @@ func (c *checker) compareSecondFallbacks(site *callsites.Site, about Finding, ou
 			c.add(about, Unresolved,
 				fmt.Sprintf("unresolved site of %s: %s it may not use its default (%s)%s", show.Key(site.Key), when, at, why),
 				useDefault+", or "+ignoreSite+c.orPin(site))
-		case !flagvalue.Equal(second.Value, want):
+		case flagvalue.Equal(second.Value, want):
+		case second.Skipped: // Whether an outage leaves the client so cannot be told.
+			fallback, served := show.Pair(second.Value, want)
+			c.add(about, Unresolved,
+				fmt.Sprintf("unresolved site of %s: %s it gets %s (%s), but production %s %s%s",
+					show.Key(site.Key), when, fallback, at, gives, served, audience(outcome)),
+				useDefault+", or "+ignoreSite+c.orPin(site))
+		default:
 			about.Fallback = &Fallback{FromHandler, second.Value}
 			remedy := useDefault
 			if _, hasPin := c.Pins.Pins[site.Key]; !handsBack(outcome) {

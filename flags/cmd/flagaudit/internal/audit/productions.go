@@ -102,7 +102,7 @@ func RepinAll(in Input, productions []Production, all bool) (Plan, error) {
 	}
 	common := Production{Name: productions[0].Name, Flags: exports.Flags{}}
 	for _, p := range productions {
-		if _, err := in.against(p).usage(); err != nil {
+		if err := in.against(p).fitsPinFile(); err != nil {
 			return Plan{}, err
 		}
 		common.MayBeCut = common.MayBeCut || p.MayBeCut

@@ -59,12 +59,10 @@ func (p Plan) Changes() bool { return p.Count(Added)+p.Count(Changed)+p.Count(Dr
 // Repin returns production's values for the keys that the code uses or, with
 // all, for every flag. It fails where [Check] does.
 func Repin(in Input, all bool) (Plan, error) {
-	used, err := in.usage()
-	if err != nil {
+	if err := in.fitsPinFile(); err != nil {
 		return Plan{}, err
 	}
-	inCode := used.byKey
-	used = usageOf(in.pinnable(in.Sites))
+	inCode, used := usageOf(in.Sites).byKey, usageOf(in.pinnable(in.Sites))
 	p := &planner{Input: in, usage: used, unseen: usageOf(in.pinnable(in.Unseen)), all: all, plan: Plan{Pins: pinfile.Pins{}}}
 
 	keys := slices.AppendSeq(slices.Grow(slices.Collect(maps.Keys(inCode)), len(in.Pins.Pins)), maps.Keys(in.Pins.Pins))
@@ -96,6 +94,15 @@ func Repin(in Input, all bool) (Plan, error) {
 		}
 	}
 	return p.plan, nil
+}
+
+// fitsPinFile is belongsTogether for the sites that the pin file serves, since
+// another program's export would drop every pin.
+func (in Input) fitsPinFile() error {
+	if own := in.pinnable(in.Sites); len(own) > 0 {
+		in.Sites = own
+	}
+	return in.belongsTogether()
 }
 
 // pinnable returns the sites that the pin file serves, or will once it is passed to

@@ -67,7 +67,8 @@ func (p *program) testsClient(condition ast.Expr, call node) (isNil, isUnready b
 	return isNil, isUnready
 }
 
-// standsForValue reports whether the first result of exit is where the function otherwise returns the value of call.
+// standsForValue reports whether the first result of exit is where the function otherwise returns the value
+// of call, and comes without an error.
 func (p *program) standsForValue(exit *ast.ReturnStmt, call node) bool {
 	fn, _ := enclosingFunction(call)
 	path := errorPath{errorWalk: &errorWalk{program: p, fn: fn, call: call}}
@@ -75,5 +76,6 @@ func (p *program) standsForValue(exit *ast.ReturnStmt, call node) bool {
 		path.holders = []types.Object{p.object(targets[0])}
 	}
 	results := p.signature(fn).Results()
-	return path.placeOfValue(results) == 0 && len(exit.Results) == results.Len()
+	return path.placeOfValue(results) == 0 && len(exit.Results) == results.Len() &&
+		(!endsInError(results) || p.info(exit).Types[exit.Results[results.Len()-1]].IsNil())
 }

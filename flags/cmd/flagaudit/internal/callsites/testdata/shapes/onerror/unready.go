@@ -29,6 +29,13 @@ func orDefault(key string, def int) int {
 	return int(c.Int(ctx, key, int64(def), ec))
 }
 
+func refused() (bool, error) {
+	if c == nil {
+		return false, ctx.Err()
+	}
+	return c.BooleanValue(ctx, "refused", true, ec) // want refused boolean true
+}
+
 func guarded() {
 	if c == nil {
 		return
