@@ -108,7 +108,7 @@ func (p *program) throughHelper(call node, from recovery, value, err, helpers in
 		return []recovery{lost}
 	}
 	params := p.signature(decl).Params()
-	walk := &errorWalk{program: p, fn: decl, call: decl, from: from, err: params.At(err), helpers: helpers - 1}
+	walk := &errorWalk{program: p, fn: decl, call: decl, from: from, err: params.At(err), results: []types.Object{params.At(err)}, helpers: helpers - 1}
 	errorPath{errorWalk: walk, recovery: from, holders: []types.Object{params.At(value)}}.follow(decl.Node().(*ast.FuncDecl).Body.List)
 	for _, r := range walk.found {
 		if r.at != from.at {

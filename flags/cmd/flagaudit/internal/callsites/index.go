@@ -71,8 +71,8 @@ func index(src *source) *program {
 		source: src, files: map[*token.File]*file{}, symbols: map[*types.Package]symbols{},
 		switched: map[types.Object]node{}, indexed: map[node]bool{},
 		abstract: map[string][]*types.Func{}, sdkObjects: map[*sdk][]types.Object{}, structs: newStructIndex(),
-		results: map[resultOf]*term{},
-		uses:    map[ast.Node][]use{}, usedElsewhere: map[ast.Expr]bool{},
+		results: map[resultOf]*term{}, exits: map[*ast.BlockStmt][]*ast.IfStmt{},
+		uses: map[ast.Node][]use{}, usedElsewhere: map[ast.Expr]bool{},
 	}
 	for i, pkg := range src.packages {
 		p.symbols[pkg.Types] = surveys[i].own

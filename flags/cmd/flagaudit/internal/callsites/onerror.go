@@ -50,7 +50,8 @@ type errorWalk struct {
 	*program
 	fn, call node
 	from     recovery
-	err      types.Object // nil if the error is dropped
+	err      types.Object   // nil if the error is dropped
+	results  []types.Object // the variables that the call's results go to
 	branches int
 	helpers  int // how many more may be entered
 	found    []recovery
@@ -77,7 +78,8 @@ func (p *program) recoveriesWithin(call node, from recovery, helpers int) []reco
 		own := p.signature(fn).Results()
 		if own.Len() > from.result+1 {
 			walk.err, path.holders = own.At(own.Len()-1), []types.Object{own.At(from.result)}
-			path.result, path.doubt = from.result, path.actsOutOfTurn(nil)
+			walk.results = []types.Object{walk.err}
+			path.result, path.doubt = from.result, path.actsOutOfTurn()
 		}
 	case *ast.CallExpr:
 		if results.Len() <= from.result+1 || p.isVariadic(parent) {
@@ -102,7 +104,10 @@ func (p *program) recoveriesWithin(call node, from recovery, helpers int) []reco
 			path.doubt = last
 		}
 	}
-	path.doubt = cmp.Or(path.doubt, path.actsOutOfTurn(targets[:len(targets)-1]))
+	for _, target := range targets {
+		walk.results = append(walk.results, p.object(target))
+	}
+	path.doubt = cmp.Or(path.doubt, path.actsOutOfTurn())
 	if inFunction && walk.err != nil {
 		path.follow(statementsAfter(statement))
 	} else {

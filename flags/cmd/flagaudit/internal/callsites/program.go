@@ -38,7 +38,8 @@ type program struct {
 	structs  structIndex
 	results  map[resultOf]*term
 	uses     map[ast.Node][]use
-	wrappers map[string][]wrapper // by name; see noteWrapper
+	exits    map[*ast.BlockStmt][]*ast.IfStmt // see earlyExits
+	wrappers map[string][]wrapper             // by name; see noteWrapper
 	// usedElsewhere holds the literals that are also part of something other than a
 	// default, and so must not be rewritten.
 	usedElsewhere map[ast.Expr]bool

@@ -28,9 +28,17 @@ func (e errorPath) actsOn(v types.Object, chosen func(ref node) bool) ast.Node {
 	}
 	e.judging[v] = true
 	defer delete(e.judging, v)
+	var replaced node // the rest of this block sees another call's error or details
 	for _, ref := range e.references(v) {
 		ref = whole(ref)
-		if chosen(ref) && !e.isAssigned(ref) && !e.isReplacedBefore(v, ref) && !e.isReported(ref) {
+		switch statement := ref.Parent(); {
+		case replaced.Contains(ref):
+		case is[*ast.AssignStmt](statement.Node()) && e.isWrite(ref):
+			afterCall := statement.Node().Pos() > e.call.Node().Pos() || !statement.Parent().Contains(e.call)
+			if afterCall && slices.Contains(e.results, v) && !e.reads(statement.Node(), v) {
+				replaced = statement.Parent()
+			}
+		case chosen(ref) && !e.isReported(ref):
 			return ref.Node()
 		}
 	}
@@ -39,9 +47,9 @@ func (e errorPath) actsOn(v types.Object, chosen func(ref node) bool) ast.Node {
 
 // actsOutOfTurn returns a read that may act on the failure, and that is not among the
 // statements after the call: one of the details, in a closure, or beyond the loop or function.
-func (e errorPath) actsOutOfTurn(details []ast.Expr) ast.Node {
-	for _, target := range details {
-		if at := e.actsOn(e.object(target), func(ref node) bool { return selectsFailure(ref) && ref.Node().Pos() > e.call.Node().Pos() }); at != nil {
+func (e errorPath) actsOutOfTurn() ast.Node {
+	for _, result := range e.results {
+		if at := e.actsOn(result, func(ref node) bool { return selectsFailure(ref) && ref.Node().Pos() > e.call.Node().Pos() }); at != nil {
 			return at
 		}
 	}
@@ -64,23 +72,6 @@ func selectsFailure(ref node) bool {
 		}
 	}
 	return false
-}
-
-func (p *program) isAssigned(ref node) bool {
-	return is[*ast.AssignStmt](ref.Parent().Node()) && p.isWrite(ref)
-}
-
-// isReplacedBefore reports whether the error or the details have been given another value by the time of ref.
-func (e errorPath) isReplacedBefore(v types.Object, ref node) bool {
-	if v != e.err && !selectsFailure(ref) {
-		return false
-	}
-	return slices.ContainsFunc(e.references(v), func(write node) bool {
-		write = whole(write)
-		statement := write.Parent()
-		return e.isAssigned(write) && statement.Node().End() <= ref.Node().Pos() && statement.Parent().Contains(ref) &&
-			(statement.Node().Pos() > e.call.Node().Pos() || !statement.Parent().Contains(e.call)) && !e.reads(statement.Node(), v)
-	})
 }
 
 // reads reports whether the right side of an assignment mentions v.
@@ -197,12 +188,17 @@ func (e errorPath) matters(target ast.Expr) bool {
 
 // setsValueAgain reports whether call gives something else to a function that is also given the flag's value.
 func (e errorPath) setsValueAgain(call *ast.CallExpr) bool {
-	if !e.fn.Valid() || e.isVariadic(call) || e.info(call).Types[call.Fun].IsType() || slices.ContainsFunc(call.Args, e.carries) {
+	if e.isVariadic(call) || e.info(call).Types[call.Fun].IsType() || slices.ContainsFunc(call.Args, e.carries) {
 		return false
 	}
-	for at := range e.fn.Preorder() {
-		if other, ok := at.Node().(*ast.CallExpr); ok && slices.ContainsFunc(other.Args, e.carries) && types.ExprString(other.Fun) == types.ExprString(call.Fun) {
-			return true
+	for _, holder := range e.holders {
+		for _, ref := range e.references(holder) {
+			for x, ok := ref.Parent().Node().(ast.Expr); ok && e.carries(x); x, ok = ref.Parent().Node().(ast.Expr) {
+				ref = ref.Parent()
+			}
+			if other, ok := ref.Parent().Node().(*ast.CallExpr); ok && types.ExprString(other.Fun) == types.ExprString(call.Fun) {
+				return true
+			}
 		}
 	}
 	return false

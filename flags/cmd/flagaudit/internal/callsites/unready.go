@@ -3,7 +3,6 @@ package callsites
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -41,14 +40,28 @@ func (p *program) withoutClient(call node) (found []recovery) {
 				add(parent, parent.Body.List)
 			}
 		case *ast.BlockStmt:
-			for _, earlier := range parent.List[:slices.Index(parent.List, at.Node().(ast.Stmt))] {
-				if test, ok := earlier.(*ast.IfStmt); ok && endsInReturn(test.Body.List) {
+			for _, test := range p.earlyExits(parent) {
+				if test.End() <= at.Node().Pos() {
 					add(test, test.Body.List)
 				}
 			}
 		}
 	}
 	return found
+}
+
+// earlyExits returns the if statements of a block that end in a return. A block may hold thousands of calls.
+func (p *program) earlyExits(block *ast.BlockStmt) []*ast.IfStmt {
+	exits, known := p.exits[block]
+	if !known {
+		for _, statement := range block.List {
+			if test, ok := statement.(*ast.IfStmt); ok && endsInReturn(test.Body.List) {
+				exits = append(exits, test)
+			}
+		}
+		p.exits[block] = exits
+	}
+	return exits
 }
 
 // testsClient reports whether condition compares the client of call with nil, and whether it asks an SDK if it is ready.
