@@ -68,15 +68,17 @@ func (e errorPath) callsHelper(call *ast.CallExpr) bool {
 			return true
 		}
 	}
+	givesUp := insistName.MatchString(lastName(call.Fun))
 	if decl, ok := e.helperOf(call); ok {
 		for n := range ast.Preorder(decl.Node()) {
-			if s, ok := n.(*ast.ExprStmt); ok && e.leaves(s) {
-				e.end(unknownBecause("%s may give up", short(call.Fun)), call)
-				return true
-			}
+			s, ok := n.(*ast.ExprStmt)
+			givesUp = givesUp || ok && e.leaves(s)
 		}
 	}
-	return false
+	if givesUp {
+		e.end(unknownBecause("%s may give up", short(call.Fun)), call)
+	}
+	return givesUp
 }
 
 // returnsType reports whether the first result of call, which is not variadic, is of type t.

@@ -5,9 +5,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
-
-	"golang.org/x/tools/go/types/typeutil"
 )
 
 const (
@@ -17,7 +16,12 @@ const (
 	maxErrorHelpers = 3
 )
 
-var errorType = types.Universe.Lookup("error").Type()
+var (
+	errorType = types.Universe.Lookup("error").Type()
+	// Libraries give these names to functions that end the program: always, and if they are given an error.
+	fatalName  = regexp.MustCompile(`^(panic$|(Exit|Fatal|Panic)(f|ln|w|Context|Depth)?$)`)
+	insistName = regexp.MustCompile(`^(Must\d?|CheckErr)$`)
+)
 
 func endsInError(results *types.Tuple) bool {
 	return results.Len() > 1 && types.Identical(results.At(results.Len()-1).Type(), errorType)
@@ -82,7 +86,7 @@ func (p *program) recoveriesWithin(call node, from recovery, helpers int) []reco
 			path.result, path.doubt = from.result, path.actsOutOfTurn()
 		}
 	case *ast.CallExpr:
-		if results.Len() <= from.result+1 || p.isVariadic(parent) {
+		if results.Len() <= from.result+1 || p.isVariadic(parent) && !insistName.MatchString(lastName(parent.Fun)) {
 			break
 		}
 		if p.returnsType(parent, results.At(from.result).Type()) {
@@ -459,15 +463,30 @@ func (p *program) assigns(n ast.Node, objects ...types.Object) bool {
 
 // leaves reports whether s ends the program, or jumps past the code after it.
 func (p *program) leaves(s ast.Stmt) bool {
-	if s, ok := s.(*ast.ExprStmt); ok {
-		call, _ := s.X.(*ast.CallExpr)
-		if call == nil {
-			return false
-		}
-		callee := typeutil.Callee(p.info(call), call)
-		return callee != nil && slices.Contains([]string{"panic", "Exit", "Fatal", "Fatalf", "Fatalln", "Panic", "Panicf"}, callee.Name())
+	return is[*ast.BranchStmt](s) || p.endsProgram(s, maxErrorHelpers)
+}
+
+// endsProgram goes by the names in a chain of calls, such as log.Fatal().Send(), and looks into so many helpers.
+func (p *program) endsProgram(s ast.Stmt, helpers int) bool {
+	statement, ok := s.(*ast.ExprStmt)
+	if !ok {
+		return false
 	}
-	return is[*ast.BranchStmt](s)
+	for call, ok := statement.X.(*ast.CallExpr); ok; {
+		if fatalName.MatchString(lastName(call.Fun)) {
+			return true
+		}
+		if decl, ok := p.helperOf(call); ok && helpers > 0 &&
+			slices.ContainsFunc(decl.Node().(*ast.FuncDecl).Body.List, func(s ast.Stmt) bool { return p.endsProgram(s, helpers-1) }) {
+			return true
+		}
+		method, isMethod := call.Fun.(*ast.SelectorExpr)
+		if !isMethod {
+			break
+		}
+		call, ok = method.X.(*ast.CallExpr)
+	}
+	return false
 }
 
 // asIf returns a switch without a tag as a chain of if statements, and otherwise nil.

@@ -91,7 +91,7 @@ func (e errorPath) isReported(ref node) bool {
 				return false
 			}
 		case *ast.BinaryExpr:
-			tested = true
+			tested = tested || x.Op != token.ADD
 		}
 	}
 	if is[*ast.TypeSwitchStmt](at.Parent().Node()) {

@@ -221,3 +221,31 @@ func someSkipped() {
 var once = sync.OnceValues(func() (bool, error) {
 	return c.BooleanValue(ctx, "once", true, ec) // want once boolean true else ?
 })
+
+// These stand for libraries, of which only the names are known.
+var library interface {
+	Fatal() interface{ Send(error) }
+	Fatalw(string, ...any)
+	Must(bool, error, ...string) bool
+	CheckErr(error)
+}
+
+func die(message string) { log.Fatal(message) }
+
+func givesUp() {
+	on, err := c.BooleanValue(ctx, "chained", true, ec) // want chained boolean true else ?
+	if err != nil {
+		library.Fatal().Send(err)
+	}
+	on, err = c.BooleanValue(ctx, "sugared", true, ec) // want sugared boolean true else ?
+	if err != nil {
+		library.Fatalw("no flag", "error", err)
+	}
+	on, err = c.BooleanValue(ctx, "dies", true, ec) // want dies boolean true else ?
+	if err != nil {
+		die("no flag: " + err.Error())
+	}
+	on, err = c.BooleanValue(ctx, "checkErr", true, ec) // want checkErr boolean true else ?
+	library.CheckErr(err)
+	log.Print(on, library.Must(c.BooleanValue(ctx, "must", true, ec))) // want must boolean true else ?
+}
