@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -121,6 +122,23 @@ func (c *code) name(sites []callsites.Site) {
 		}
 	}
 	slices.SortStableFunc(sites, func(a, b callsites.Site) int { return strings.Compare(a.File, b.File) })
+}
+
+// embeddedName returns the name by which a program embeds a file, which a symbolic link may give another.
+func (c *code) embeddedName(file string) string {
+	names := map[string]bool{}
+	for _, site := range c.sites {
+		for _, name := range site.PinFiles {
+			names[name] = true
+		}
+	}
+	info, err := os.Stat(file)
+	for name := range names {
+		if other, otherErr := os.Stat(name); err == nil && otherErr == nil && os.SameFile(info, other) && !names[file] {
+			return name
+		}
+	}
+	return file
 }
 
 // notAudited names the sites, and leaves out those in files that the search of another module has audited.

@@ -77,7 +77,7 @@ func (p *pinCommand) run(cmd *cobra.Command, dir workDir, patterns []string) err
 	if err != nil {
 		return err
 	}
-	in.Sites = found.sites
+	in.Sites, in.Pins.Name = found.sites, found.embeddedName(in.Pins.Name)
 	plan, err := audit.RepinAll(in, productions, p.all)
 	if err != nil {
 		return err

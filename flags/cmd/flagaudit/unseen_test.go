@@ -120,6 +120,9 @@ func TestAnotherProgramsKeysDoNotCountForPin(t *testing.T) {
 	s.program("a", "app", servesEmbedded, shopPins)
 	s.program("b", "app", servesEmbedded+"var c *openfeature.Client\nvar _ = c.Boolean(nil, `of-b`, false, e)\n", shopPins)
 	s.run("pin --production flags.json --pins a/pins.json", 0, "is up to date")
+	s.write("flags.json", strings.Replace(s.read("flags.json"), `"flags": {`, `"flags": {"of-b": {"state": "ENABLED", "variants": {"on": true}, "defaultVariant": "on"},`, 1))
+	s.must(os.Symlink("a/pins.json", "link.json"))
+	s.run("pin --production flags.json --pins link.json", 0, "is up to date")
 	s.run("pin --production flags.json --pins a/pins.json --all", 0, " 0 dropped")
 
 	// The export has the other program's key alone, so it is the wrong one for this file.
