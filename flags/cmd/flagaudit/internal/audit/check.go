@@ -27,20 +27,14 @@ func Check(in Input, strict bool) (Result, error) {
 	if !served {
 		findings = append(findings, in.unserved())
 	}
-	result.countEffects()
-
 	result.Findings = inOrder(findings)
-	unresolved := map[Location]bool{}
 	for i := range result.Findings {
 		finding := &result.Findings[i]
 		if finding.Level = finding.Rule.Level; strict {
 			finding.Level = Error
 		}
-		if finding.Rule == Unresolved {
-			unresolved[finding.Location] = true
-		}
 	}
-	result.Unresolved = len(unresolved)
+	result.sumUp()
 	return result, nil
 }
 

@@ -136,8 +136,15 @@ type BaselineCounts struct {
 	Gone     int `json:"gone"`     // no longer found
 }
 
-// countEffects sets the counts of keys from r.Effects.
-func (r *Result) countEffects() {
+// sumUp sets the counts from the effects and the findings.
+func (r *Result) sumUp() {
+	unresolved := map[Location]bool{}
+	for i := range r.Findings {
+		if r.Findings[i].Rule == Unresolved {
+			unresolved[r.Findings[i].Location] = true
+		}
+	}
+	r.Unresolved = len(unresolved)
 	var counts [Changes + 1]int
 	for _, effect := range r.Effects {
 		counts[effect]++

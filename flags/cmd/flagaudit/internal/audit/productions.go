@@ -51,25 +51,15 @@ func CheckAll(in Input, productions []Production, strict bool) (Result, error) {
 			f.Remedy = "the productions disagree on this key, so no one fallback is known to suit them all: make them agree, or give each a pin file and an audit of its own"
 		}
 	}
-	return sumUp(results, inOrder(findings)), nil
-}
-
-// sumUp counts a key or a call once, however many productions it is found in.
-func sumUp(results []Result, findings []Finding) Result {
-	sum, unresolved := Result{Findings: findings, Effects: map[string]Effect{}, Unseen: results[0].Unseen}, map[Location]bool{}
+	// A key or a call counts once, however many productions it is found in.
+	sum := Result{Findings: inOrder(findings), Effects: map[string]Effect{}, Unseen: results[0].Unseen}
 	for _, result := range results {
 		for key, effect := range result.Effects {
 			sum.Effects[key] = max(sum.Effects[key], effect)
 		}
 	}
-	for _, f := range findings {
-		if f.Rule == Unresolved {
-			unresolved[f.Location] = true
-		}
-	}
-	sum.countEffects()
-	sum.Unresolved = len(unresolved)
-	return sum
+	sum.sumUp()
+	return sum, nil
 }
 
 func mergeFindings(results []Result) (merged []*Finding) {
