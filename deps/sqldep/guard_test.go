@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -25,16 +26,16 @@ type echo struct{}
 
 func (e echo) Connect(context.Context) (driver.Conn, error) { return e, nil }
 func (echo) Driver() driver.Driver                          { return plainDriver{} }
-func (echo) Prepare(string) (driver.Stmt, error)            { return echoStmt{}, nil }
+func (echo) Prepare(query string) (driver.Stmt, error)      { return echoStmt{query}, nil }
 func (e echo) Begin() (driver.Tx, error)                    { return e, nil }
 func (echo) Commit() error                                  { return nil }
 func (echo) Rollback() error                                { return nil }
 func (echo) Close() error                                   { return nil }
 
-type echoStmt struct{}
+type echoStmt struct{ query string }
 
 func (echoStmt) Close() error                              { return nil }
-func (echoStmt) NumInput() int                             { return -1 }
+func (s echoStmt) NumInput() int                           { return strings.Count(s.query, "?") }
 func (echoStmt) ColumnConverter(int) driver.ValueConverter { return driver.String }
 
 func (echoStmt) Exec([]driver.Value) (driver.Result, error) {
@@ -80,13 +81,13 @@ func TestGuardServesADriverWithoutOptionalInterfaces(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got any
-		if err := errors.Join(tx.QueryRow("", 7).Scan(&got), tx.Commit()); err != nil || got != "7" {
+		if err := errors.Join(tx.QueryRow("?", 7).Scan(&got), tx.Commit()); err != nil || got != "7" {
 			t.Errorf("got %#v, want the driver's conversion to text (error: %v)", got, err)
 		}
 		if _, err := db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true}); err == nil {
 			t.Error("a read-only transaction began, though the driver has none")
 		}
-		if _, err := db.Exec("", sql.Named("id", 1)); err == nil {
+		if _, err := db.Exec("?", sql.Named("id", 1)); err == nil {
 			t.Error("a parameter lost its name")
 		}
 	})
