@@ -16,11 +16,15 @@ import (
 // errNotProved ends a check that ran and did not pass. Any other error is bad usage.
 var errNotProved = errors.New("not proved")
 
+// errRateLimited is a miss that says nothing about any replica, so the matches before it still count.
+var errRateLimited = errors.New("a rate limit: raise --attempts, or lower --consecutive")
+
 type check struct {
 	options
 	transport http.RoundTripper
 	probe     *url.URL
 	further   []*url.URL
+	matches   int // This many answers of the probe in a row have had the revision.
 }
 
 // run makes attempts until one passes.
@@ -35,6 +39,8 @@ func (c *check) run(ctx context.Context, result, progress io.Writer) error {
 			return c.failure("before the interrupt")
 		case n == c.attempts:
 			return fmt.Errorf("%w: %w", c.failure("in "+terminal.Count(n, "attempt")), err)
+		case !errors.Is(err, errRateLimited):
+			c.matches = 0
 		}
 		fmt.Fprintf(progress, "attempt %d of %d: %v\n", n, c.attempts, err)
 		select {
@@ -47,16 +53,16 @@ func (c *check) run(ctx context.Context, result, progress io.Writer) error {
 
 // attempt samples the probe, then asks the further URLs, and ends at the first miss.
 func (c *check) attempt(ctx context.Context) error {
-	for matches := range c.consecutive {
+	for ; c.matches < c.consecutive; c.matches++ {
 		if err := c.sampleProbe(ctx); err != nil {
-			if matches > 0 {
-				return fmt.Errorf("after %d of %d in a row, %w", matches, c.consecutive, err)
+			if c.matches > 0 {
+				return fmt.Errorf("after %d of %d in a row, %w", c.matches, c.consecutive, err)
 			}
 			return err
 		}
 	}
 	for _, target := range c.further {
-		got, err := ask(ctx, c.transport, target, c.timeout)
+		got, err := c.ask(ctx, target)
 		if err != nil {
 			return err
 		}
@@ -68,7 +74,7 @@ func (c *check) attempt(ctx context.Context) error {
 }
 
 func (c *check) sampleProbe(ctx context.Context) error {
-	got, err := ask(ctx, c.transport, c.probe, c.timeout)
+	got, err := c.ask(ctx, c.probe)
 	if err != nil {
 		return err
 	}
@@ -76,6 +82,14 @@ func (c *check) sampleProbe(ctx context.Context) error {
 		return nil
 	}
 	return fmt.Errorf("%s answered %s with %s%s", showURL(c.probe), got.showStatus(), got.showRevision(), c.advice(got))
+}
+
+func (c *check) ask(ctx context.Context, target *url.URL) (answer, error) {
+	got, err := ask(ctx, c.transport, target, c.timeout)
+	if got.status == http.StatusTooManyRequests {
+		return got, fmt.Errorf("%s answered 429, %w", showURL(target), errRateLimited)
+	}
+	return got, err
 }
 
 // advice names the mistakes that waiting will not repair.

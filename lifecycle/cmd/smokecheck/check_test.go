@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -84,6 +85,61 @@ func TestAFleetBehindOneAddressIsSampled(t *testing.T) {
 	}
 	sample(fresh, fresh, stale).want(t, exitFailed, "in 6 attempts: after 2 of 3 in a row", `revision "old"`)
 	sample(fresh, stale, fresh, fresh, fresh).want(t, exitPassed, "3 times in a row")
+}
+
+// answering returns a transport whose nth answer, from zero, has the status and revision that reply gives.
+func answering(reply func(n int) (status int, revision string)) http.RoundTripper {
+	asked := 0
+	return transportFunc(func(*http.Request) (*http.Response, error) {
+		recorder := httptest.NewRecorder()
+		status, revision := reply(asked)
+		if asked++; revision != "" {
+			recorder.Header().Set("X-App-Revision", revision)
+		}
+		recorder.WriteHeader(status)
+		return recorder.Result(), nil
+	})
+}
+
+func TestAnUnfinishedRolloutFailsByDefault(t *testing.T) {
+	const replicas = 10
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, pick := range map[string]func(int) int{
+		"round robin": func(n int) int { return n % replicas },
+		"random":      func(int) int { return random.IntN(replicas) },
+	} {
+		for replaced := 1; replaced <= replicas; replaced++ {
+			t.Run(fmt.Sprint(name, "/", replaced), func(t *testing.T) {
+				got := smokecheckOver(t.Context(), answering(func(n int) (int, string) {
+					if pick(n) < replaced {
+						return http.StatusOK, "new"
+					}
+					return http.StatusOK, "old"
+				}), "--revision=new", "--interval=0", "http://shop.test/readyz")
+				if replaced == replicas {
+					got.want(t, exitPassed)
+				} else {
+					got.want(t, exitFailed, `revision "old"`)
+				}
+			})
+		}
+	}
+}
+
+func TestARateLimitOnlyPausesTheSample(t *testing.T) {
+	limited := func(burst int, revision func(n int) string, args ...string) outcome {
+		return smokecheckOver(t.Context(), answering(func(n int) (int, string) {
+			if n%(burst+1) == burst {
+				return http.StatusTooManyRequests, ""
+			}
+			return http.StatusOK, revision(n)
+		}), append(args, "--revision=new", "--interval=0", "http://shop.test/readyz")...)
+	}
+	deployed := func(int) string { return "new" }
+	limited(20, deployed).want(t, exitPassed)
+	limited(20, deployed, "--also=/orders").want(t, exitPassed)
+	limited(5, deployed).want(t, exitFailed, "after 30 of 100 in a row", "429", "lower --consecutive")
+	limited(20, func(n int) string { return []string{"new", "old"}[n%90/89] }).want(t, exitFailed)
 }
 
 func TestHTTP2GetsAConnectionForEachRequest(t *testing.T) {

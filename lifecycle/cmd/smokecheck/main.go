@@ -1,7 +1,7 @@
 // Smokecheck proves a deploy: it waits until a URL answers 200 with the expected
 // revision in its x-app-revision header.
 //
-//	smokecheck --revision SHA [--attempts 6] [--interval 10s] [--timeout 5s] [--consecutive 1] [--also URL]... URL
+//	smokecheck --revision SHA [--attempts 6] [--interval 10s] [--timeout 5s] [--consecutive 100] [--also URL]... URL
 //
 // It exits with 0 if an attempt passed, 1 if none did, and 2 on bad usage. The
 // guide is docs/deploying.md in the repository.
@@ -58,12 +58,13 @@ func newRoot(transport http.RoundTripper) *cobra.Command {
 		Long: `smokecheck waits until URL, a service's readiness probe, answers 200 with SHA in
 its x-app-revision header.
 
-Every request has a connection of its own. A redirect is a failure and is never
+It asks many times, each on a connection of its own, so that a balancer shows the
+replicas that still run another revision. A redirect is a failure and is never
 followed, so that a login page cannot pass.
 
 Exit codes: 0 an attempt passed, 1 none did, 2 bad usage.`,
 		Example: `  smokecheck --revision "$GIT_SHA" https://shop.example.com/readyz
-  smokecheck --revision "$GIT_SHA" --consecutive 50 https://shop.example.com/readyz
+  smokecheck --revision "$GIT_SHA" --consecutive 500 https://shop.example.com/readyz
   smokecheck --revision "$GIT_SHA" --also '/orders?limit=1' https://shop.example.com/readyz`,
 		Version:           version(),
 		SilenceErrors:     true,

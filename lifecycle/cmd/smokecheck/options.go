@@ -14,6 +14,10 @@ import (
 	"github.com/readyfx/readyfx/internal/serveraddr"
 )
 
+// defaultConsecutive is enough that, behind a balancer that picks at random, one old replica
+// in ten goes unseen in under 1 of 5,000 runs of six attempts.
+const defaultConsecutive = 100
+
 type options struct {
 	revision              string
 	attempts, consecutive int
@@ -28,7 +32,7 @@ func (o *options) declare(cmd *cobra.Command) {
 	flags.IntVar(&o.attempts, "attempts", 6, "give up after `N` attempts")
 	flags.DurationVar(&o.interval, "interval", 10*time.Second, "the pause after a failed attempt")
 	flags.DurationVar(&o.timeout, "timeout", 5*time.Second, "the limit for one request, from connecting to the end of the body")
-	flags.IntVar(&o.consecutive, "consecutive", 1, "an attempt needs `N` matches in a row, for a fleet behind one address")
+	flags.IntVar(&o.consecutive, "consecutive", defaultConsecutive, "an attempt needs `N` matches in a row, to reach every replica behind the address")
 	flags.StringArrayVar(&o.also, "also", nil, "a further `URL`, or a path on the same server, that must answer 200; may be repeated")
 }
 
