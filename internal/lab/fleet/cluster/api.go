@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +28,11 @@ const (
 	patience = 8 * time.Minute
 )
 
-var errNotFound = errors.New("not found")
+var (
+	errNotFound = errors.New("not found")
+	// errRefused is for a call that has had no effect, and would have none if it were repeated.
+	errRefused = errors.New("refused")
+)
 
 // An api is a cluster's API server.
 type api struct {
@@ -88,6 +94,9 @@ func (a api) call(ctx context.Context, method, path string, in, out any) (http.H
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, 2<<10)) // The status says enough without it.
 		err = fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, text)
+		if resp.StatusCode < http.StatusInternalServerError && resp.StatusCode != http.StatusTooManyRequests {
+			err = fmt.Errorf("%w: %w", errRefused, err)
+		}
 	case out != nil:
 		err = json.NewDecoder(resp.Body).Decode(out)
 	}
@@ -96,17 +105,22 @@ func (a api) call(ctx context.Context, method, path string, in, out any) (http.H
 
 // inNamespace creates a namespace for use, and removes it afterwards, also when ctx has ended.
 // It enforces the Pod Security level "restricted", so each replay shows that the manifest passes.
-func (a api) inNamespace(ctx context.Context, use func(namespace) error) error {
-	created := core.Namespace{ObjectMeta: meta.ObjectMeta{
-		GenerateName: "readyfx-replay-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-	}}
+func (a api) inNamespace(ctx context.Context, use func(namespace) error) (err error) {
+	// The name is chosen here, so that it is known even if the server's reply is lost.
+	ns := namespace{a, "readyfx-replay-" + strings.ToLower(rand.Text()[:12])}
 	// An interrupt during either call must not leave the namespace behind.
 	lasting := context.WithoutCancel(ctx)
-	if _, err := a.call(lasting, http.MethodPost, "/api/v1/namespaces", created, &created); err != nil {
+	_, err = a.call(lasting, http.MethodPost, "/api/v1/namespaces", core.Namespace{ObjectMeta: meta.ObjectMeta{
+		Name: ns.name, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}, nil)
+	if errors.Is(err, errRefused) {
 		return err
 	}
-	ns := namespace{a, created.Name}
-	return errors.Join(use(ns), ns.remove(lasting))
+	defer func() { err = errors.Join(err, ns.remove(lasting)) }()
+	if err != nil {
+		return err
+	}
+	return use(ns)
 }
 
 // A namespace is the only part of the cluster that a replay can reach.
@@ -137,20 +151,22 @@ func (ns namespace) callPod(ctx context.Context, pod string, port int, method, p
 	return ns.api.call(ctx, method, ns.path("api/v1", fmt.Sprintf("pods/%s:%d/proxy%s", pod, port, path)), in, out)
 }
 
+// remove outlasts trouble with the API server, which may be the very reason that the replay has failed.
 func (ns namespace) remove(ctx context.Context) error {
 	log.Printf("removing the namespace %s", ns.name)
-	path := "/api/v1/namespaces/" + ns.name
-	_, err := ns.api.call(ctx, http.MethodDelete, path, nil, nil)
-	if err == nil {
-		err = wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
-			if _, err := ns.api.call(ctx, http.MethodGet, path, nil, nil); !errors.Is(err, errNotFound) {
-				return false, err
-			}
-			return true, nil
-		})
-	}
+	var last error
+	method := http.MethodDelete
+	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
+		switch _, last = ns.api.call(ctx, method, "/api/v1/namespaces/"+ns.name, nil, nil); {
+		case last == nil:
+			method = http.MethodGet // The cluster has accepted the order, and takes a while over it.
+		case errors.Is(last, errRefused):
+			return false, last
+		}
+		return errors.Is(last, errNotFound), nil
+	})
 	if err != nil {
-		return fmt.Errorf("the namespace %s may be left, so delete it with kubectl: %w", ns.name, err)
+		return fmt.Errorf("the namespace %s may be left, so delete it with kubectl: %w", ns.name, cmp.Or(last, err))
 	}
 	return nil
 }

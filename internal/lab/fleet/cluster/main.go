@@ -34,13 +34,24 @@ func main() {
 		return
 	}
 	if err == nil {
-		ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		ctx, release := untilInterrupt()
 		err = run(ctx, opts)
 		release()
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// untilInterrupt catches the signals that would end the process before it has removed its namespace.
+func untilInterrupt() (context.Context, context.CancelFunc) {
+	// Ctrl-C also ends a program that reads the log through a pipe, so the next line would be fatal.
+	signal.Ignore(syscall.SIGPIPE)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // Under nohup, the replays are meant to outlast their terminal.
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(context.Background(), signals...)
 }
 
 func parse(args []string) (options, error) {
