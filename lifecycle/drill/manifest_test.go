@@ -170,7 +170,7 @@ func TestManifestRules(t *testing.T) {
 			livenessProbe: {httpGet: {path: /livez, port: 8080, host: localhost}} # is the node`},
 		"loopback": {onAddr(), `
 			env: [{name: ADDR, value: "127.0.0.1:8080"}]
-			startupProbe: {exec: {command: [curl, "localhost:8080/livez"]}} # note: runs a command
+			startupProbe: {exec: {command: [curl, "localhost:8080/livez"]}}
 			livenessProbe: {httpGet: {path: /livez, port: 8080}} # listen on ":8080"`},
 		"loopback on the node": {onAddr(), `
 			env: [{name: ADDR, value: "localhost:8080"}]
@@ -207,6 +207,24 @@ func TestManifestRules(t *testing.T) {
 			env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]
 			livenessProbe: {httpGet: {path: /livez, port: 3000}} # does not answer`},
 
+		"secret addresses of other servers": {onAddr(), `
+			env: [{name: DB_PORT, valueFrom: &secret {secretKeyRef: {name: a, key: b}}}, {name: REDIS_ADDR, valueFrom: *secret}, {name: PGPORT, valueFrom: *secret}]
+			livenessProbe: {httpGet: {path: /livez, port: 3000}} # does not answer`},
+		"a declared port outweighs variables from elsewhere": {onAddr(), `
+			envFrom: [{configMapRef: {name: elsewhere}}]
+			ports: [{containerPort: 8080}, {containerPort: 3000}]
+			startupProbe: {httpGet: {path: /livez, port: 3000}} # note: variables that the test lacks
+			livenessProbe: {httpGet: {path: /livez, port: 8081}} # does not answer`},
+		"a named port with the wrong number": {onAddr(), `
+			ports: [{name: http, containerPort: 80}]
+			livenessProbe: {httpGet: {path: /livez, port: http}} # change the containerPort named "http" to 8080`},
+		"swapped in commands": {onAddr(), `
+			startupProbe: {exec: {command: [curl, "localhost:15021/readyz"]}, failureThreshold: 1} # note: runs a command
+			livenessProbe: {exec: {command: [/usr/bin/curl, -f, "http://localhost:8080/readyz"]}} # which is for readiness
+			readinessProbe: {exec: {command: [sh, -c, "wget -qO- '127.0.0.1:8080/livez?x=1'"]}} # which is for liveness`},
+		"commands that do more": {onAddr(), `
+			startupProbe: {exec: {command: [/check, "http://localhost:8080/readyz"]}, failureThreshold: 1} # note: runs a command
+			livenessProbe: {exec: {command: [sh, -c, "curl localhost:8080/readyz || pidof shop"]}} # note: runs a command`},
 		"a variable that only spells port": {onAddr(), `
 			env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]
 			livenessProbe: {httpGet: {path: /livez, port: 3000}} # does not answer`},
@@ -321,6 +339,17 @@ func TestManifestWantsAReadinessProbeWhereNothingElseHoldsTrafficBack(t *testing
 		t.Run(name, func(t *testing.T) {
 			checkFile(t, tc.app, fmt.Sprintf("kind: Pod\nspec:\n  containers:\n  - name: shop%s\n    %s\n  %s\n", tc.want, tc.container, tc.pod))
 		})
+	}
+}
+
+func TestManifestDoesNotTakeASidecarForTheService(t *testing.T) {
+	for probe, want := range map[string]string{
+		"exec: {command: [pg_isready]}":        " # so it may be a sidecar: give drill.Container",
+		"tcpSocket: {port: 6432}":              " # so it may be a sidecar: give drill.Container",
+		"httpGet: {path: /readyz, port: 8080}": "",
+	} {
+		hook := fx.Invoke(func(lc fx.Lifecycle) { lc.Append(fx.StartHook(func() {})) })
+		checkFile(t, onAddr(hook), "kind: Pod\nspec:\n  containers:\n  - name: a\n  - name: b"+want+"\n    readinessProbe: {"+probe+", periodSeconds: 1}\n")
 	}
 }
 

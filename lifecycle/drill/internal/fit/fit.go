@@ -40,6 +40,7 @@ func (f Finding) String() string { return fmt.Sprintf("%v: %s", f.At, f.Text) }
 // those that could not be judged. Both are in the order of their lines.
 func Check(app App, container *kube.Container) (findings, notes []Finding) {
 	c := &checker{app: app, container: container}
+	c.checkGuess()
 	startup := c.checkProbe(container.Startup)
 	c.checkStart(startup, c.checkProbe(container.Liveness))
 	if container.Readiness == nil {
@@ -58,6 +59,17 @@ type checker struct {
 	app             App
 	container       *kube.Container
 	findings, notes []Finding
+}
+
+// checkGuess finds a sidecar that was taken for the service, because the service itself has no probes.
+func (c *checker) checkGuess() {
+	asksService := func(p *kube.Probe) bool {
+		return p != nil && (p.Action == kube.GRPC || c.isProbePath(p.Target) || p.Port != 0 && p.Port == c.probePort())
+	}
+	if it := c.container; it.Guessed && !slices.ContainsFunc([]*kube.Probe{it.Startup, it.Liveness, it.Readiness}, asksService) {
+		c.failf(it.At, "%v is the only one in its pod with probes, but none asks the service's port or paths, so it may be a sidecar: "+
+			"give drill.Container the name of the service's container", it)
+	}
 }
 
 func (c *checker) failf(at kube.Position, format string, args ...any) {

@@ -30,7 +30,9 @@ var (
 	// addressName matches the variables that are likely to say where a service listens,
 	// and not those such as OTEL_EXPORTER_OTLP_ENDPOINT.
 	addressName = regexp.MustCompile(`(?i)ADDR|LISTEN|BIND|(^|[_.-]|HTTPS?|GRPC)PORT($|[_.-])`)
-	number      = regexp.MustCompile(`\d+`)
+	// serverName matches those of them that say where another server listens, such as DB_PORT.
+	serverName = regexp.MustCompile(`(?i)(^|[_.-])(DB|DATABASE|PG|POSTGRES(QL)?|MYSQL|MONGO(DB)?|REDIS|CACHE|NATS|KAFKA|AMQP|RABBIT(MQ)?|BROKER|SMTP|E?MAIL|VAULT|CONSUL)[_.-]`)
+	number     = regexp.MustCompile(`\d+`)
 )
 
 // checkProbe finds out what the probe reaches, and checks it against that.
@@ -38,6 +40,8 @@ func (c *checker) checkProbe(p *kube.Probe) passes {
 	switch {
 	case p == nil:
 		return unknown
+	case p.Action == kube.Exec && p.Port == c.probePort() && c.isProbePath(p.Target):
+		return c.checkRole(p, atOnce)
 	case p.Action == kube.Exec:
 		c.notef(p.At, "%s runs a command, so what it asks is not checked", p.Field)
 		return unknown
@@ -57,6 +61,12 @@ func (c *checker) checkProbe(p *kube.Probe) passes {
 		}
 	}
 	return c.checkOtherPort(p)
+}
+
+// probePort is that of lifecycle.Config.Addr, or zero.
+func (c *checker) probePort() int {
+	_, port := split(c.app.Addrs[testhooks.ProbePort])
+	return port
 }
 
 // checkListener checks a probe of one of the library's ports.
@@ -120,16 +130,20 @@ func (c *checker) checkOtherPort(p *kube.Probe) passes {
 		listening = append(listening, "lifecycle.Config.Addr is empty")
 	}
 	slices.Sort(listening)
-	c.failf(p.PortAt, "%s asks port %d, where the service does not answer (%s): %s", p.Field, p.Port, strings.Join(listening, ", "), c.portRemedy(p))
+	remedy := c.portRemedy(p)
+	if port := c.probePort(); port != 0 && p.PortName != "" && !slices.Contains(c.container.Ports, port) {
+		// With only the probe mended, the pod would turn Ready while its Service sent traffic to the wrong port.
+		remedy = fmt.Sprintf("change the containerPort named %q to %d", p.PortName, port)
+	}
+	c.failf(p.PortAt, "%s asks port %d, where the service does not answer (%s): %s", p.Field, p.Port, strings.Join(listening, ", "), remedy)
 	return never
 }
 
 // mayHaveOwnServer reports whether a server that the library does not know the port of may answer.
 func (c *checker) mayHaveOwnServer(p *kube.Probe) bool {
 	app := c.app
-	asksOurPath := p.Action == kube.HTTPGet && (p.Target == app.LivePath || p.Target == app.ReadyPath)
-	_, probePort := split(app.Addrs[testhooks.ProbePort])
-	declaresBoth := slices.Contains(c.container.Ports, probePort) && slices.Contains(c.container.Ports, p.Port)
+	asksOurPath := p.Action == kube.HTTPGet && c.isProbePath(p.Target)
+	declaresBoth := slices.Contains(c.container.Ports, c.probePort()) && slices.Contains(c.container.Ports, p.Port)
 	switch hasAddr := app.Addrs[testhooks.ProbePort] != ""; {
 	case app.Serves && !hasAddr: // Its fx.New fails, in a part that the build has not reached.
 		return false
@@ -153,14 +167,21 @@ func (c *checker) portMayDiffer(p *kube.Probe) bool {
 		return true
 	}
 	env := c.container.Env
-	if _, port := split(c.app.Addrs[testhooks.ProbePort]); p.Action != kube.GRPC && port != 0 {
+	if port := c.probePort(); p.Action != kube.GRPC && port != 0 {
+		if slices.Contains(c.container.Ports, port) && !slices.Contains(c.container.Ports, p.Port) {
+			return false
+		}
 		for name, value := range env.Values {
-			if addressName.MatchString(name) && mentions([]string{value}, port) {
+			if setsAddress(name) && mentions([]string{value}, port) {
 				return false
 			}
 		}
 	}
-	return env.FromOtherConfigMap || slices.ContainsFunc(env.Unknown, addressName.MatchString)
+	return env.FromOtherConfigMap || slices.ContainsFunc(env.Unknown, setsAddress)
+}
+
+func setsAddress(variable string) bool {
+	return addressName.MatchString(variable) && !serverName.MatchString(variable)
 }
 
 func mentions(texts []string, port int) bool {
@@ -169,7 +190,7 @@ func mentions(texts []string, port int) bool {
 
 // portRemedy says what the probe should ask.
 func (c *checker) portRemedy(p *kube.Probe) string {
-	_, probePort := split(c.app.Addrs[testhooks.ProbePort])
+	probePort := c.probePort()
 	_, healthPort := split(c.app.Addrs[testhooks.HealthPort])
 	switch {
 	case healthPort != 0 && (p.Action == kube.GRPC || probePort == 0):

@@ -21,6 +21,10 @@ func (c *checker) wanted(p *kube.Probe, live, ready string) string {
 	return live
 }
 
+func (c *checker) isProbePath(path string) bool {
+	return path == c.app.LivePath || path == c.app.ReadyPath
+}
+
 // checkOwnServer checks a probe of a server that the application runs.
 func (c *checker) checkOwnServer(p *kube.Probe) passes {
 	switch {
@@ -53,7 +57,7 @@ func (c *checker) checkOnAnyPort(p *kube.Probe) passes {
 
 // checkPath checks a probe of the library's HTTP handler, which answers from then on.
 func (c *checker) checkPath(p *kube.Probe, from passes) passes {
-	if p.Target == c.app.LivePath || p.Target == c.app.ReadyPath {
+	if c.isProbePath(p.Target) {
 		return c.checkRole(p, from)
 	}
 	c.failf(p.TargetAt, "%s asks %q, where the service answers no probe: ask %s, or set lifecycle.Config.%s",

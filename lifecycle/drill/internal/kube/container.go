@@ -3,6 +3,8 @@ package kube
 import (
 	"cmp"
 	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +21,7 @@ const (
 func (c candidate) read(env Env) *Container {
 	spec := c.pod.template.get("spec")
 	container := &Container{
-		At: c.node.at(), Workload: c.pod.workload, Name: c.name(), Env: env,
+		At: c.node.at(), Workload: c.pod.workload, Name: c.name(), Guessed: c.guessed, Env: env,
 		Args:  append(c.node.get("command").texts(), c.node.get("args").texts()...),
 		Ports: c.ports(), OtherPorts: map[int]string{}, HostNetwork: spec.get("hostNetwork").isTrue(),
 		Startup: c.probe("startupProbe"), Liveness: c.probe("livenessProbe"), Readiness: c.probe("readinessProbe"),
@@ -73,12 +75,25 @@ func (c candidate) probe(field string) *Probe {
 			p.Action, actions = action, actions+1
 		}
 	}
-	if actions != 1 {
+	switch {
+	case actions != 1:
 		n.failf("%s has %d actions: give it one of httpGet, grpc, tcpSocket and exec", field, actions)
-	} else if p.Action != Exec {
+	case p.Action == Exec:
+		readCommand(p, n.get("exec", "command"))
+	default:
 		c.readAction(p, n.get(string(p.Action)))
 	}
 	return p
+}
+
+// fetchesURL matches curl or wget of a loopback address, alone or as the whole of a shell's script.
+var fetchesURL = regexp.MustCompile(`^(?:\S*sh -\w*c )?(?:\S*/)?(?:curl|wget) [^|&;\n]*?(?:localhost|127\.0\.0\.1):(\d+)(/[^\s"'|&;]*)[^|&;\n]*\s*$`)
+
+func readCommand(p *Probe, command node) {
+	if found := fetchesURL.FindStringSubmatch(strings.Join(command.texts(), " ")); found != nil {
+		p.Port, _ = strconv.Atoi(found[1]) // One that is too large is nobody's port.
+		p.Target, p.TargetAt = requestPath(found[2]), command.at()
+	}
 }
 
 func (c candidate) readAction(p *Probe, action node) {

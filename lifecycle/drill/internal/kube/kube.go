@@ -21,6 +21,8 @@ type Container struct {
 	At Position
 	// Workload is the kind and name of the object, as in `Deployment "shop"`.
 	Workload, Name string
+	// Guessed is set if it was chosen from several of its pod only because it has probes.
+	Guessed bool
 	// Args holds the command and its arguments.
 	Args []string
 	Env  Env
@@ -78,6 +80,7 @@ type Probe struct {
 	PortName string
 	TLS      bool
 	// Target is the path that an HTTP server sees, or the name of the gRPC service.
+	// A command has a Port and a Target only if it is curl or wget of a loopback address.
 	Target string
 	// These are the lines of the fields, or of the action for one that is left out.
 	HostAt, PortAt, TLSAt, TargetAt Position

@@ -30,8 +30,9 @@ type pod struct {
 
 // candidate is a container that has not been read yet.
 type candidate struct {
-	pod  pod
-	node node
+	pod     pod
+	node    node
+	guessed bool
 }
 
 func (c candidate) name() string { return c.node.get("name").text() }
@@ -135,7 +136,7 @@ func (o *objects) choose(files []string, name string) ([]candidate, error) {
 
 func (p pod) containers(field string) (containers []candidate) {
 	for _, item := range p.template.get("spec", field).items() {
-		containers = append(containers, candidate{p, item})
+		containers = append(containers, candidate{pod: p, node: item})
 	}
 	return containers
 }
@@ -150,17 +151,19 @@ func (p pod) running() []candidate {
 func (p pod) likely() []candidate {
 	main := p.template.get("metadata", "annotations", "kubectl.kubernetes.io/default-container").text()
 	containers := p.containers("containers")
-	for _, matches := range []func(candidate) bool{
-		func(c candidate) bool { return c.name() == main },
-		func(c candidate) bool {
-			return c.node.get("startupProbe").exists() || c.node.get("livenessProbe").exists() || c.node.get("readinessProbe").exists()
-		},
-	} {
-		if found := those(containers, matches); len(found) > 0 {
-			return found
-		}
+	if named := those(containers, func(c candidate) bool { return c.name() == main }); len(named) > 0 {
+		return named
 	}
-	return containers
+	probed := those(containers, func(c candidate) bool {
+		return c.node.get("startupProbe").exists() || c.node.get("livenessProbe").exists() || c.node.get("readinessProbe").exists()
+	})
+	if len(probed) == 0 || len(containers) == 1 {
+		return containers
+	}
+	for i := range probed {
+		probed[i].guessed = true
+	}
+	return probed
 }
 
 func those(all []candidate, keep func(candidate) bool) []candidate {
