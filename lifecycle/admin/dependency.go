@@ -180,6 +180,11 @@ func (d dependencyRow) Remedy() string {
 		if d.Checks() == "" { // A new replica would pass its checks too, and start.
 			return remedy
 		}
+	case warned:
+		if d.critical() && (d.CheckResult == status.CheckFailed || d.CheckResult == status.CheckTimedOut) {
+			return "Find out why its checks fail. Do not restart replicas: a new one cannot start until they pass."
+		}
+		return ""
 	case unconfirmed:
 		return "Send a request that uses it."
 	default:
@@ -200,7 +205,7 @@ type callCount struct {
 
 func callsOf(c status.Calls) []callCount {
 	return slices.DeleteFunc([]callCount{
-		{c.Success, "succeeded", false},
+		{c.Success, "answered", false}, // A refused write counts here too, so "succeeded" would be false.
 		{c.Failure, "failed", true},
 		{c.Refused - min(c.Shed, c.Refused), "failed unsent", true},
 		{c.Shed, "failed unsent (overload)", true},

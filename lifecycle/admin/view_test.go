@@ -65,6 +65,21 @@ func TestOnlyFailingChecksKeepANewReplicaFromStarting(t *testing.T) {
 	}
 }
 
+func TestAWarningIsNotMadeToLookHarmless(t *testing.T) {
+	for result, keepReplicas := range map[status.CheckResult]bool{status.CheckPassed: false, status.CheckFailed: true} {
+		// A server that refuses each write counts as one that works, so that reads go on.
+		page := httptest.NewRecorder()
+		servePage(page, status.Snapshot{Phase: status.Serving, Ready: true, Live: true, Dependencies: []status.Dependency{{
+			Class: "critical", State: "up", Breaker: "closed", Warning: "it refuses writes", CheckResult: result, RecentCalls: status.Calls{Success: 96},
+		}}})
+		for text, want := range map[string]bool{"96 succeeded": false, "96 answered": true, "At risk": false, "Do not restart replicas": keepReplicas} {
+			if strings.Contains(page.Body.String(), text) != want {
+				t.Errorf("when the last check has %s, the page should have %q: %t", result, text, want)
+			}
+		}
+	}
+}
+
 func TestFlagsOnFallbacksAreMarkedUnlessTheProviderIsOff(t *testing.T) {
 	flags := []status.Flag{{Source: "provider"}, {Source: "static"}, {Source: "last"}, {Source: "pin"}, {Source: "default"}}
 	for state, want := range map[string][]string{"up": {"last", "pin", "default"}, "off": nil} {

@@ -76,7 +76,7 @@ func TestDegradedService(t *testing.T) {
 	b.see("h1", "✓ Healthy")
 	b.see("#dependencies", "1 consumer running")
 	postgres.fail(deps.Warn(errors.New("the server is read-only")))
-	b.see("header", "▲ Degraded", "postgres (critical) has a warning: the server is read-only", "At risk:")
+	b.see("header", "▲ Degraded", "postgres (critical) has a warning: the server is read-only", "Without it:")
 	postgres.fail(nil)
 	b.see("#changes", "cleared postgres warning, was in trouble for")
 
