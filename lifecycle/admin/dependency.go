@@ -172,7 +172,7 @@ func (d dependencyRow) Remedy() string {
 			return remedy + " Restart replicas only if the error says so: a new one cannot start without it."
 		}
 	case down:
-		remedy = "Repair it, or the network path to it. The service reconnects by itself."
+		remedy = "Repair the cause of the error below. The service reconnects by itself."
 	case connecting:
 		return "If this lasts, check its address and what it is declared to come after."
 	case failing:

@@ -51,7 +51,7 @@ func TestACriticalOutageIsPlainlyWorse(t *testing.T) {
 	const colour = `getComputedStyle(document.querySelector("header")).backgroundColor`
 
 	s.events.fail(errRefused)
-	s.see("header", "▲ Degraded", "events (optional) has been down for", "UTC", "Impact: The features that use it fail", "What to do: Repair it")
+	s.see("header", "▲ Degraded", "events (optional) has been down for", "UTC", "Impact: The features that use it fail", "What to do: Repair the cause")
 	call(s.ctx, s.handles.Events)
 	s.see("header", "Every call to it fails now. Failed in the last minute: 1.")
 	wantTitle("▲ Degraded")
