@@ -1,5 +1,5 @@
 # A service with the default budgets of lifecycle.Config and fx. Put in your own
-# name and image. docs/deploying.md explains the numbers. Needs Kubernetes 1.27 or later.
+# name, image and variables. docs/deploying.md explains the numbers. Needs Kubernetes 1.27 or later.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
