@@ -40,6 +40,7 @@ func pinsDrift(ctx context.Context, s *environment) error {
 		return err
 	}
 	s.note(world, "an operator lowers max-quantity to 10 in production; its pin still says 100")
+	s.note(world, "to leave your clone as it is, this works on a copy of the pin file, and the last check warns of that")
 	for _, step := range []struct {
 		command string
 		exit    int
