@@ -139,7 +139,10 @@ func TestTheNamespaceIsRemovedAfterASignal(t *testing.T) {
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for lines := bufio.NewScanner(output); lines.Scan() && lines.Text() != "waiting"; {
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			if lines.Text() == "waiting" {
+				break
+			}
 		}
 		_, during := cluster.seen()
 		// Ctrl-C also ends a tee that reads the output.
