@@ -86,7 +86,7 @@ func (t *table) describe(f *flag, dep *watch.Dependency) status.Flag {
 	case from == fromStatic, from == fromPin:
 		out.Value, out.Varies = f.shownPin(), from == fromPin && last != nil // Those seen before get their own.
 	case from == fromDefault, last == nil && u.answered.Load() != 0, last != nil && last.callersDefault:
-		// The flag service leaves a flag that it lacks, or has disabled, to the call's default.
+		// The flag service leaves a flag that it lacks, has disabled or has of another type to the call's default.
 		out.Varies = u.defaultsDiffer.Load() || last != nil && !forEverybody
 		out.Value, out.Hidden = f.reveal(u.callersDefault(), u.defaultsDiffer.Load())
 	case last == nil:

@@ -63,6 +63,15 @@ func TestStatusHasEachFlagAsItIsNow(t *testing.T) {
 		pass(time.Minute)
 		s.wantListed("batch-size=200 from static", "limit=7 from provider 2m0s", "ratio=unknown from provider", "retries=unknown from provider", "use-grpc=false from provider 2m0s")
 	})
+	bubble(t, "a flag whose type has changed gives the call's default", func(t *testing.T) {
+		backend := newStateless(answering(true, openfeature.StaticReason))
+		s := start(t, Config{Provider: backend.build})
+		s.client.Boolean(t.Context(), "use-grpc", false, openfeature.EvaluationContext{})
+		s.wantListed("use-grpc=true from provider 0s")
+		backend.always(failing(openfeature.NewTypeMismatchResolutionError("it is a string")))
+		s.client.Boolean(t.Context(), "use-grpc", false, openfeature.EvaluationContext{})
+		s.wantListed("use-grpc=false from provider 0s")
+	})
 	bubble(t, "a user who has no last answer gets the pin", func(t *testing.T) {
 		backend := newStateless(answering(false, openfeature.TargetingMatchReason))
 		s := start(t, Config{Provider: backend.build})

@@ -253,6 +253,10 @@ func (h *history) newest() (_ *lastAnswer, forEverybody bool) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	// A rejection replaces no other context's answer, but it is what the latest caller got.
+	if latest := h.answerOf(h.latest); latest != nil && latest.verdict == rejected {
+		return latest, false
+	}
 	if general := h.general(); general != nil {
 		return general, h.exceptionAt.IsZero()
 	}
@@ -267,13 +271,20 @@ func (h *history) recall(context uint64) *lastAnswer {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	own := h.find(context)
-	if own.asked == 0 || own.answer >= h.nextID { // The second is a hash that two histories share.
-		return h.general()
-	}
-	a := h.answers[own.answer%maxAnswers]
-	superseded := h.common.given && own.asked < h.common.since && h.exceptionAt.IsZero() && a.verdict != rejected
-	if a.id == own.answer && !superseded {
+	superseded := h.common.given && own.asked < h.common.since && h.exceptionAt.IsZero()
+	if a := h.answerOf(own); a != nil && (!superseded || a.verdict == rejected) {
 		return a
 	}
 	return h.general()
+}
+
+// answerOf returns nil for no entry, and for one whose answer is forgotten. The caller holds h.mu.
+func (h *history) answerOf(e entry) *lastAnswer {
+	if e.asked == 0 || e.answer >= h.nextID { // The second is a hash that two histories share.
+		return nil
+	}
+	if a := h.answers[e.answer%maxAnswers]; a.id == e.answer {
+		return a
+	}
+	return nil
 }
