@@ -23,6 +23,8 @@ type checker struct {
 	topic   string
 	calls   atomic.Pointer[watch.Calls]
 	backlog backlog
+	// brokerAnswers is set if the last check reached a broker, even one that refused it.
+	brokerAnswers atomic.Bool
 	// These are nil for a client that was built elsewhere.
 	hooks  *hooks
 	cancel context.CancelFunc
@@ -53,6 +55,8 @@ func (c *checker) watch(calls *watch.Calls) (seesReplies bool) {
 	// When the context of a partition's first record ends, franz-go fails all that are behind it.
 	calls.KeepContextsWhile(c.client.BufferedProduceRecords)
 	calls.ExplainHandleErrors(refusal)
+	// A buffered record is a trial already, since franz-go keeps sending it.
+	calls.LimitTrials(func() bool { return c.brokerAnswers.Load() && c.client.BufferedProduceRecords() == 0 })
 	c.calls.Store(calls)
 	if c.hooks != nil {
 		c.hooks.calls.Store(calls)
@@ -80,6 +84,7 @@ func (c *checker) check(ctx context.Context) error {
 	defer cancel()
 
 	found, late, err := c.probe.ask(ctx, c.last.leaders)
+	c.brokerAnswers.Store(err == nil || benign(err) || isVerdict(err))
 	if err != nil {
 		c.wasOut = true
 		if c.hooks == nil && c.backlog.stalled.Load() {

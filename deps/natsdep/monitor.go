@@ -77,6 +77,7 @@ func newMonitor(conn *nats.Conn, options nats.Options, transport transport) *mon
 func (m *monitor) watch(calls *watch.Calls) (seesReplies bool) {
 	m.calls.Store(calls)
 	calls.ExplainHandleErrors(refusal)
+	calls.LimitTrials(func() bool { return false }) // The check uses the calls' own socket, so no call can do better.
 	if _, ok := m.transport.(provided); ok {
 		calls.FlushAtStop(m.flushProvided)
 	}

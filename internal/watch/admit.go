@@ -146,7 +146,15 @@ func (t *trials) schedule() {
 	}
 }
 
+// LimitTrials is for a client that buffers a write which it cannot send. A trial call would
+// then prove nothing, seem to succeed, and hold up the stop. So one is admitted only while
+// useful reports true. Call it in Watch.
+func (c *Calls) LimitTrials(useful func() bool) { c.client.wantsTrial.Store(&useful) }
+
 func (t *trials) take() bool {
+	if useful := t.session.client.wantsTrial.Load(); useful != nil && !(*useful)() {
+		return false
+	}
 	if !t.due.Load() || t.running.Load() >= maxTrials || !t.due.CompareAndSwap(true, false) {
 		return false
 	}

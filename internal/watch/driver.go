@@ -79,6 +79,7 @@ type Client struct {
 	queued      func() int64 // It is nil unless the driver keeps contexts.
 	overtaken   func(began time.Time) bool
 	flush       atomic.Pointer[func(context.Context) error]
+	wantsTrial  atomic.Pointer[func() bool]
 	// ignoresContext is Driver.IgnoresContext for this client alone.
 	ignoresContext atomic.Bool
 	sharded        atomic.Bool
