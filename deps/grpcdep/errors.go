@@ -14,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // unsendable matches gRPC's refusal of a message or metadata, such as a user's text that is not UTF-8.
@@ -71,6 +72,15 @@ func tokenUnavailable(err error) bool {
 func rejected(err error) bool {
 	code := status.Code(err)
 	return code == codes.PermissionDenied || code == codes.Unauthenticated && !tokenUnavailable(err)
+}
+
+// denial marks a call's error if the server has rejected it, and is otherwise nil. It leaves out the
+// server's words, which may quote the token.
+func denial(err error) error {
+	if !rejected(err) {
+		return nil
+	}
+	return watch.Denied(fmt.Errorf("the server answers %v", status.Code(err)))
 }
 
 // remedy says what to change, if a check's error is one that waiting cannot repair.

@@ -88,6 +88,7 @@ func Driver(target string, opts ...grpc.DialOption) deps.Driver[*grpc.ClientConn
 				clients.Add(conn, c)
 			}
 			if c.calls = calls; c.interceptor == nil {
+				(*watch.Calls)(calls).ExplainHandleErrors(denial)
 				return false
 			}
 			c.interceptor.calls = calls

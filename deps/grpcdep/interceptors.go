@@ -85,7 +85,7 @@ func (i *interceptor) end(ctx context.Context, call *admission.Call, began time.
 	}
 	switch {
 	case result == replied:
-		i.noteReply(ctx, began)
+		i.noteReply(ctx, began, err)
 		if call != nil {
 			call.End(nil)
 		}
@@ -100,9 +100,9 @@ func (i *interceptor) end(ctx context.Context, call *admission.Call, began time.
 	}
 }
 
-func (i *interceptor) noteReply(ctx context.Context, began time.Time) {
+func (i *interceptor) noteReply(ctx context.Context, began time.Time, err error) {
 	if i.calls != nil {
 		i.replies.Add(1)
-		i.calls.Record(ctx, began, nil)
+		i.calls.Record(ctx, began, denial(err))
 	}
 }

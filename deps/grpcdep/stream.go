@@ -72,7 +72,7 @@ func (s *stream) RecvMsg(m any) error {
 		s.end(err) // A later interceptor may have ended it without gRPC's knowing.
 		return err
 	}
-	s.owner.noteReply(s.ctx, s.began)
+	s.owner.noteReply(s.ctx, s.began, nil)
 	if !s.heard.Swap(true) {
 		s.succeed()
 	}

@@ -52,15 +52,13 @@ func benign(err error) bool {
 		!strings.Contains(err.Error(), "http2: ") && !strings.Contains(err.Error(), "stream error: stream ID")
 }
 
-func rejected(err error) bool {
-	code := statusOf(err)
-	return code == http.StatusUnauthorized || code == http.StatusForbidden
-}
+// denies reports whether a status turns a request down for its credentials.
+func denies(code int) bool { return code == http.StatusUnauthorized || code == http.StatusForbidden }
 
 // remedy says what to change, if a check's error is one that waiting cannot repair.
 func remedy(err error) string {
 	switch {
-	case rejected(err):
+	case denies(statusOf(err)):
 		return diagnose.FixCredentials
 	case sendersFault(err):
 		return "check the headers that the transport adds: a secret file may end in a newline"
@@ -75,7 +73,7 @@ func (e endpoint) describe(err error) error {
 	if quoting, ok := errs.As[*url.Error](err); ok {
 		err = quoting.Err
 	}
-	if healthyAnswer(err) && !rejected(err) {
+	if healthyAnswer(err) && !denies(statusOf(err)) {
 		// A gateway may answer so while the service is away, so this is not Misconfigured.
 		err = fmt.Errorf("%w (the check URL must answer 2xx, without a redirect)", err)
 	}

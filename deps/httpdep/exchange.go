@@ -38,7 +38,7 @@ func (e *exchange) follow(req *http.Request, resp *http.Response) {
 			e.call.Settle(e.call.Judge(err), err)
 		}
 	} else {
-		e.recorder.noteReply(e.ctx, e.began)
+		e.recorder.noteReply(e.ctx, e.began, resp.StatusCode)
 		// An event stream is quiet, and ends by a deadline, by design.
 		types := resp.Header["Content-Type"]
 		e.judged = len(types) > 0 && strings.HasPrefix(types[0], "text/event-stream")

@@ -14,6 +14,7 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/admission"
 	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // A recorder reports one client's requests to its dependency. A nil one records nothing.
@@ -97,11 +98,16 @@ func (r *recorder) replyCount() uint64 {
 	return r.replies.Load()
 }
 
-func (r *recorder) noteReply(ctx context.Context, began time.Time) {
-	if r != nil {
-		r.replies.Add(1)
-		r.calls.Record(ctx, began, nil)
+func (r *recorder) noteReply(ctx context.Context, began time.Time, status int) {
+	if r == nil {
+		return
 	}
+	var denial error
+	if denies(status) {
+		denial = watch.Denied(diagnose.Name(serverOf(r.server.url), &StatusError{StatusCode: status}))
+	}
+	r.replies.Add(1)
+	r.calls.Record(ctx, began, denial)
 }
 
 // noteFailure is told whether the dependency counts the failure already, as that of a call it admitted.

@@ -117,6 +117,7 @@ func (s *Session) Ended(call *admission.Call, now time.Time, outcome admission.O
 		// A shipped driver's Benign accepts all but the faults that it knows, also
 		// errors for which no server was asked.
 		if !s.client.seesReplies.Load() && (err == nil || s.driver.Watch == nil) {
+			d.endDenials(s.client)
 			d.noteReply(s.client, now.Sub(d.evidence.epoch))
 		}
 	case admission.Failed, admission.GivenUp:

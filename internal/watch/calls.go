@@ -66,8 +66,9 @@ func (c *Calls) Record(ctx context.Context, began time.Time, err error) {
 	switch {
 	case c == nil, IsCheck(ctx):
 	case err == nil:
+		c.dep.endDenials(c.client)
 		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
-	case IsWarning(err):
+	case IsWarning(err), hasMark[denied](err):
 		c.dep.noteRefusal(c.client, err)
 		c.dep.noteReply(c.client, time.Since(c.dep.evidence.epoch))
 	default:
@@ -97,7 +98,7 @@ func (c *Calls) Resumed() {
 
 // ExplainHandleErrors is for a driver that cannot see its client's errors at a seam.
 // explain is given each benign error that a handle's call returns, and returns a
-// Warning if that is the server's refusal of one kind of command, or else nil.
+// Warning if that is the server's refusal of one kind of command, a [Denied] error, or else nil.
 func (c *Calls) ExplainHandleErrors(explain func(error) error) { c.client.explain.Store(&explain) }
 
 // IgnoresContext is for a driver that learns only from its client that it must set

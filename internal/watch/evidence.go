@@ -1,10 +1,12 @@
 package watch
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/readyfx/readyfx/internal/admission"
+	"github.com/readyfx/readyfx/internal/redact"
 )
 
 // Calls that fail among others that succeed are scored. A failure adds failureWeight
@@ -16,12 +18,16 @@ const (
 	highestScore  = 2 * warningScore
 )
 
+// denialsToWarn calls must be denied, with no other reply among them, to raise a Warning.
+const denialsToWarn = 10
+
 // evidence is what the service's own calls have shown.
 type evidence struct {
 	// A reply touches only these, unless replyMatters says that it changes the status.
 	replies      atomic.Uint64
 	lastReply    atomic.Int64 // It is the time since epoch.
 	replyMatters atomic.Bool
+	denials      atomic.Int64 // It counts those in a row, and is written under Dependency.mu.
 	epoch        time.Time
 
 	// The rest is guarded by Dependency.mu.
@@ -140,14 +146,34 @@ func (d *Dependency) noteFailure(c *Client, began time.Time, outcome admission.O
 }
 
 // noteRefusal takes the server's prompt refusal of one kind of command. Replies to
-// other commands say nothing about it, so only time ends its Warning.
+// other commands say nothing about it, so only time ends its Warning. It also takes a
+// denial, whose Warning only another reply ends, since credentials do not mend with time.
 func (d *Dependency) noteRefusal(c *Client, err error) {
 	if !d.uses(c) {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if raised := d.renew(&d.warnings.refusing, "%w", err); raised {
-		d.CheckSoon()
+	switch {
+	case !hasMark[denied](err):
+		if raised := d.renew(&d.warnings.refusing, "%w", err); raised {
+			d.CheckSoon()
+		}
+	case d.evidence.denials.Add(1) == denialsToWarn:
+		d.warnings.denied = fmt.Errorf("every call is denied: %w (check the credentials and their permissions)", redact.Error(err))
+		d.republish()
+	}
+}
+
+// endDenials takes a reply that is no denial.
+func (d *Dependency) endDenials(c *Client) {
+	if d.evidence.denials.Load() == 0 || !d.uses(c) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.evidence.denials.Swap(0) >= denialsToWarn {
+		d.warnings.denied = nil
+		d.republish()
 	}
 }

@@ -15,6 +15,7 @@ type (
 	inconclusive  struct{}
 	queued        struct{}
 	lost          struct{}
+	denied        struct{}
 )
 
 func mark[M any](err error) error {
@@ -45,6 +46,10 @@ func Queued(err error) error { return mark[queued](err) }
 // Lost marks a check that found its client closed for good. A Dial driver's client is
 // then replaced at once, since it has no work left that this could end.
 func Lost(err error) error { return mark[lost](Unfit(err)) }
+
+// Denied marks the server's reply that a call's credentials do not allow it. One may be about
+// a single object or user, so only a long run of them is a Warning.
+func Denied(err error) error { return mark[denied](err) }
 
 // IsMisconfigured reports whether err carries that mark.
 func IsMisconfigured(err error) bool { return hasMark[misconfigured](err) }

@@ -23,6 +23,7 @@ const (
 // is guarded by Dependency.mu.
 type warnings struct {
 	check     error // The last check warned, failed or could not be made.
+	denied    error // The last calls were all denied.
 	refusing  passing
 	failing   passing
 	shedding  passing
@@ -54,7 +55,7 @@ func (w *warnings) current() error {
 	if len(w.consumers) > 0 {
 		consumer = w.consumers[0].err
 	}
-	return cmp.Or(w.refusing.err, w.shedding.err, w.check, w.failing.err, consumer)
+	return cmp.Or(w.refusing.err, w.shedding.err, w.check, w.failing.err, w.denied, consumer)
 }
 
 // sameWarning disregards numbers, such as counts, ports and durations, so that one

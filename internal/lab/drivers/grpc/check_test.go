@@ -164,3 +164,22 @@ func TestAServerThatWantsEachCallersTokenLetsTheServiceStart(t *testing.T) {
 		deps.Critical("billing", conformance.Patience, grpcdep.Driver(b.addr, plaintext))).Start())
 	conformance.WantError(t, handle.Status().Warning, "the check was rejected", "open grpc.health.v1.Health")
 }
+
+func TestCallsThatAreAllDeniedAreAWarningUntilOneSucceeds(t *testing.T) {
+	t.Parallel()
+	addr := startBackend(t).addr
+	conn, err := grpc.NewClient(addr, plaintext)
+	conformance.Must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	built, _ := conformance.Watch(t, grpcdep.Driver(addr, plaintext))
+	provided, _ := conformance.Watch(t, grpcdep.Provided(), fx.Supply(conn))
+	for _, handle := range []*deps.Handle[*grpc.ClientConn]{built, provided} {
+		conformance.Await(t, handle, deps.Up)
+		for range 30 {
+			conformance.WantError(t, handle.Do(t.Context(), callFor(codes.Unauthenticated)), "as asked")
+		}
+		conformance.WantError(t, handle.Status().Warning, "Unauthenticated", "credentials")
+		conformance.Must(t, handle.Do(t.Context(), callFor(codes.OK)))
+		conformance.Must(t, handle.Status().Warning)
+	}
+}

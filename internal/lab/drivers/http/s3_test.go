@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"go.uber.org/fx"
 
+	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/internal/lab/conformance"
@@ -31,9 +32,9 @@ import (
 
 // An objectStore speaks as much of S3 as putting and getting an object takes.
 type objectStore struct {
-	objects            sync.Map
-	overloaded         atomic.Bool
-	requests, unsigned atomic.Int64
+	objects             sync.Map
+	overloaded, revoked atomic.Bool
+	requests, unsigned  atomic.Int64
 }
 
 func (s *objectStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,6 +47,10 @@ func (s *objectStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch object, found := s.objects.Load(r.URL.Path); {
 	case !strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-HMAC-SHA256 Credential=test/"):
 		s.unsigned.Add(1)
+		fail(http.StatusForbidden, "AccessDenied")
+	case s.revoked.Load():
+		fail(http.StatusForbidden, "InvalidAccessKeyId")
+	case strings.HasSuffix(r.URL.Path, "/private"):
 		fail(http.StatusForbidden, "AccessDenied")
 	case s.overloaded.Load():
 		fail(http.StatusServiceUnavailable, "SlowDown")
@@ -134,6 +139,36 @@ func TestS3WorksAndAMissingKeyIsNoFault(t *testing.T) {
 	b.awaitChecks()
 	if status := b.handle.Status(); status.State != deps.Up || status.Warning != nil || b.store.requests.Load() != 27 {
 		t.Errorf("the status is %+v after %d requests, want healthy after 27", status, b.store.requests.Load())
+	}
+}
+
+func TestS3WithARevokedKeyHasAWarningUntilACallSucceeds(t *testing.T) {
+	b := openBucket(t)
+	b.store.revoked.Store(true)
+	for range 30 {
+		conformance.WantError(t, b.put(), "InvalidAccessKeyId") // So none is refused.
+	}
+	b.awaitChecks()
+	status := b.handle.Status()
+	conformance.WantError(t, status.Warning, b.proxy.Addr(), "403 Forbidden", "credentials")
+	if status.State != deps.Up || status.Breaker != breaker.Closed {
+		t.Errorf("the status is %+v, want Up with a closed circuit", status)
+	}
+
+	b.store.revoked.Store(false)
+	conformance.Must(t, b.put())
+	conformance.Must(t, b.handle.Status().Warning)
+}
+
+func TestS3ObjectsThatAreDeniedAmongOthersRaiseNoWarning(t *testing.T) {
+	b := openBucket(t)
+	for range 5 {
+		conformance.Must(t, b.put())
+		for range 9 {
+			_, err := b.get("private")
+			conformance.WantError(t, err, "AccessDenied")
+		}
+		conformance.Must(t, b.handle.Status().Warning)
 	}
 }
 
