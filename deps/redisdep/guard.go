@@ -68,7 +68,7 @@ func (watchHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 func (w watchHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	guarded := w.cluster.ProcessHook(next)
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "watch" {
+		if name := cmd.Name(); name == "watch" || name == "unwatch" {
 			return guarded(ctx, cmd)
 		}
 		return next(ctx, cmd)

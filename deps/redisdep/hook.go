@@ -47,10 +47,16 @@ func (h *hook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Process
 }
 
 func (h *hook) process(ctx context.Context, class class, cmds []redis.Cmder, pipelined bool, send sender) (err error) {
+	calls := h.calls.Load()
 	if class == setsUp {
+		// Older versions of go-redis send this even after a WATCH that was refused, and would dial for it.
+		if cmds[0].Name() == "unwatch" && h.guarded.Load() {
+			if err := calls.Refuse(ctx); err != nil {
+				return refuse(ctx, err, cmds, send)
+			}
+		}
 		return noteLogin(ctx, send(ctx))
 	}
-	calls := h.calls.Load()
 	if class == blocking {
 		admission.MarkLasting(ctx)
 	}

@@ -29,10 +29,10 @@ func (c *Calls) Begin(ctx context.Context, kind admission.Kind) (*admission.Call
 func (c *Calls) Refuse(ctx context.Context) error {
 	d, v := c.dep, c.dep.view.Load()
 	switch {
-	case v.session == nil, IsCheck(ctx), v.session.gate.Nested(ctx) != nil:
+	case IsCheck(ctx), v.session != nil && v.session.gate.Nested(ctx) != nil:
 	case v.State == Down, v.State == Off:
 		return d.Unavailable(d.refuse(v), nil)
-	case v.State == Up:
+	case v.State == Up && v.session != nil:
 		if err := v.session.gate.Refusal(); err != nil {
 			d.counts.notAdmitted(err)
 			return d.Unavailable(Up, err)
