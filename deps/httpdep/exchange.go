@@ -63,10 +63,11 @@ func (e *exchange) follow(req *http.Request, resp *http.Response) {
 func (e *exchange) Read(p []byte) (int, error) {
 	e.reading.Store(true)
 	defer e.reading.Store(false)
+	tooLate := e.ctx.Err() != nil // The server is to blame only if the caller was waiting.
 	n, err := e.body.Read(p)
 	switch {
 	case err == nil || e.over.Swap(true):
-	case err == io.EOF:
+	case err == io.EOF, tooLate:
 		e.succeed()
 	default:
 		e.fail(err)

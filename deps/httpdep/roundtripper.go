@@ -18,7 +18,7 @@ var (
 // RoundTripper sends each request through b and then next, or [http.DefaultTransport] if next is
 // nil. A 5xx or 429 is returned as any response is, and counts as a failure; b's Benign sees it as
 // a [*StatusError] without a body. A refusal matches [breaker.ErrOpen] or [breaker.ErrFull].
-// A request with an invalid header, or whose own body cannot be read, counts neither way.
+// A request with an invalid header, or whose own body cannot be read in time, counts neither way.
 //
 // b's timeout covers the body, and a request holds its place until the body is closed or read to
 // its end, or its context ends. A body that stalls or breaks is a failure. An upgraded connection
@@ -77,8 +77,13 @@ func (r *roundTripper) RoundTrip(req *http.Request) (resp *http.Response, err er
 
 	err = errPanicked // This stands if the transport or Benign does not return.
 	defer func() {
-		if err != nil {
-			defer e.close()
+		if err == nil {
+			return
+		}
+		defer e.close()
+		if e.ctx.Err() != nil && awaitsSender(req) {
+			e.end(admission.Discounted, err)
+		} else {
 			e.fail(err)
 		}
 	}()

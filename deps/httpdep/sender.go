@@ -1,9 +1,11 @@
 package httpdep
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"regexp"
+	"sync/atomic"
 
 	"github.com/readyfx/readyfx/internal/errs"
 )
@@ -30,15 +32,28 @@ func isUpload(req *http.Request) bool {
 // markUpload has the errors of req's body known by their type. req must be a copy.
 func markUpload(req *http.Request) *http.Request {
 	if isUpload(req) {
-		req.Body = upload{req.Body}
+		req.Body = &upload{ReadCloser: req.Body, ctx: req.Context()}
 	}
 	return req
 }
 
-type upload struct{ io.ReadCloser }
+type upload struct {
+	io.ReadCloser
+	ctx context.Context
+	// awaited is set during a Read, and stays set if ctx has ended meanwhile.
+	awaited atomic.Bool
+}
 
-func (u upload) Read(p []byte) (int, error) {
+// awaitsSender reports whether a request is waiting for its own body, or was when its context ended.
+func awaitsSender(req *http.Request) bool {
+	u, ok := req.Body.(*upload)
+	return ok && u.awaited.Load()
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.awaited.Store(true)
 	n, err := u.ReadCloser.Read(p)
+	u.awaited.Store(u.ctx.Err() != nil)
 	if err != nil && err != io.EOF {
 		err = &uploadError{err}
 	}

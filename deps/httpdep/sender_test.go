@@ -1,12 +1,17 @@
 package httpdep_test
 
 import (
+	"context"
+	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"github.com/readyfx/readyfx/breaker"
 	"github.com/readyfx/readyfx/deps/httpdep"
@@ -71,5 +76,32 @@ func TestAKeyThatEndsInANewlineIsMisconfigured(t *testing.T) {
 	err := httpdep.Driver(server.URL).Check(t.Context(), client)
 	if !watch.IsMisconfigured(err) || !strings.Contains(err.Error(), "Api-Key") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v, want Misconfigured with the header's name and not its value", err)
+	}
+}
+
+// trickle is an upload from a user on a slow link.
+type trickle struct{}
+
+func (trickle) Read(p []byte) (int, error) {
+	time.Sleep(300 * time.Millisecond)
+	return copy(p, "a"), nil
+}
+
+func TestOnlyAnUploadThatWaitsForTheServerOpensTheCircuit(t *testing.T) {
+	for want, body := range map[breaker.State]io.Reader{breaker.Closed: trickle{}, breaker.Open: io.MultiReader(strings.NewReader("upload"))} {
+		synctest.Test(t, func(t *testing.T) {
+			b := breaker.New("rates", breaker.Config{Failures: 1})
+			silent := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+				client, server := net.Pipe()
+				go func() { _, _ = io.Copy(io.Discard, server) }()
+				return client, nil
+			}}
+			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, "http://127.0.0.1/", body)
+			_, err := httpdep.RoundTripper(b, silent).RoundTrip(req) //nolint:bodyclose // an error has no body
+			if !errors.Is(err, context.DeadlineExceeded) || b.State() != want {
+				t.Errorf("got %v and a circuit that is %v, want a timeout and %v", err, b.State(), want)
+			}
+			time.Sleep(time.Second) // The last Read ends.
+		})
 	}
 }
