@@ -64,7 +64,7 @@ func TestAClientThatResumesEndsTheCircuitsWait(t *testing.T) {
 		s := new(seam)
 		_, h := optionalHandle(t, s.driver())
 		for range 5 {
-			equal(t, "a failing call", h.Do(t.Context(), returning(errRefused)), errRefused)
+			equal(t, "a failing call", h.Do(t.Context(), returning(context.DeadlineExceeded)), context.DeadlineExceeded)
 		}
 		pass(2 * time.Second)
 		equal(t, "open", errors.Is(h.Do(t.Context(), returning(nil)), breaker.ErrOpen), true)

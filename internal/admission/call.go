@@ -87,6 +87,13 @@ func (c *Call) IsNested() bool { return c.gate == nil }
 // IsTrial reports whether the call decides if a half-open circuit closes.
 func (c *Call) IsTrial() bool { return c.ticket.trial != nil }
 
+// PassTrial closes the circuit for a trial that is still running. Its own outcome is yet to be recorded.
+func (c *Call) PassTrial() {
+	if c.progress.Load() == running && c.gate.circuit.record(c.ticket, time.Now(), Succeeded) {
+		c.gate.circuit.changes.deliver()
+	}
+}
+
 // Judge returns the outcome that err would have now.
 func (c *Call) Judge(err error) Outcome {
 	if c.gate == nil || c.observer == nil && c.ticket.phase == nil && !c.share.held.Load() { // Nothing would count it.

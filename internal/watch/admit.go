@@ -61,6 +61,9 @@ func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (
 		}
 		return nil, nil, d.Unavailable(v.State, err)
 	}
+	if call.IsTrial() {
+		s.passIfQuiet(call, kind)
+	}
 	d.markUsed()
 	return call, s, nil
 }

@@ -115,8 +115,8 @@ func (w *watcher) record(ctx context.Context, r result) time.Duration {
 func (w *watcher) recordPass(warning error) time.Duration {
 	if w.lastFailed || w.State() == Down {
 		w.recovered()
-	} else if w.checkTook > slowCheck && w.session != nil {
-		w.session.gate.AdmitTrialNow()
+	} else if s := w.session; s != nil && (w.checkTook > slowCheck || s.lastCallLostItsConnection()) {
+		s.gate.AdmitTrialNow()
 	}
 	if stalled := w.checkTook > max(stalledCheck, 2*w.view.Load().checkTook); stalled || w.checksSawFault {
 		w.noteFaultOver()

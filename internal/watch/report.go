@@ -57,8 +57,7 @@ func (d *Dependency) describe(now Status, v *view) status.Dependency {
 	}
 	if now.State == Up && now.Breaker != breaker.Closed && v.session != nil {
 		if last := v.session.lastFailure.Load(); last != nil {
-			mendedAt := v.session.mendedAt.Load()
-			out.LastFailure = &status.Failure{At: last.ended, Error: textOf(last.err), Mended: mendedAt != nil && !last.began.After(*mendedAt)}
+			out.LastFailure = &status.Failure{At: last.ended, Error: textOf(last.err), Mended: v.session.isMended(last)}
 		}
 	}
 	return out
