@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -55,9 +56,13 @@ func (c *client) dial(ctx context.Context) (poolcheck.Conn, error) {
 func (c checkConn) Close() {
 	if c.via == c.Client {
 		c.borrowed.Add(-1)
-	} else {
-		_ = disconnect(context.Background(), c.via) // It fails only a second time.
+		return
 	}
+	// Given a deadline, the library would spin until then while a connection is busy.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer time.AfterFunc(farewell, cancel).Stop()
+	_ = c.via.Disconnect(ctx) // It fails only a second time.
 }
 
 func (c checkConn) Ask(ctx context.Context) error {

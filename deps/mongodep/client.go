@@ -68,27 +68,21 @@ func (c *client) watch(calls *watch.Calls) (seesReplies bool) {
 	return c.config != nil
 }
 
-// close lets the calls in flight end first, since Disconnect would wait for a dead server instead.
+// close lets the calls in flight end first, since Disconnect would spin meanwhile, or wait for a dead
+// server. It does not wait for later ones, of which a change stream makes one after another.
 func (c *client) close(ctx context.Context) error {
 	c.checker.Close()
 	waiting, cancel := driverkit.Share(ctx, 3.0/4)
 	defer cancel()
-	cut := driverkit.AwaitUnused(waiting, c.pools.InUse)
-	if err := disconnect(ctx, c.Client); err != nil || cut == 0 {
+	cut := driverkit.AwaitUnused(waiting, c.pools.Running())
+	ctx, cancel = context.WithTimeout(ctx, min(farewell, driverkit.Remaining(ctx)/2))
+	defer cancel()
+	// The module whose client was replaced may have a hook that disconnects it first.
+	if err := c.Disconnect(ctx); err != nil && !errors.Is(err, mongo.ErrClientDisconnected) {
 		return c.server.Named(err)
 	}
-	return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline, and end change streams when the drain begins", c.server.Name, cut)
-}
-
-// disconnect shows the library no deadline, until which it would spin while a connection is busy.
-func disconnect(ctx context.Context, client *mongo.Client) error {
-	limit := min(farewell, driverkit.Remaining(ctx))
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer time.AfterFunc(limit, cancel).Stop()
-	// The module whose client was replaced may have a hook that disconnects it first.
-	if err := client.Disconnect(ctx); !errors.Is(err, mongo.ErrClientDisconnected) {
-		return err
+	if cut > 0 {
+		return fmt.Errorf("%s: the stop has cut %d calls: give calls a deadline", c.server.Name, cut)
 	}
 	return nil
 }

@@ -139,7 +139,7 @@ func TestClosingADisconnectedClientIsNoError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := disconnect(t.Context(), client); err != nil {
+	if err := client.Disconnect(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if err := d.Close(t.Context(), client); err != nil {

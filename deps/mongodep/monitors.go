@@ -77,9 +77,9 @@ func (c *client) poolChanged(e *event.PoolEvent) {
 	case event.ConnectionClosed:
 		c.pools.Opened(e.Address, -1)
 	case event.ConnectionCheckedOut:
-		c.pools.Taken(e.Address, e.Duration)
+		c.pools.Taken(e.Address, e.ConnectionID, e.Duration)
 	case event.ConnectionCheckedIn:
-		c.pools.Returned(e.Address)
+		c.pools.Returned(e.Address, e.ConnectionID)
 	case event.ConnectionCheckOutFailed:
 		if e.Reason == event.ReasonTimedOut {
 			c.pools.GaveUp(e.Address)

@@ -15,6 +15,13 @@ type Tally struct {
 	pools map[string]*Stats
 	// totals holds those of all the pools, which must not fall when another becomes the busiest.
 	totals Stats
+	// inUse holds the connections that calls have, and whether each call is one of [Tally.Running].
+	inUse map[connection]bool
+}
+
+type connection struct {
+	address string
+	id      int64
 }
 
 // Add notes a new pool of at most limit connections, or of any number if that is zero.
@@ -22,7 +29,7 @@ func (t *Tally) Add(address string, limit int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pools == nil {
-		t.pools = map[string]*Stats{}
+		t.pools, t.inUse = map[string]*Stats{}, map[connection]bool{}
 	}
 	t.pools[address] = &Stats{Max: limit}
 }
@@ -32,14 +39,16 @@ func (t *Tally) Remove(address string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.pools, address)
+	maps.DeleteFunc(t.inUse, func(c connection, _ bool) bool { return c.address == address })
 }
 
 // Opened notes that a pool has gained n connections, or lost some if n is negative.
 func (t *Tally) Opened(address string, n int) { t.update(address, func(s *Stats) { s.Idle += n }) }
 
 // Taken notes that a call has got a connection, after a wait.
-func (t *Tally) Taken(address string, waited time.Duration) {
+func (t *Tally) Taken(address string, id int64, waited time.Duration) {
 	t.update(address, func(s *Stats) {
+		t.inUse[connection{address, id}] = false
 		s.Idle, s.InUse, t.totals.Uses = s.Idle-1, s.InUse+1, t.totals.Uses+1
 		if s.full() { // In a pool with room, the wait was for a login.
 			t.totals.Waits, t.totals.WaitTime = t.totals.Waits+1, t.totals.WaitTime+waited
@@ -48,8 +57,11 @@ func (t *Tally) Taken(address string, waited time.Duration) {
 }
 
 // Returned notes that a call has given its connection back.
-func (t *Tally) Returned(address string) {
-	t.update(address, func(s *Stats) { s.Idle, s.InUse = s.Idle+1, s.InUse-1 })
+func (t *Tally) Returned(address string, id int64) {
+	t.update(address, func(s *Stats) {
+		delete(t.inUse, connection{address, id})
+		s.Idle, s.InUse = s.Idle+1, s.InUse-1
+	})
 }
 
 // GaveUp notes that a call has stopped waiting for a connection.
@@ -76,14 +88,24 @@ func (t *Tally) Busiest() Stats {
 	return busiest
 }
 
-// InUse counts the connections in use, in all the pools.
-func (t *Tally) InUse() (n int) {
+// Running notes the calls that have a connection now, and returns a function that counts those of
+// them that have yet to give it back.
+func (t *Tally) Running() (left func() int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, s := range t.pools {
-		n += s.InUse
+	for c := range t.inUse {
+		t.inUse[c] = true
 	}
-	return n
+	return func() (n int) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for _, noted := range t.inUse {
+			if noted {
+				n++
+			}
+		}
+		return n
+	}
 }
 
 // Addresses lists the servers that have a pool.

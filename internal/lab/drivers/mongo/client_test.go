@@ -5,6 +5,7 @@ package mongo_test
 import (
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -74,6 +75,22 @@ func stopWaitsForCalls(t *testing.T, server *servers.MongoServer) {
 	callErr, closeErr := stop(time.Minute, conformance.Attempt)
 	conformance.WantError(t, callErr)
 	conformance.WantError(t, closeErr, "has cut 1 calls")
+}
+
+// A service that was written for the plain client leaves it to Disconnect to end its change streams.
+func stopEndsChangeStreams(t *testing.T, server *servers.MongoServer) {
+	driver := mongodep.Driver(direct(server.Addr()))
+	client, err := driver.New()
+	conformance.Must(t, err)
+	var reading sync.WaitGroup
+	for range 3 {
+		stream, err := client.Database("shop").Collection("quiet").Watch(t.Context(), mongo.Pipeline{})
+		conformance.Must(t, err)
+		reading.Go(func() { stream.Next(t.Context()) })
+	}
+	conformance.Must(t, sleep(t.Context(), client, 100*time.Millisecond)) // The streams are waiting by now.
+	conformance.Must(t, driver.Close(conformance.Within(t, conformance.Patience), client))
+	reading.Wait()
 }
 
 // onlyTo sends every connection to one address.

@@ -40,7 +40,7 @@ func TestMongo(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *servers.MongoServer){
 		"Driver":   func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, false) },
 		"Provided": func(t *testing.T, s *servers.MongoServer) { cleanFaults(t, s, true) },
-		"Monitors": usersMonitors, "Stop": stopWaitsForCalls, "SRV": seedsFromDNS,
+		"Monitors": usersMonitors, "Stop": stopWaitsForCalls, "Streams": stopEndsChangeStreams, "SRV": seedsFromDNS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
