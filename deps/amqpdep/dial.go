@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -28,6 +29,8 @@ type broker struct {
 	addr string
 	uri  amqp.URI
 	opts []func(*amqp.Config)
+	// logins are those that the library would take from the URL, where explainedLogin could not wrap them.
+	logins []amqp.Authentication
 }
 
 func newBroker(url string, opts []func(*amqp.Config)) (*broker, error) {
@@ -38,8 +41,19 @@ func newBroker(url string, opts []func(*amqp.Config)) (*broker, error) {
 	if err != nil {
 		return nil, redact.Error(err, uri.Password)
 	}
-	addr := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
-	return &broker{url: "amqp" + url[len(uri.Scheme):], addr: addr, uri: uri, opts: opts}, nil
+	b := &broker{url: "amqp" + url[len(uri.Scheme):], addr: net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)), uri: uri, opts: opts}
+	if uri.AuthMechanism == nil {
+		uri.AuthMechanism = []string{"PLAIN"}
+	}
+	known := map[string]amqp.Authentication{"PLAIN": uri.PlainAuth(), "AMQPLAIN": uri.AMQPlainAuth(), "EXTERNAL": new(amqp.ExternalAuth)}
+	for _, name := range uri.AuthMechanism {
+		login, ok := known[strings.ToUpper(name)]
+		if !ok {
+			return nil, errors.New("the URL's auth_mechanism is unknown: write plain, amqplain or external")
+		}
+		b.logins = append(b.logins, login)
+	}
+	return b, nil
 }
 
 // dial is amqp.DialConfig with a context.
@@ -74,9 +88,10 @@ func (b *broker) config() amqp.Config {
 	if config.Properties = maps.Clone(config.Properties); len(config.Properties) == 0 {
 		config.Properties = amqp.NewConnectionProperties()
 	}
-	if config.SASL = slices.Clone(config.SASL); config.SASL == nil && b.uri.AuthMechanism == nil {
-		config.SASL = []amqp.Authentication{b.uri.PlainAuth()}
+	if config.SASL == nil {
+		config.SASL = b.logins
 	}
+	config.SASL = slices.Clone(config.SASL)
 	for i, auth := range config.SASL {
 		config.SASL[i] = &explainedLogin{auth, config.Properties}
 	}

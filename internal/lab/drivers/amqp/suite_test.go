@@ -60,6 +60,8 @@ func (b *broker) testCleanFaults(t *testing.T) {
 				"malformed":      {Driver: amqpdep.Driver("amqp://app:hunter2/s3cret@" + addr), Says: "percent-encode"},
 				"bad parameter":  {Driver: amqpdep.Driver(url(addr) + "?heartbeat=often"), Says: "heartbeat"},
 				"wrong password": {Driver: amqpdep.Driver("amqp://app:hunter2@" + addr), Says: "check the credentials"},
+				"by mechanism":   {Driver: amqpdep.Driver("amqp://app:hunter2@" + addr + "?auth_mechanism=amqplain"), Says: "check the credentials"},
+				"bad mechanism":  {Driver: amqpdep.Driver(url(addr) + "?auth_mechanism=plane"), Says: "auth_mechanism"},
 				"wrong vhost":    {Driver: amqpdep.Driver(url(addr) + "/missing"), Says: "check the virtual host"},
 				"untrusted":      {Driver: amqpdep.Driver(secure), Says: "trusted certificates"},
 				"missing file":   {Driver: amqpdep.Driver(secure + "?cacertfile=" + t.TempDir() + "/ca.pem"), Says: "check the files"},
