@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/stats"
 
 	"github.com/readyfx/readyfx/internal/errs"
 	"github.com/readyfx/readyfx/internal/redact"
@@ -110,27 +111,34 @@ func validHostPort(endpoint string) bool {
 	return err == nil && serveraddr.ValidPort(port) && host != "" && !strings.ContainsAny(host, "/@, \t\"'")
 }
 
-// hasOption reports whether a channel was built with an entry in the named list of its transport
-// options. gRPC has no accessor for them, so the answer is unknown if its layout has changed.
-func hasOption(conn *grpc.ClientConn, list string) (has, known bool) {
+// transportOption returns the named list among a channel's transport options. gRPC has no accessor
+// for them, so it is unknown if gRPC's layout has changed.
+func transportOption[E any](conn *grpc.ClientConn, name string) (_ []E, known bool) {
 	field := reflect.ValueOf(conn).Elem()
-	for _, name := range []string{"dopts", "copts", list} {
+	for _, name := range []string{"dopts", "copts", name} {
 		if field.Kind() != reflect.Struct {
-			return false, false
+			return nil, false
 		}
 		field = field.FieldByName(name)
 	}
-	known = field.Kind() == reflect.Slice
-	return known && field.Len() > 0, known
+	if !field.IsValid() || field.Type() != reflect.TypeFor[[]E]() {
+		return nil, false
+	}
+	return *(*[]E)(field.Addr().UnsafePointer()), true
 }
 
-// hasOwnToken reports whether the channel adds credentials to every call, and so to a check.
-func hasOwnToken(conn *grpc.ClientConn) bool {
-	has, _ := hasOption(conn, "PerRPCCredentials")
-	return has
+// hasOwnToken reports whether the channel has added credentials to the check under ctx. Those that
+// pass on each caller's token have none to add.
+func hasOwnToken(ctx context.Context, conn *grpc.ClientConn) bool {
+	all, _ := transportOption[credentials.PerRPCCredentials](conn, "PerRPCCredentials")
+	return slices.ContainsFunc(all, func(source credentials.PerRPCCredentials) bool {
+		// They have just served the check, so an error means only that they need gRPC's own context.
+		added, err := source.GetRequestMetadata(ctx, "https://"+strings.TrimPrefix(conn.CanonicalTarget(), "dns:///"))
+		return err != nil || len(added) > 0
+	})
 }
 
 func mayHaveStatsHandler(conn *grpc.ClientConn) bool {
-	has, known := hasOption(conn, "StatsHandlers")
-	return has || !known
+	handlers, known := transportOption[stats.Handler](conn, "StatsHandlers")
+	return len(handlers) > 0 || !known
 }

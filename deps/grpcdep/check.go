@@ -95,7 +95,7 @@ func (c *checker) check(ctx context.Context, conn *grpc.ClientConn) error {
 			return deps.Warn(named(conn, errSlow))
 		}
 	}
-	if err = describe(conn, err); err == nil || watch.IsWarning(err) {
+	if err = describe(ctx, conn, err); err == nil || watch.IsWarning(err) {
 		now := time.Now()
 		c.lastServing.Store(&now)
 	}

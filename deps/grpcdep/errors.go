@@ -97,13 +97,13 @@ func remedy(err error) string {
 }
 
 // describe words and marks a check's error.
-func describe(conn *grpc.ClientConn, err error) error {
+func describe(ctx context.Context, conn *grpc.ClientConn, err error) error {
 	switch code := status.Code(err); {
 	case code == codes.DeadlineExceeded:
 		err = context.DeadlineExceeded
 	case rejected(err):
 		err = status.Error(code, "the check was rejected") // The server's words may quote the token.
-		if code == codes.PermissionDenied || !hasOwnToken(conn) {
+		if code == codes.PermissionDenied || !hasOwnToken(ctx, conn) {
 			// The service's calls may carry a token that the check lacks.
 			return deps.Warn(named(conn, fmt.Errorf("%w (%s, or open grpc.health.v1.Health to every caller)", err, diagnose.FixCredentials)))
 		}

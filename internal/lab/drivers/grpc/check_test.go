@@ -183,3 +183,23 @@ func TestCallsThatAreAllDeniedAreAWarningUntilOneSucceeds(t *testing.T) {
 		conformance.Must(t, handle.Status().Warning)
 	}
 }
+
+// callersToken passes on the token of the service's own caller, if there is one.
+type callersToken struct{ token }
+
+func (c callersToken) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
+	if given, ok := ctx.Value(c).(token); ok {
+		return given.GetRequestMetadata(ctx)
+	}
+	return nil, nil
+}
+
+func TestCredentialsThatPassOnEachCallersTokenLetTheServiceStart(t *testing.T) {
+	t.Parallel()
+	b := startBackend(t)
+	b.set(wantsToken)
+	var handle *deps.Handle[*grpc.ClientConn]
+	conformance.Must(t, conformance.NewService(t, fx.Populate(&handle),
+		deps.Critical("billing", conformance.Patience, grpcdep.Driver(b.addr, plaintext, grpc.WithPerRPCCredentials(callersToken{})))).Start())
+	conformance.Must(t, handle.Do(context.WithValue(t.Context(), callersToken{}, token("caller")), callFor(codes.OK)))
+}
