@@ -66,7 +66,7 @@ func (e endpoint) check(whole context.Context, client *http.Client, own *pool, c
 		}
 		return e.getApart(ctx, *client, transport)
 	})
-	err := e.get(pooled, *client)
+	err := e.get(pooled, *client, transport != nil && calls.idleFor(transport.IdleConnTimeout))
 	second := secondOpinion()
 
 	switch {
@@ -120,15 +120,16 @@ func (e endpoint) getApart(ctx context.Context, client http.Client, like *http.T
 	apart := apartFrom(like)
 	defer apart.CloseIdleConnections()
 	client.Transport = apart
-	return e.get(ctx, client)
+	return e.get(ctx, client, false)
 }
 
-func (e endpoint) get(ctx context.Context, client http.Client) error {
+func (e endpoint) get(ctx context.Context, client http.Client, thenClose bool) error {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url.String(), nil)
 	if err != nil {
 		return err
 	}
+	req.Close = thenClose
 	resp, err := client.Do(req)
 	if err != nil {
 		return err

@@ -5,21 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/fx"
+	"go.uber.org/fx/fxtest"
 	"go.uber.org/goleak"
 
 	"github.com/readyfx/readyfx/deps"
 	"github.com/readyfx/readyfx/deps/httpdep"
 	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/lifecycle"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -130,4 +135,42 @@ func TestAPlaceholderSendsNothing(t *testing.T) {
 			t.Errorf("with the address %q: got %v, want a refusal", address, err)
 		}
 	}
+}
+
+func TestChecksKeepNoConnectionBeyondThePoolsIdleLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		driver := httpdep.Driver("http://rates.test/healthz", func(c *http.Client) {
+			c.Transport.(*http.Transport).DialContext = func(context.Context, string, string) (net.Conn, error) {
+				dials.Add(1)
+				client, server := net.Pipe()
+				go func() {
+					for request := make([]byte, 4096); ; _, _ = io.WriteString(server, whole) {
+						if _, err := server.Read(request); err != nil {
+							return
+						}
+					}
+				}()
+				return client, nil
+			}
+		})
+		var client *http.Client
+		app := fxtest.New(t, fx.NopLogger, fx.Supply(slog.New(slog.DiscardHandler)), lifecycle.Module(lifecycle.Config{DrainDelay: -1}),
+			deps.Critical("rates", time.Second, driver), fx.Populate(&client))
+		defer app.RequireStart().RequireStop()
+		for range 10 {
+			time.Sleep(time.Minute)
+			resp, err := client.Get("http://rates.test/")
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, _ = io.Copy(io.Discard, resp.Body)
+			resp.Body.Close()
+		}
+		inUse := dials.Load()
+		time.Sleep(2 * time.Minute)
+		if idle := dials.Load(); inUse != 1 || idle != 2 {
+			t.Errorf("there were %d dials under calls and %d after them, want 1 and 2", inUse, idle)
+		}
+	})
 }

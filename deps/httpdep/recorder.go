@@ -31,6 +31,13 @@ type recorder struct {
 	// retireNext has the next request ask to close its connection, which takes an HTTP/2 one out of
 	// use and ends nothing on it. A passive check has no request of its own for that.
 	retireNext atomic.Bool
+	idle       atomic.Pointer[idleness]
+}
+
+// idleness is since when the checks have found no reply beyond so many.
+type idleness struct {
+	since   time.Time
+	replies uint64
 }
 
 type failure struct {
@@ -89,6 +96,21 @@ func (e endpoint) serves(u *url.URL) bool {
 
 func (r *recorder) takeRetirement() bool {
 	return r != nil && r.retireNext.Load() && r.retireNext.Swap(false)
+}
+
+// idleFor reports true each time that only checks have used the pool for its idle limit. The check must
+// then close its connection, as the pool would have: else the service never follows a change in DNS.
+func (r *recorder) idleFor(limit time.Duration) bool {
+	if r == nil || limit <= 0 {
+		return false
+	}
+	idle, replies := r.idle.Load(), r.replies.Load()
+	unused := idle != nil && idle.replies == replies
+	if unused && time.Since(idle.since) < limit {
+		return false
+	}
+	r.idle.Store(&idleness{time.Now(), replies})
+	return unused
 }
 
 func (r *recorder) replyCount() uint64 {
