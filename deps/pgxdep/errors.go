@@ -11,6 +11,7 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/errs"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 // benign reports whether err is anything but a fault of the transport, or a server that cannot serve.
@@ -31,13 +32,16 @@ func benign(err error) bool {
 // isReply reports whether err is the server's own.
 func isReply(err error) bool { return diagnose.SQLState(err) != "" }
 
-// refusal returns a Warning if err is the server's refusal of one kind of statement, and else nil.
+// refusal returns a Warning if err is the server's refusal of one kind of statement, a denial if the
+// user lacks a privilege, and else nil.
 func (p *pool) refusal(err error) error {
 	switch state := diagnose.SQLState(err); {
 	case state == diagnose.ReadOnly:
 		return diagnose.Name(p.name, p.role.WriteRefused(err), p.config.ConnConfig.Password)
 	case diagnose.ExhaustedSQLState(state):
 		return diagnose.Name(p.name, driverkit.Exhausted(err), p.config.ConnConfig.Password)
+	case state == diagnose.NoPrivilege:
+		return diagnose.Name(p.name, watch.Denied(err), p.config.ConnConfig.Password)
 	}
 	return nil
 }

@@ -61,8 +61,12 @@ func isRefusedLogin(err error) bool {
 	return isReply(err) && (remedy(err) != "" || redis.HasErrorPrefix(err, string(errFull)))
 }
 
-// refusalWarning returns a Warning if err is a refusal of writes, and otherwise nil.
+// refusalWarning returns a Warning if err is a refusal of writes, a denial if the user lacks a
+// permission, and otherwise nil.
 func refusalWarning(err error) error {
+	if redis.HasErrorPrefix(err, "NOPERM") {
+		return watch.Denied(errors.New("redis answers NOPERM")) // Its own words may quote a key.
+	}
 	for prefix, fix := range writeRefusals {
 		if redis.HasErrorPrefix(err, prefix) {
 			return deps.Warn(fmt.Errorf("redis refuses writes: %w (%s)", err, fix))

@@ -11,6 +11,7 @@ import (
 	"github.com/readyfx/readyfx/deps/internal/driverkit"
 	"github.com/readyfx/readyfx/deps/internal/driverkit/diagnose"
 	"github.com/readyfx/readyfx/internal/redact"
+	"github.com/readyfx/readyfx/internal/watch"
 )
 
 var errUnparsable = errors.New("cannot parse the DSN")
@@ -42,7 +43,8 @@ func isReply(err error) bool {
 	return fromMySQL || diagnose.SQLState(err) != ""
 }
 
-// refusal returns a Warning if err is the server's refusal of one kind of statement, and else nil.
+// refusal returns a Warning if err is the server's refusal of one kind of statement, a denial if the
+// user lacks a privilege, and else nil.
 func (p *pool) refusal(err error) error {
 	reply, _ := asMySQL(err)
 	switch state := diagnose.SQLState(err); {
@@ -50,6 +52,8 @@ func (p *pool) refusal(err error) error {
 		return diagnose.Name(p.name(), p.role.WriteRefused(err), p.secrets...)
 	case diagnose.ExhaustedSQLState(state), reply.in(mysqlExhausted):
 		return diagnose.Name(p.name(), driverkit.Exhausted(err), p.secrets...)
+	case state == diagnose.NoPrivilege, reply.in(mysqlNoPrivilege):
+		return diagnose.Name(p.name(), watch.Denied(err), p.secrets...)
 	}
 	return nil
 }

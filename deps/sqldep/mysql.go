@@ -25,6 +25,8 @@ var (
 	mysqlSick = []int{1030, 1129, 1135, 1927, 9001, 9002}
 	// Out of disk or memory, or a full table.
 	mysqlExhausted = []int{1021, 1037, 1041, 1114}
+	// No privilege on a table, a column or a routine.
+	mysqlNoPrivilege = []int{1142, 1143, 1370}
 )
 
 const (

@@ -80,6 +80,24 @@ func WantError(t *testing.T, err error, parts ...string) {
 	wantNoSecret(t, text)
 }
 
+// WantDenials requires a Warning with says while every call is denied, no refusal, and its end with the
+// first call after allow.
+func WantDenials[T any](t *testing.T, source deps.Source[T], call func(context.Context, T) error, says string, allow func()) {
+	t.Helper()
+	handle, _ := Watch(t, source)
+	Await(t, handle, deps.Up)
+	for range 30 {
+		WantError(t, handle.Do(t.Context(), call), says)
+	}
+	warnsOfDenials := func() bool { return strings.Contains(fmt.Sprint(handle.Status().Warning), "every call is denied") }
+	Eventually(t, "a Warning", warnsOfDenials) // On a loaded machine, that of a slow check may hide it.
+	WantError(t, handle.Status().Warning, says)
+	allow()
+	if Must(t, handle.Do(t.Context(), call)); warnsOfDenials() {
+		t.Error("the Warning has outlasted a call that succeeded")
+	}
+}
+
 func wantNoSecret(t *testing.T, text string) {
 	t.Helper()
 	for piece := range strings.SplitSeq(servers.Password, "-") {

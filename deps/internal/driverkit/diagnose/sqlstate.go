@@ -25,6 +25,8 @@ const (
 const (
 	// ReadOnly is the SQLSTATE of a write to a read-only server or transaction.
 	ReadOnly = "25006"
+	// NoPrivilege is that of a statement which the user may not run.
+	NoPrivilege = "42501"
 	// protocolViolation is PostgreSQL's for one bad statement, and PgBouncer's for all its errors.
 	protocolViolation = "08P01"
 )

@@ -77,6 +77,7 @@ func TestMariaDB(t *testing.T) {
 			lab.Run(t, func(t *testing.T) lab.Setup[*sql.DB] { return newSetup(t, shared) })
 		},
 		"expired password": func(t *testing.T) { expiredPassword(t, shared) },
+		"no privilege":     func(t *testing.T) { noPrivilege(t, shared) },
 	} {
 		running.Go(func() { t.Run(name, test) })
 	}
@@ -101,6 +102,13 @@ func writersWait(server sqlfaults.Server) func(*lab.Twins[*sql.DB]) {
 		tw.Wait(12 * time.Second)
 		lab.Must(tw.T, holder.Rollback())
 	}
+}
+
+func noPrivilege(t *testing.T, server sqlfaults.Server) {
+	lab.Must(t, server.Admin("GRANT INSERT ON shop.orders TO writer IDENTIFIED BY '"+servers.Password+"'"))
+	lab.WantDenials(t, sqldep.Driver("mysql", servers.MySQLDSN("writer", server.Addr)), func(ctx context.Context, db *sql.DB) error {
+		return client.Exec(ctx, db, "SELECT * FROM orders")
+	}, "1142", func() { lab.Must(t, server.Admin("GRANT SELECT ON shop.orders TO writer")) })
 }
 
 // expiredPassword is a login that works, and answers a ping, but may run no statement.

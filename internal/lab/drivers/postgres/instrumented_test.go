@@ -163,6 +163,20 @@ func TestPgxWarnsOfWritesToAServerThatWasNeverWritable(t *testing.T) {
 	lab.Eventually(t, "a Warning", func() bool { return strings.Contains(fmt.Sprint(handle.Status().Warning), "read-only") })
 }
 
+func TestAUserWhoMayRunNoCallHasAWarning(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	url := d.ordinaryURL()
+	const read = "SELECT * FROM orders"
+	allow := func() { d.admin("GRANT SELECT ON orders TO " + d.name) }
+	lab.WantDenials(t, pgxdep.Driver(url), func(ctx context.Context, pool *pgxpool.Pool) error { return pgxExec(ctx, pool, read) }, "42501", allow)
+	d.admin("REVOKE SELECT ON orders FROM " + d.name)
+	lab.WantDenials(t, sqldep.Driver("pgx", url), func(ctx context.Context, db *sql.DB) error {
+		_, err := db.ExecContext(ctx, read)
+		return err
+	}, "42501", allow)
+}
+
 func TestChecksLetIdleConnectionsExpire(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)

@@ -3,6 +3,7 @@
 package redis_test
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"testing"
@@ -155,6 +156,15 @@ func TestAUserWhoMayNotPingIsUp(t *testing.T) {
 	store.Do("acl", "setuser", servers.User, "-ping")
 	client := conformance.Open(t, redisAt(store.Addr()))
 	conformance.WantError(t, client.Ping(t.Context()).Err(), "NOPERM")
+}
+
+func TestAUserWhoMayRunNoCallHasAWarning(t *testing.T) {
+	t.Parallel()
+	store := servers.Redis(t)
+	store.Do("acl", "setuser", servers.User, "-set")
+	conformance.WantDenials(t, redisAt(store.Addr()), func(ctx context.Context, client *redis.Client) error {
+		return client.Set(ctx, "key", 1, 0).Err()
+	}, "NOPERM", func() { store.Do("acl", "setuser", servers.User, "+set") })
 }
 
 func TestChecksAClientThatWasBuiltElsewhere(t *testing.T) {
