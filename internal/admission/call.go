@@ -87,12 +87,8 @@ func (c *Call) IsNested() bool { return c.gate == nil }
 // IsTrial reports whether the call decides if a half-open circuit closes.
 func (c *Call) IsTrial() bool { return c.ticket.trial != nil }
 
-// PassTrial closes the circuit for a trial that is still running. Its own outcome is yet to be recorded.
-func (c *Call) PassTrial() {
-	if c.progress.Load() == running && c.gate.circuit.record(c.ticket, time.Now(), Succeeded) {
-		c.gate.circuit.changes.deliver()
-	}
-}
+// ShareTrial has a trial keep no other call out. The first of them all to succeed or fail then decides.
+func (c *Call) ShareTrial() { c.ticket.trial.shared.Store(true) }
 
 // Judge returns the outcome that err would have now.
 func (c *Call) Judge(err error) Outcome {

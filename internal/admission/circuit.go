@@ -23,7 +23,11 @@ type phase struct {
 }
 
 // A trial is a call admitted while half-open.
-type trial struct{ expires time.Time }
+type trial struct {
+	expires time.Time
+	// shared is set once every call may join it.
+	shared atomic.Bool
+}
 
 // A ticket says under what terms a call was admitted.
 type ticket struct {
@@ -107,6 +111,9 @@ func (c *circuit) admitTrial(p *phase) (*trial, error) {
 	if c.phase.Load() != p {
 		return nil, nil
 	}
+	if c.trial != nil && c.trial.shared.Load() {
+		return c.trial, nil
+	}
 	now := time.Now()
 	if c.trial != nil && now.Before(c.trial.expires) {
 		return nil, c.refusal(min(c.trial.expires.Sub(now), busyRetry))
@@ -137,7 +144,10 @@ func (c *circuit) record(t ticket, now time.Time, result Outcome) (changed bool)
 		return false
 	}
 	if !counts {
-		c.trial = nil
+		// A caller who has given up suggests that calls hang after all.
+		if !c.trial.shared.Load() || result == GivenUp {
+			c.trial = nil
+		}
 		return false
 	}
 	c.tally.add(now.Sub(t.phase.since), t.call, result)

@@ -62,7 +62,7 @@ func (d *Dependency) begin(ctx context.Context, kind admission.Kind, by route) (
 		return nil, nil, d.Unavailable(v.State, err)
 	}
 	if call.IsTrial() {
-		s.passIfQuiet(call, kind)
+		s.shareIfQuiet(call, kind)
 	}
 	d.markUsed()
 	return call, s, nil

@@ -30,12 +30,12 @@ func (s *Session) isMended(call *failedCall) bool {
 	return call != nil && mendedAt != nil && !call.began.After(*mendedAt)
 }
 
-// passIfQuiet has a trial that has not failed in time close the circuit, if checks pass and
+// shareIfQuiet lets other calls join a trial that has not failed in time, if checks pass and
 // nothing suggests that it hangs: it is a stream, or what opened the circuit is over.
-func (s *Session) passIfQuiet(trial *admission.Call, kind admission.Kind) {
+func (s *Session) shareIfQuiet(trial *admission.Call, kind admission.Kind) {
 	time.AfterFunc(quietTrial, func() {
 		if pass, _ := s.dep.Checks(); pass && (kind == admission.Stream || s.lastCallLostItsConnection() || s.isMended(s.lastFailure.Load())) {
-			trial.PassTrial()
+			trial.ShareTrial()
 		}
 	})
 }
