@@ -136,3 +136,20 @@ func TestErrorOfTheWorkInHandIsLogged(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailingConsumersWarningHasItsLatestError(t *testing.T) {
+	bubble(t, "once the cause has changed", func(t *testing.T) {
+		_, h := optionalHandle(t, new(fake).building())
+		changesAt := time.Now().Add(10 * time.Second)
+		go func() {
+			_ = h.Run(t.Context(), func(_, _ context.Context, _ *conn) error { // It ends with the test.
+				if time.Now().Before(changesAt) {
+					return errRefused
+				}
+				return errors.New("no such queue")
+			})
+		}()
+		pass(20 * time.Second)
+		wantError(t, h.Status().Warning, "no such queue")
+	})
+}

@@ -132,7 +132,9 @@ func (c *consumer) setWarning(err error) {
 	switch i := slices.IndexFunc(*all, func(w consumerWarning) bool { return w.of == c }); {
 	case i < 0 && err != nil:
 		*all = append(*all, consumerWarning{c, err})
-	case i >= 0 && err == nil:
+	case err != nil:
+		(*all)[i].err = err
+	case i >= 0:
 		*all = slices.Delete(*all, i, i+1)
 	default:
 		return
