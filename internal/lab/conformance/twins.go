@@ -139,9 +139,10 @@ func (tw *Twins[T]) WantBackWithin(limit time.Duration) {
 // those that have not within [Patience].
 func (tw *Twins[T]) WantStatus(what string, holds func(Form, deps.Status) bool) {
 	waiting := slices.Clone(tw.All[1:])
-	for deadline := time.Now().Add(Patience); len(waiting) > 0 && time.Now().Before(deadline); time.Sleep(sampleEvery) {
+	poll(Patience, func() bool { // A Down that Recover ends can be shorter than sampleEvery.
 		waiting = slices.DeleteFunc(waiting, func(w *Twin[T]) bool { return holds(w.Form, w.Handle.Status()) })
-	}
+		return len(waiting) == 0
+	})
 	for _, twin := range waiting {
 		twin.Failf("waited %v for %s, and the status is %s", Patience, what, describe(twin.Handle.Status()))
 	}

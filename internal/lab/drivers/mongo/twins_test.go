@@ -223,6 +223,8 @@ func replicaSet(tw *twinSet) {
 	set := servers.MongoReplicaSet(tw.T, 2)
 	defer set[0].Stop()
 	defer set[1].Stop()
+	// The secondary rejects logins until it has copied the user, which comes before this write.
+	set[0].Do(bson.D{{Key: "insert", Value: "copied"}, {Key: "documents", Value: bson.A{bson.M{}}}, {Key: "writeConcern", Value: bson.M{"w": 2}}})
 	tw.Start(set[0].Addr(), set[1].Addr())
 	end := tw.Send(traffic{Deadline: 3 * time.Second})
 	tw.Change(func() {
