@@ -3,6 +3,7 @@ package deps_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -65,6 +66,8 @@ func TestStatusFollowsChecksAndCalls(t *testing.T) {
 		"every other call fails":      {succeed, []error{nil, errRefused}, deps.Up, "calls are failing"},
 		"a few calls fail":            {succeed, append(make([]error, 9), errRefused), deps.Up, ""},
 		"writes are refused":          {succeed, []error{nil, nil, nil, deps.Warn(errReadOnly)}, deps.Up, "read-only"},
+		"every call is denied":        {succeed, []error{watch.Denied(errReadOnly)}, deps.Up, "every call is denied"},
+		"most calls are denied":       {succeed, append(slices.Repeat([]error{watch.Denied(errReadOnly)}, 9), nil), deps.Up, ""},
 		"the check warns":             {fail(deps.Warn(errReadOnly)), good, deps.Up, "read-only"},
 		"checks fail, calls succeed":  {fail(errRefused), good, deps.Up, "checks are failing"},
 		"checks hang, calls succeed":  {hang, good, deps.Up, "timed out"},

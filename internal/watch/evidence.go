@@ -1,12 +1,10 @@
 package watch
 
 import (
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/readyfx/readyfx/internal/admission"
-	"github.com/readyfx/readyfx/internal/redact"
 )
 
 // Calls that fail among others that succeed are scored. A failure adds failureWeight
@@ -147,7 +145,7 @@ func (d *Dependency) noteFailure(c *Client, began time.Time, outcome admission.O
 
 // noteRefusal takes the server's prompt refusal of one kind of command. Replies to
 // other commands say nothing about it, so only time ends its Warning. It also takes a
-// denial, whose Warning only another reply ends, since credentials do not mend with time.
+// denial, whose Warning any other reply ends too.
 func (d *Dependency) noteRefusal(c *Client, err error) {
 	if !d.uses(c) {
 		return
@@ -159,9 +157,8 @@ func (d *Dependency) noteRefusal(c *Client, err error) {
 		if raised := d.renew(&d.warnings.refusing, "%w", err); raised {
 			d.CheckSoon()
 		}
-	case d.evidence.denials.Add(1) == denialsToWarn:
-		d.warnings.denied = fmt.Errorf("every call is denied: %w (check the credentials and their permissions)", redact.Error(err))
-		d.republish()
+	case d.evidence.denials.Add(1) >= denialsToWarn:
+		d.renew(&d.warnings.denied, "every call is denied: %w (check the credentials and their permissions)", err)
 	}
 }
 
@@ -173,7 +170,7 @@ func (d *Dependency) endDenials(c *Client) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.evidence.denials.Swap(0) >= denialsToWarn {
-		d.warnings.denied = nil
+		d.warnings.denied = passing{}
 		d.republish()
 	}
 }

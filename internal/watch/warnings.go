@@ -23,7 +23,7 @@ const (
 // is guarded by Dependency.mu.
 type warnings struct {
 	check     error // The last check warned, failed or could not be made.
-	denied    error // The last calls were all denied.
+	denied    passing
 	refusing  passing
 	failing   passing
 	shedding  passing
@@ -55,7 +55,7 @@ func (w *warnings) current() error {
 	if len(w.consumers) > 0 {
 		consumer = w.consumers[0].err
 	}
-	return cmp.Or(w.refusing.err, w.shedding.err, w.check, w.failing.err, w.denied, consumer)
+	return cmp.Or(w.refusing.err, w.shedding.err, w.check, w.failing.err, w.denied.err, consumer)
 }
 
 // sameWarning disregards numbers, such as counts, ports and durations, so that one
@@ -106,7 +106,7 @@ func (d *Dependency) expireWarnings() {
 		w.expiry = nil
 	}
 	next := time.Duration(-1)
-	for _, p := range []*passing{&w.refusing, &w.failing, &w.shedding} {
+	for _, p := range []*passing{&w.denied, &w.refusing, &w.failing, &w.shedding} {
 		if left := time.Until(p.until); left <= 0 || isClosed(d.closing) {
 			p.err = nil
 		} else if p.err != nil && (next < 0 || left < next) {
