@@ -32,7 +32,8 @@ func (o outcome) check() error {
 	before := o.log.Where(func(a load.Answer) bool { return a.At < o.faultBegan })
 	switch {
 	case len(before.Failed()) > 0:
-		return fmt.Errorf("requests failed before the fault (%v): use a cluster that is less busy", before.Failures())
+		return fmt.Errorf("requests failed before the fault (%v, the first after %v of load): use a cluster that is less busy",
+			before.Failures(), before.Failed()[0].At.Round(time.Millisecond))
 	case len(before.Saying("announced")) == 0 || len(o.log.After(o.faultEnded).Saying("announced")) == 0:
 		return errors.New("no order was stored and announced before the fault, or none after it")
 	}

@@ -26,7 +26,8 @@ var (
 )
 
 const (
-	stepTimeout = time.Minute
+	stepTimeout  = time.Minute
+	routeTimeout = 10 * time.Second
 	// longestLoad ends the load of a replay whose command was killed.
 	longestLoad = 20 * time.Minute
 )
@@ -101,6 +102,12 @@ func routes(db *database, servers map[string]server) http.Handler {
 		}
 		if run != nil {
 			return fmt.Errorf("the load on %s has begun already", *target)
+		}
+		// A Service routes only some time after its pods have turned ready.
+		for began := time.Now(); load.Ask(*target, load.Catalog, "").Failure != ""; time.Sleep(100 * time.Millisecond) {
+			if time.Since(began) > routeTimeout {
+				return fmt.Errorf("the Service %s has not answered within %v, though its pods are ready: look at the cluster's proxy", *target, routeTimeout)
+			}
 		}
 		var ctx context.Context
 		ctx, endRun = context.WithTimeout(context.Background(), longestLoad)
