@@ -94,8 +94,8 @@ func (s *state[C]) watch(calls *watch.Calls) (seesReplies bool) {
 func (s *state[C]) guard(calls *watch.Calls) error {
 	s.watch(calls)
 	s.hook.guarded.Store(true)
-	if s.open != nil {
-		// A handle stops waiting at its caller's deadline, and a guarded client has no other way to.
+	if s.open != nil && calls.Timeout() > 0 {
+		// The breaker's Timeout has no other way to end a read. Without one, a late reply is kept, as the plain client keeps it.
 		s.honourDeadlines(s.client)
 	}
 	if s.guardMore != nil {

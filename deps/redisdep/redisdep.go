@@ -27,7 +27,7 @@ import (
 // The client has go-redis's defaults, but for one: a write whose reply was lost is not sent again,
 // since it would run twice. Reads, and commands that cannot have run, are retried as usual. Setting
 // MaxRetries, or max_retries in the URL, brings go-redis's own retries back. Under [deps.Guarded],
-// ContextTimeoutEnabled is set too.
+// a Timeout in [deps.Breaker] sets ContextTimeoutEnabled too.
 //
 // The driver is safe for concurrent use, and may serve several applications.
 func Driver(url string, opts ...func(*redis.Options)) deps.Driver[*redis.Client] {

@@ -34,18 +34,21 @@ func countVisit(ctx context.Context, cache *redis.Client, deadline time.Duration
 	return cache.Incr(ctx, "visits").Err()
 }
 
+// keepDeadlines is for both clients, since go-redis would otherwise let a read outlast its deadline.
+func keepDeadlines(options *redis.Options) { options.ContextTimeoutEnabled = true }
+
 func redisSlowThenHung(ctx context.Context, s *environment) (err error) {
 	options, err := redis.ParseURL(s.Redis.URL())
 	if err != nil {
 		return err
 	}
-	options.ContextTimeoutEnabled = true // Without it, the plain client would outlast the deadline too.
+	keepDeadlines(options)
 	plain := redis.NewClient(options)
 	defer plain.Close()
 
 	var guarded *redis.Client
 	app := fx.New(fx.NopLogger, fx.Supply(s.log), lifecycle.Module(lifecycle.Config{}),
-		deps.Critical("cache", 10*time.Second, redisdep.Driver(s.Redis.URL()), deps.Guarded()), fx.Populate(&guarded))
+		deps.Critical("cache", 10*time.Second, redisdep.Driver(s.Redis.URL(), keepDeadlines), deps.Guarded()), fx.Populate(&guarded))
 	if err := app.Start(ctx); err != nil {
 		return err
 	}

@@ -207,9 +207,28 @@ func TestAGuardedClientKeepsDeadlines(t *testing.T) {
 	conformance.WantError(t, <-returned)
 }
 
+func TestAGuardedClientKeepsALateReplyAsThePlainOneDoes(t *testing.T) {
+	t.Parallel()
+	addr := servers.Redis(t).Addr()
+	g := guard(t, redisAt(addr), fx.Options())
+	conformance.Await(t, g.Handle, deps.Up)
+	options, err := redis.ParseURL(servers.URL("redis", addr))
+	conformance.Must(t, err)
+	plain := redis.NewClient(options)
+	defer plain.Close()
+	for name, client := range map[string]*redis.Client{"plain": plain, "guarded": g.Client} {
+		conformance.Must(t, client.Ping(t.Context()).Err())
+		// The server answers after two seconds, which is past the deadline.
+		if err := client.BLPop(conformance.Within(t, time.Second), 2*time.Second, "jobs").Err(); !errors.Is(err, redis.Nil) {
+			t.Errorf("the %s client gave %v, want the server's reply", name, err)
+		}
+	}
+}
+
 func TestBlockingCommandsThatEndAtTheirDeadlineOpenNoCircuit(t *testing.T) {
 	t.Parallel()
-	g := guard(t, redisAt(servers.Redis(t).Addr()), fx.Options(), deps.Breaker(breaker.Config{Failures: 2}))
+	keepDeadlines := func(options *redis.Options) { options.ContextTimeoutEnabled = true }
+	g := guard(t, redisdep.Driver(servers.URL("redis", servers.Redis(t).Addr()), keepDeadlines), fx.Options(), deps.Breaker(breaker.Config{Failures: 2}))
 	conformance.Await(t, g.Handle, deps.Up)
 	for range 6 {
 		conformance.WantError(t, g.Client.BLPop(conformance.Within(t, 150*time.Millisecond), 0, "jobs").Err())
