@@ -156,10 +156,10 @@ func (t *trials) schedule() {
 func (c *Calls) LimitTrials(useful func() bool) { c.client.wantsTrial.Store(&useful) }
 
 func (t *trials) take() bool {
-	if useful := t.session.client.wantsTrial.Load(); useful != nil && !(*useful)() {
+	if !t.due.Load() || t.running.Load() >= maxTrials {
 		return false
 	}
-	if !t.due.Load() || t.running.Load() >= maxTrials || !t.due.CompareAndSwap(true, false) {
+	if useful := t.session.client.wantsTrial.Load(); useful != nil && !(*useful)() || !t.due.CompareAndSwap(true, false) {
 		return false
 	}
 	t.schedule()
